@@ -1,0 +1,26 @@
+project('rota', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DROTA_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
+  language: 'c',
+)
+
+glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+jansson = dependency('jansson', version: '>=2.14')
+libevent = dependency('libevent_core')
+libm = cc.find_library('m')
+libyaml = dependency('yaml-0.1')
+smartcols = dependency('smartcols', include_type: 'system')
+sqlite = dependency('sqlite3')
+zlib = dependency('zlib')
+
+subdir('src')
+subdir('tests')

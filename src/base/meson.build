@@ -1,0 +1,9 @@
+base_dep = declare_dependency(
+  link_with: static_library('base',
+    'error.c', 'heap.c', 'text.c', 'units.c',
+    include_directories: src_include,
+    dependencies: [glib, libm],
+  ),
+  include_directories: src_include,
+  dependencies: [glib, libm],
+)

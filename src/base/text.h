@@ -1,0 +1,11 @@
+/* text.h - helpers for words that come from users. */
+#pragma once
+
+#include <glib.h>
+
+/* The entry of the NULL-terminated `known` that `word` is most likely a slip for, or NULL. */
+const char *text_closest(const char *word, const char *const *known);
+
+/* A copy that is valid UTF-8 and cannot steer a terminal: control characters, direction
+ * overrides and stray bytes become visible escapes. */
+char *text_printable(const char *text);

@@ -1,0 +1,4 @@
+# A folder may use only those above it. Each defines NAME_dep.
+src_include = include_directories('.')
+
+subdir('base')

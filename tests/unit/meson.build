@@ -1,0 +1,2 @@
+# One folder of GLib test programs for each folder of src/.
+subdir('base')
