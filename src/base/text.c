@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 enum { LONGEST_WORD = 63 };
@@ -63,4 +62,17 @@ char *text_printable(const char *text)
         }
     }
     return g_string_free(out, FALSE);
+}
+
+bool fail_unknown(GError **error, const char *kind, const char *word, const char *const *known)
+{
+    enum { MOST_LISTED = 40 };
+    g_autoptr(GString) hint = g_string_new(NULL);
+    const char *closest = text_closest(word, known);
+    if (closest)
+        g_string_printf(hint, ": did you mean '%s'?", closest);
+    for (size_t i = 0; !closest && known[i] && i <= MOST_LISTED; i++)
+        g_string_append_printf(hint, "%s%s", i == 0 ? ": the choices are " : ", ",
+                               i < MOST_LISTED ? known[i] : "...");
+    return fail(error, ROTA_ERROR_INVALID, "unknown %s '%.100s'%s", kind, word, hint->str);
 }

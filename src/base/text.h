@@ -1,7 +1,7 @@
 /* text.h - helpers for words that come from users. */
 #pragma once
 
-#include <glib.h>
+#include "base/error.h"
 
 /* The entry of the NULL-terminated `known` that `word` is most likely a slip for, or NULL. */
 const char *text_closest(const char *word, const char *const *known);
@@ -9,3 +9,6 @@ const char *text_closest(const char *word, const char *const *known);
 /* A copy that is valid UTF-8 and cannot steer a terminal: control characters, direction
  * overrides and stray bytes become visible escapes. */
 char *text_printable(const char *text);
+
+/* Fails with "unknown KIND 'word'", and the closest known word or else a list of them. */
+bool fail_unknown(GError **error, const char *kind, const char *word, const char *const *known);

@@ -1,0 +1,91 @@
+/* inspect.h - questions to the engine. None of them changes a decision. */
+#pragma once
+
+#include "engine/engine.h"
+
+const Settings *engine_settings(const Engine *engine);
+
+/* Pointers last until the next event. */
+typedef struct {
+    JobState state; /* of an array: array_state() */
+    const Shape *shape;
+    const Seat *seats;     /* where it runs; else NULL */
+    bool has_promise;      /* it is waiting on one */
+    Time promised_start;   /* as given; TIME_NEVER if none, or if it holds a place and not a time */
+    Time planned_start;    /* of its booking, at or before the promise; TIME_NEVER if none */
+    const int32_t *counts; /* of an array: its elements in each JobState; else NULL */
+} JobStatus;
+
+/* False if the engine does not know the job. An element of an unfinished array is known even when
+ * it has ended. */
+bool engine_status(const Engine *engine, JobRef ref, JobStatus *status);
+
+/* ---- Why a job waits ---- */
+
+typedef enum {
+    CAUSE_RESOURCES,
+    CAUSE_ORDER,
+    CAUSE_PROMISE,
+    CAUSE_RESERVATION,
+    CAUSE_QUOTA,
+    CAUSE_DEPENDENCY,
+    CAUSE_HELD,
+    CAUSE_NOT_BEFORE,
+    CAUSE_REQUIREMENTS,
+    CAUSE_NODE_DOWN,
+    CAUSE_COUNT,
+} CauseCode;
+
+const char *cause_code_name(CauseCode code);
+
+typedef struct {
+    CauseCode code;
+    char *text; /* a plain sentence, with times as distances from now */
+} Cause;
+
+typedef struct {
+    GArray *causes;              /* Cause, the weightiest first; empty unless the job waits */
+    GArray *blockers;            /* JobRef: the jobs in the way, at most 100 */
+    Duration limit_to_start_now; /* the longest time limit with which it would; 0 if none does */
+} Explanation;
+
+/* NULL if the engine does not know the job. It is true of the state that the last pass left. */
+Explanation *engine_explain(Engine *engine, JobRef ref);
+void explanation_free(Explanation *explanation); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Explanation, explanation_free)
+
+/* The first cause alone, cheap enough for every row of a listing. The job must be waiting. */
+CauseCode engine_main_cause(Engine *engine, JobRef ref);
+
+/* ---- The cluster ---- */
+
+typedef struct {
+    int64_t cpus, mem; /* granted to running jobs */
+    uint64_t cards;    /* that a running job holds or shares */
+    int32_t jobs;
+    bool drained;
+} NodeStatus;
+
+NodeStatus engine_node_status(const Engine *engine, uint32_t node);
+
+typedef struct {
+    int64_t waiting, running; /* jobs and elements */
+    int64_t promises;
+} QueueStatus;
+
+QueueStatus engine_queue_status(const Engine *engine, const char *queue);
+
+typedef struct {
+    const char *name;
+    int32_t depth; /* 1 for a child of the root */
+    bool is_leaf;
+    double shares;
+    double usage;                    /* decayed, in the usage expression's units times seconds */
+    double perc, tree_usage, factor; /* as the fairshare_ keywords */
+} ShareStatus;
+
+/* ShareStatus for each node of the tree below the root, parents first. Unref it. */
+GArray *engine_shares(Engine *engine);
+
+/* The const Reservation of each that has not ended, by start. Unref it. */
+GPtrArray *engine_reservations(const Engine *engine);

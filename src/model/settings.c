@@ -1,0 +1,88 @@
+#include "model/settings.h"
+
+static void clear_queue(gpointer queue)
+{
+    g_strfreev(((QueueSpec *)queue)->allowed);
+}
+
+Settings *settings_new(void)
+{
+    Settings *settings = g_new(Settings, 1);
+    *settings = (Settings){
+        .strings = g_string_chunk_new(256),
+        .formulas = g_ptr_array_new_with_free_func((GDestroyNotify)formula_free),
+        .nodes = g_array_new(FALSE, TRUE, sizeof(NodeSpec)),
+        .counters = g_array_new(FALSE, TRUE, sizeof(Counter)),
+        .queues = g_array_new(FALSE, TRUE, sizeof(QueueSpec)),
+        .policy = *policy_default(),
+        .quota = QUOTA_NONE,
+        .user_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .account_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .shares = g_array_new(FALSE, TRUE, sizeof(ShareSpec)),
+        .unknown_shares = 1,
+        .half_life = DAY,
+        .max_filler_time = HOUR,
+    };
+    g_atomic_ref_count_init(&settings->references);
+    g_array_set_clear_func(settings->queues, clear_queue);
+    settings_add_queue(settings, "main");
+    ShareSpec root = {.name = "", .parent = -1, .shares = 1};
+    g_array_append_val(settings->shares, root);
+    return settings;
+}
+
+Settings *settings_ref(Settings *settings)
+{
+    g_atomic_ref_count_inc(&settings->references);
+    return settings;
+}
+
+void settings_unref(Settings *settings)
+{
+    if (!settings || !g_atomic_ref_count_dec(&settings->references))
+        return;
+    g_array_unref(settings->shares);
+    g_hash_table_unref(settings->account_quotas);
+    g_hash_table_unref(settings->user_quotas);
+    g_array_unref(settings->queues);
+    g_array_unref(settings->counters);
+    g_array_unref(settings->nodes);
+    g_ptr_array_unref(settings->formulas);
+    g_string_chunk_free(settings->strings);
+    g_free(settings);
+}
+
+QueueSpec *settings_add_queue(Settings *settings, const char *name)
+{
+    QueueSpec queue = {
+        .name = g_string_chunk_insert(settings->strings, name),
+        .policy = settings->policy,
+        .quota = QUOTA_NONE,
+        .user_quota = QUOTA_NONE,
+        .default_time = NO_LIMIT,
+        .max_time = NO_LIMIT,
+        .default_mem = NO_LIMIT,
+        .max_job_cpus = NO_LIMIT,
+        .max_job_mem = NO_LIMIT,
+        .max_job_gpus = NO_LIMIT,
+        .max_job_nodes = NO_LIMIT,
+    };
+    g_array_append_val(settings->queues, queue);
+    return &g_array_index(settings->queues, QueueSpec, settings->queues->len - 1);
+}
+
+const QueueSpec *settings_queue(const Settings *settings, const char *name)
+{
+    for (guint i = 0; i < settings->queues->len; i++) {
+        const QueueSpec *queue = &g_array_index(settings->queues, QueueSpec, i);
+        if (!name || g_str_equal(queue->name, name))
+            return queue;
+    }
+    return NULL;
+}
+
+const Quota *settings_quota(GHashTable *quotas, const char *name)
+{
+    const Quota *own = g_hash_table_lookup(quotas, name);
+    return own ? own : g_hash_table_lookup(quotas, "*");
+}

@@ -1,0 +1,95 @@
+/* settings.h - what a site has decided: nodes, queues, policies, shares, quotas and rules.
+ *
+ * Settings are counted references, and never change once an engine holds them. Strings live in
+ * `strings`; formulas in `formulas`.
+ */
+#pragma once
+
+#include "model/policy.h"
+#include "model/shape.h"
+
+typedef struct {
+    const char *name;
+    int64_t cpus;
+    int64_t mem;     /* NO_LIMIT: not counted */
+    int64_t gpu_mem; /* of each card; 0 if unknown, and then cards are not shared */
+    int32_t gpus;
+    int32_t counter_count;
+    const Counter *counters;
+} NodeSpec;
+
+/* Each is NO_LIMIT unless set. All but max_queued hold jobs back; that one refuses them. */
+typedef struct {
+    int64_t max_running;
+    int64_t max_queued; /* unfinished jobs; an array counts as one */
+    int64_t max_cpus, max_mem, max_gpus;
+} Quota;
+
+#define QUOTA_NONE ((Quota){NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT})
+
+typedef struct {
+    const char *name;
+    int32_t priority; /* higher first, before anything else */
+    Policy policy;    /* the site's, with the queue's overrides */
+    bool own_order;   /* it overrides how jobs are ranked or what a blocked one stops */
+    bool own_depth;   /* it overrides the depth, and so counts its bookings apart */
+    Quota quota;      /* on the queue as a whole */
+    Quota user_quota; /* on each user's jobs in the queue */
+
+    /* For one job; NO_LIMIT unless set. Sizes are totals, but default_mem is for each node. */
+    Duration default_time, max_time;
+    int64_t default_mem, max_job_cpus, max_job_mem, max_job_gpus, max_job_nodes;
+    bool require_time;
+    char **allowed; /* users and @groups who may submit; NULL for everybody */
+} QueueSpec;
+
+/* A node of the fair-share tree. Parents come first; the root is entry 0. */
+typedef struct {
+    const char *name;
+    int32_t parent; /* -1 for the root */
+    double shares;
+} ShareSpec;
+
+enum { SHARE_DEPTH_MAX = 8 }; /* levels below the root */
+
+typedef enum { SHARE_BY_USER, SHARE_BY_ACCOUNT, SHARE_BY_QUEUE } ShareEntity;
+
+typedef struct {
+    gatomicrefcount references;
+    GStringChunk *strings;
+    GPtrArray *formulas;
+
+    GArray *nodes;    /* NodeSpec */
+    GArray *counters; /* Counter: those of the cluster as a whole, such as licences */
+    GArray *queues;   /* QueueSpec; at least one, and the first is the default */
+    Policy policy;
+
+    Quota quota;                /* on all jobs together */
+    GHashTable *user_quotas;    /* name or "*" to Quota; see settings_quota() */
+    GHashTable *account_quotas; /* the same */
+
+    GArray *shares;        /* ShareSpec; at least the root */
+    double unknown_shares; /* of each one who is not in the tree, as a child of the root */
+    ShareEntity share_by;
+    const Formula *usage; /* charged for each second of running, over fixed keywords; NULL: ncpus */
+    Duration half_life;
+
+    Duration kill_grace;   /* from SIGTERM to SIGKILL */
+    Duration launch_slack; /* from a decision to the exec */
+    Duration max_filler_time;
+} Settings;
+
+/* The defaults of a simulation, with one queue and no node yet. */
+Settings *settings_new(void);
+Settings *settings_ref(Settings *settings);
+void settings_unref(Settings *settings); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
+
+/* Appends a queue with the site's policy and no limits. The pointer lasts until the next one. */
+QueueSpec *settings_add_queue(Settings *settings, const char *name);
+
+/* NULL if there is none of that name; the first queue if `name` is NULL. */
+const QueueSpec *settings_queue(const Settings *settings, const char *name);
+
+/* The entry for `name` in a table of quotas, else the one for "*", else NULL. */
+const Quota *settings_quota(GHashTable *quotas, const char *name);
