@@ -3,3 +3,4 @@ src_include = include_directories('.')
 
 subdir('base')
 subdir('model')
+subdir('protocol')

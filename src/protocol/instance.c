@@ -1,0 +1,65 @@
+#include "protocol/instance.h"
+
+#define SYSTEM_FOLDER "/var/lib/rota"
+#define SYSTEM_SETTINGS "/etc/rota/rota.yaml"
+
+static Instance *instance_new(const char *folder, const char *settings)
+{
+    Instance *instance = g_new0(Instance, 1);
+    instance->folder = g_strdup(folder);
+    instance->settings = g_strdup(settings);
+    instance->socket = g_build_filename(folder, "rota.sock", NULL);
+    instance->system_mark = g_build_filename(folder, "system", NULL);
+    instance->state = g_build_filename(folder, "state", NULL);
+    instance->log = g_build_filename(instance->state, "rotad.log", NULL);
+    instance->is_system = g_file_test(instance->system_mark, G_FILE_TEST_IS_REGULAR);
+    return instance;
+}
+
+static Instance *instance_at_home(void)
+{
+    const char *home = g_getenv("ROTA_HOME");
+    if (!home || !*home)
+        return NULL;
+    g_autofree char *folder = g_canonicalize_filename(home, NULL);
+    g_autofree char *settings = g_build_filename(folder, "rota.yaml", NULL);
+    return instance_new(folder, settings);
+}
+
+Instance *instance_for_system(void)
+{
+    Instance *instance = instance_at_home();
+    if (!instance)
+        instance = instance_new(SYSTEM_FOLDER, SYSTEM_SETTINGS);
+    instance->is_system = true;
+    return instance;
+}
+
+Instance *instance_find(void)
+{
+    Instance *instance = instance_at_home();
+    if (instance)
+        return instance;
+    if (g_file_test(SYSTEM_SETTINGS, G_FILE_TEST_EXISTS) ||
+        g_file_test(SYSTEM_FOLDER, G_FILE_TEST_EXISTS))
+        return instance_for_system();
+
+    /* Hosts may share a home folder, but not a queue. */
+    g_autofree char *folder =
+        g_build_filename(g_get_user_state_dir(), "rota", g_get_host_name(), NULL);
+    g_autofree char *settings = g_build_filename(g_get_user_config_dir(), "rota/rota.yaml", NULL);
+    return instance_new(folder, settings);
+}
+
+void instance_free(Instance *instance)
+{
+    if (!instance)
+        return;
+    g_free(instance->folder);
+    g_free(instance->settings);
+    g_free(instance->socket);
+    g_free(instance->system_mark);
+    g_free(instance->state);
+    g_free(instance->log);
+    g_free(instance);
+}
