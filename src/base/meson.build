@@ -1,9 +1,9 @@
 base_dep = declare_dependency(
   link_with: static_library('base',
-    'error.c', 'heap.c', 'text.c', 'units.c',
+    'error.c', 'heap.c', 'json.c', 'text.c', 'units.c',
     include_directories: src_include,
-    dependencies: [glib, libm],
+    dependencies: [glib, jansson, libm],
   ),
   include_directories: src_include,
-  dependencies: [glib, libm],
+  dependencies: [glib, jansson, libm],
 )

@@ -1,5 +1,9 @@
 #include "model/settings.h"
 
+const char *const rule_target_names[RULE_TARGET_COUNT + 1] = {
+    "queue", "account", "time", "cpus", "mem", "gpus", "nodes", "priority",
+};
+
 static void clear_queue(gpointer queue)
 {
     g_strfreev(((QueueSpec *)queue)->allowed);
@@ -22,6 +26,10 @@ Settings *settings_new(void)
         .unknown_shares = 1,
         .half_life = DAY,
         .max_filler_time = HOUR,
+        .submit_rules = g_array_new(FALSE, TRUE, sizeof(SubmitRule)),
+        .submit_hook_timeout = 5 * SECOND,
+        .history_age = 90 * DAY,
+        .history_count = 1000000,
     };
     g_atomic_ref_count_init(&settings->references);
     g_array_set_clear_func(settings->queues, clear_queue);
@@ -41,6 +49,8 @@ void settings_unref(Settings *settings)
 {
     if (!settings || !g_atomic_ref_count_dec(&settings->references))
         return;
+    g_strfreev(settings->submit_hook);
+    g_array_unref(settings->submit_rules);
     g_array_unref(settings->shares);
     g_hash_table_unref(settings->account_quotas);
     g_hash_table_unref(settings->user_quotas);

@@ -54,6 +54,28 @@ enum { SHARE_DEPTH_MAX = 8 }; /* levels below the root */
 
 typedef enum { SHARE_BY_USER, SHARE_BY_ACCOUNT, SHARE_BY_QUEUE } ShareEntity;
 
+/* What a submit rule can set. */
+typedef enum {
+    RULE_QUEUE,
+    RULE_ACCOUNT,
+    RULE_TIME,
+    RULE_CPUS,
+    RULE_MEM,
+    RULE_GPUS,
+    RULE_NODES,
+    RULE_PRIORITY,
+    RULE_TARGET_COUNT,
+} RuleTarget;
+
+extern const char *const rule_target_names[RULE_TARGET_COUNT + 1];
+
+/* Formulas are over the fixed keywords, and give values in the keywords' units. */
+typedef struct {
+    const Formula *condition;              /* NULL: always */
+    const char *refusal;                   /* the message; NULL if the rule sets fields instead */
+    const Formula *set[RULE_TARGET_COUNT]; /* NULL leaves the field alone */
+} SubmitRule;
+
 typedef struct {
     gatomicrefcount references;
     GStringChunk *strings;
@@ -77,6 +99,17 @@ typedef struct {
     Duration kill_grace;   /* from SIGTERM to SIGKILL */
     Duration launch_slack; /* from a decision to the exec */
     Duration max_filler_time;
+
+    GArray *submit_rules; /* SubmitRule, in the order in which they are tried */
+    bool shared;          /* many users: a job that asks for no memory gets its cpus' part */
+
+    /* These mean nothing to a simulation. */
+    char **submit_hook; /* a program and its arguments, or NULL */
+    Duration submit_hook_timeout;
+    const char *admin_group; /* or NULL */
+    bool allow_root;
+    Duration history_age;  /* how long finished jobs are kept, or NO_LIMIT */
+    int64_t history_count; /* how many of them, or NO_LIMIT */
 } Settings;
 
 /* The defaults of a simulation, with one queue and no node yet. */

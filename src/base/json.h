@@ -1,0 +1,19 @@
+/* json.h - bytes in JSON, which holds only Unicode.
+ *
+ * Bytes that are valid UTF-8 without a NUL travel as a string, and all others as
+ * {"base64": "..."}, so that whatever goes in comes out again.
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <jansson.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+json_t *bytes_to_json(const char *bytes, size_t length);
+json_t *text_to_json(const char *text); /* JSON's null for NULL */
+
+/* A copy with a NUL after it, for the caller to free. If `length` is NULL, a NUL inside is
+ * refused. */
+char *bytes_from_json(const json_t *value, size_t *length, GError **error);
