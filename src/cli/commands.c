@@ -1,0 +1,91 @@
+#include "cli/commands.h"
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static const Command help_command;
+
+/* In the order of `rota help`. A row with a heading opens a group. */
+static const struct {
+    const Command *command;
+    const char *heading;
+} rows[] = {
+    {&help_command, "Help"},
+};
+
+static const Command *find_command(const char *name, GError **error)
+{
+    const char *names[G_N_ELEMENTS(rows) + 1] = {0};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        names[i] = rows[i].command->name;
+        if (g_str_equal(names[i], name))
+            return rows[i].command;
+    }
+    fail_unknown(error, "command", name, names);
+    blame_usage(error, NULL);
+    return NULL;
+}
+
+static void print_overview(FILE *stream)
+{
+    fputs("rota - a batch scheduler that keeps its promises and shows its reasons\n\n"
+          "Usage: rota COMMAND [OPTION...] [ARGUMENT...]\n",
+          stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        if (rows[i].heading)
+            fprintf(stream, "\n%s:\n", rows[i].heading);
+        fprintf(stream, "  %-10s%s\n", rows[i].command->name, rows[i].command->summary);
+    }
+    fputs("\nTo begin: rota run -- echo hello\n", stream);
+}
+
+static bool run_help(Call *call, GError **error)
+{
+    if (call->operand_count == 0) {
+        print_overview(stdout);
+        return true;
+    }
+    const Command *command = find_command(call->operands[0], error);
+    return command && command_run(command, (char *[]){"--help", NULL}) == EXIT_SUCCESS;
+}
+
+static const Command help_command = {
+    .name = "help",
+    .operands = "[COMMAND]",
+    .summary = "list the commands, or explain one",
+    .most_operands = 1,
+    .run = run_help,
+};
+
+static int dispatch(char **words)
+{
+    if (!*words) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (g_str_equal(*words, "--version")) {
+        puts("rota " ROTA_VERSION);
+        return EXIT_SUCCESS;
+    }
+    bool wants_help = g_str_equal(*words, "--help") || g_str_equal(*words, "-h");
+    g_autoptr(GError) error = NULL;
+    const Command *command = find_command(wants_help ? "help" : *words, &error);
+    if (command)
+        return command_run(command, words + 1);
+    say("%s", error->message);
+    return EXIT_USAGE;
+}
+
+int commands_main(char **argv)
+{
+    int status = dispatch(argv + 1);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    say("cannot write the output: %s", g_strerror(errno));
+    return MAX(status, EXIT_FAILURE);
+}
