@@ -1,0 +1,76 @@
+/* workload.h - jobs to replay, with when each arrives and how long it really runs.
+ *
+ * A Workload knows nothing of the machine that it will be replayed on, and never changes once it
+ * is read, so several simulations can share one. It owns all that it points to.
+ */
+#pragma once
+
+#include "formats/tally.h"
+#include "model/job.h"
+
+enum { WORKLOAD_ROWS_MAX = 50000000 }; /* jobs and elements */
+
+typedef struct {
+    const char *parent_id; /* as the file has it */
+    Dependency on; /* the parent's id is its place in `jobs`, from 1; it is an earlier job */
+} WorkloadDependency;
+
+/* What few jobs have. */
+typedef struct {
+    Time not_before;
+    ArrayRange array;
+    RetryRules retry;
+    bool held;
+    int exit_code; /* of every attempt that ends within its limit */
+    size_t line;
+    size_t after_count;
+    WorkloadDependency after[];
+} JobDetails;
+
+typedef struct {
+    const char *id; /* as the file has it; not always unique */
+    Time submit;
+    Duration runtime;    /* may pass the limit */
+    JobDetails *details; /* or NULL */
+    uint32_t shape;      /* index into `shapes` */
+    uint32_t first_row;  /* of a table that has a row for each job or element, in order */
+} WorkloadJob;
+
+typedef struct {
+    GArray *jobs;      /* WorkloadJob, in submit order, then in the order of the file */
+    GPtrArray *shapes; /* Shape, each once, as asked for: before admission */
+    uint32_t rows;
+    int64_t cpus;     /* of the machine that the log is from; 0 if it does not say */
+    bool flat_widths; /* the format counts a job's cpus, but not its nodes */
+    Tally tally;      /* what the reader dropped or changed */
+
+    GStringChunk *strings;
+    GHashTable *shape_places; /* Shape to its index + 1 */
+} Workload;
+
+/* Reads a file, or standard input for "-", plain or gzipped. The format is told by the content. */
+Workload *workload_read(const char *path, GError **error);
+
+void workload_free(Workload *workload); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
+
+static inline const WorkloadJob *workload_job(const Workload *workload, size_t place)
+{
+    return &g_array_index(workload->jobs, WorkloadJob, place);
+}
+
+static inline uint32_t workload_job_rows(const WorkloadJob *job)
+{
+    return job->details && job->details->array.count > 0 ? (uint32_t)job->details->array.count : 1;
+}
+
+/* ---- For readers ---- */
+
+Workload *workload_new(void);
+
+/* Copies the id and the shape, and takes the details even if it fails. */
+bool workload_add(Workload *workload, WorkloadJob job, const Shape *shape, GError **error);
+
+/* Once all are added: puts the jobs in order, numbers their rows and finds their parents. On
+ * failure `line` is that of the job at fault. */
+bool workload_finish(Workload *workload, size_t *line, GError **error);

@@ -1,0 +1,166 @@
+/* workload_json.c - workloads as JSON Lines: a request on each, with the keys of `own_keys`. */
+#include "formats/decimal.h"
+#include "formats/request_json.h"
+#include "formats/workload_format.h"
+
+#include <math.h>
+
+static const char *const own_keys[] = {"id", "user", "submit", "runtime", "exit_code", NULL};
+
+static const json_t *member(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_null(value) ? NULL : value;
+}
+
+static bool is_whole(const json_t *value)
+{
+    double number = json_number_value(value);
+    return json_is_integer(value) ||
+           (json_is_real(value) && number == floor(number) && fabs(number) < 0x1p53);
+}
+
+static int64_t whole_value(const json_t *value)
+{
+    return json_is_integer(value) ? json_integer_value(value) : (int64_t)json_real_value(value);
+}
+
+/* An id or a user. Returns `value`'s own text, or `digits`. */
+static const char *read_name(const json_t *value, const char *key, char digits[DECIMAL_SIZE],
+                             GError **error)
+{
+    if (is_whole(value)) {
+        *decimal_write(digits, whole_value(value)) = '\0';
+        return digits;
+    }
+    if (json_string_length(value) > 0 && json_string_length(value) <= WORD_LENGTH_MAX)
+        return json_string_value(value);
+    set_error(error, ROTA_ERROR_INVALID,
+              "%s: write a whole number, or text of 1 to %d bytes in quotes", key, WORD_LENGTH_MAX);
+    return NULL;
+}
+
+static bool read_seconds(const json_t *object, const char *key, int64_t most, int64_t *time,
+                         GError **error)
+{
+    const json_t *value = member(object, key);
+    if (!value)
+        return fail(error, ROTA_ERROR_INVALID, "%s is missing: add it in seconds, like \"%s\": 60",
+                    key, key);
+    if (json_is_string(value)) {
+        if (duration_parse(json_string_value(value), time, error))
+            return true;
+        g_prefix_error(error, "%s: ", key);
+        return false;
+    }
+    double seconds = json_number_value(value);
+    if (!json_is_number(value) || seconds < 0 || seconds * SECOND > (double)most)
+        return fail(error, ROTA_ERROR_INVALID,
+                    "%s: write a number of seconds from 0 to %" G_GINT64_FORMAT, key,
+                    most / SECOND);
+    *time = llround(seconds * SECOND);
+    return true;
+}
+
+static bool read_exit_code(const json_t *object, int *exit_code, GError **error)
+{
+    const json_t *value = member(object, "exit_code");
+    if (value && (!is_whole(value) || whole_value(value) < 0 || whole_value(value) > 255))
+        return fail(error, ROTA_ERROR_INVALID, "exit_code: write a whole number from 0 to 255");
+    *exit_code = (int)whole_value(value);
+    return true;
+}
+
+/* Dependencies name the workload's ids, which may be any text, so the request must not see them. */
+static bool take_dependencies(Workload *workload, json_t *object, GArray *after, GError **error)
+{
+    for (int kind = 0; kind < DEPENDENCY_KINDS; kind++) {
+        const char *key = field_key(FIELD_AFTER + kind);
+        const json_t *parents = member(object, key);
+        size_t count = json_is_array(parents) ? json_array_size(parents) : parents != NULL;
+        for (size_t i = 0; i < count; i++) {
+            const json_t *parent = json_is_array(parents) ? json_array_get(parents, i) : parents;
+            char digits[DECIMAL_SIZE];
+            const char *id = read_name(parent, key, digits, error);
+            if (!id)
+                return false;
+            WorkloadDependency dependency = {g_string_chunk_insert(workload->strings, id),
+                                             {.kind = kind}};
+            g_array_append_val(after, dependency);
+        }
+        json_object_del(object, key);
+    }
+    return true;
+}
+
+/* NULL for a job that has none. */
+static JobDetails *details_new(const Request *request, const GArray *after, int exit_code,
+                               size_t line)
+{
+    if (after->len == 0 && exit_code == 0 && request->not_before == 0 && !request->hold &&
+        request->array.count == 0 && request->retry.retries == 0)
+        return NULL;
+    JobDetails *details = g_malloc(sizeof *details + after->len * sizeof *details->after);
+    *details = (JobDetails){
+        .not_before = request->not_before,
+        .array = request->array,
+        .retry = request->retry,
+        .held = request->hold,
+        .exit_code = exit_code,
+        .line = line,
+        .after_count = after->len,
+    };
+    for (guint i = 0; i < after->len; i++)
+        details->after[i] = g_array_index(after, WorkloadDependency, i);
+    return details;
+}
+
+static bool add_object(Workload *workload, json_t *object, size_t line, GError **error)
+{
+    g_autoptr(GArray) after = g_array_new(FALSE, FALSE, sizeof(WorkloadDependency));
+    if (!take_dependencies(workload, object, after, error))
+        return false;
+
+    /* A misspelt key is the better message, so the request has its say before `submit` is missed.
+     */
+    WorkloadJob job = {0};
+    read_seconds(object, "submit", TIME_MAX, &job.submit, NULL);
+    g_autoptr(Request) request = request_from_json(object, own_keys, job.submit, error);
+    int exit_code;
+    if (!request || !read_seconds(object, "submit", TIME_MAX, &job.submit, error) ||
+        !read_seconds(object, "runtime", DURATION_MAX, &job.runtime, error) ||
+        !read_exit_code(object, &exit_code, error))
+        return false;
+
+    char id_digits[DECIMAL_SIZE], user_digits[DECIMAL_SIZE];
+    const json_t *id = member(object, "id"), *user = member(object, "user");
+    *decimal_write(id_digits, workload->jobs->len + 1) = '\0';
+    job.id = id ? read_name(id, "id", id_digits, error) : id_digits;
+    if (!job.id)
+        return false;
+    Shape shape = request->shape;
+    shape.user = user ? read_name(user, "user", user_digits, error) : WORKLOAD_UNKNOWN_USER;
+    if (!shape.user)
+        return false;
+    shape.submitted_from = 0; /* it is an id of a live queue */
+    job.details = details_new(request, after, exit_code, line);
+    return workload_add(workload, job, &shape, error);
+}
+
+static bool recognises(const char *first_line)
+{
+    return *first_line == '{' || *first_line == '[';
+}
+
+static bool read_line(Workload *workload, LineReader *reader, const Line *line, GError **error)
+{
+    g_autoptr(json_t) object = json_line_parse(reader, line, error);
+    return object &&
+           (add_object(workload, object, line->number, error) || line_reader_blame(reader, error));
+}
+
+const WorkloadFormat json_workload_format = {
+    .description = "JSON Lines, with one {...} on each line",
+    .recognises = recognises,
+    .read_line = read_line,
+};
