@@ -2,6 +2,7 @@ cli_needs = [
   model_dep,
   jansson,
   smartcols,
+  sim_dep,
 ]
 
 cli_dep = declare_dependency(
@@ -9,7 +10,10 @@ cli_dep = declare_dependency(
     'command.c',
     'commands.c',
     'output.c',
+    'sim.c',
     'table.c',
+    'trial.c',
+    'trial_print.c',
     dependencies: cli_needs,
   ),
   dependencies: cli_needs,

@@ -1,0 +1,193 @@
+/* sim.c - `rota sim`, `rota compare` and `rota generate`: the commands that need no daemon to
+ * schedule jobs. */
+#include "cli/output.h"
+#include "cli/trial.h"
+#include "model/request.h"
+#include "sim/generate.h"
+#include "sim/report.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+/* ---- sim ---- */
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+static bool check_sim_options(const Call *call, GError **error)
+{
+    const char *jobs = call_value(call, "jobs"), *preset = call_value(call, "policy");
+    const char *workload = g_str_equal(call->operands[0], "-") ? "/dev/stdin" : call->operands[0];
+    if (preset && !policy_find(preset, error))
+        return blame_usage(error, "policy");
+    if (g_strcmp0(jobs, "-") == 0 && call_has(call, "json"))
+        return fail_usage(error, "--json and --jobs - would mix their output: give --jobs a file");
+    if (is_same_file(jobs, workload) || is_same_file(jobs, call_value(call, "config")))
+        return fail_usage(error, "--jobs would overwrite %s, which is read: name another file",
+                          jobs);
+    return true;
+}
+
+static bool write_jobs(const Replay *replay, const char *path, GError **error)
+{
+    FILE *out = fopen(path, "we");
+    if (out) {
+        report_jobs(replay, out);
+        bool written = !ferror(out);
+        if (fclose(out) == 0 && written)
+            return true;
+    }
+    return fail(error, ROTA_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
+}
+
+static bool run_sim(Call *call, GError **error)
+{
+    g_autoptr(Trials) trials = trials_new(call, error);
+    if (!trials || !check_sim_options(call, error) ||
+        !trials_add(trials, NULL, call_value(call, "config"), call_value(call, "policy"), error) ||
+        !trials_run(trials, call->operands[0], error))
+        return false;
+
+    const Trial *trial = trials->trials->pdata[0];
+    const char *jobs = call_value(call, "jobs");
+    if (g_strcmp0(jobs, "-") == 0) {
+        report_jobs(trial->replay, stdout);
+        if (trial->metrics.skipped > 0)
+            say("jobs skipped: %" G_GINT64_FORMAT "; to see why, give --jobs a file",
+                trial->metrics.skipped);
+        return true;
+    }
+    if (call_has(call, "json"))
+        print_json(trial_json(trial));
+    else
+        trials_print(trials);
+    return !jobs || write_jobs(trial->replay, jobs, error);
+}
+
+const Command sim_command = {
+    .name = "sim",
+    .operands = "WORKLOAD",
+    .summary = "replay a workload on the real engine, in virtual time",
+    .details = "WORKLOAD is an SWF log or JSON Lines, plain or gzipped; - is standard input.\n"
+               "A line of JSON is a job request with its user, submit time and run time:\n\n"
+               "  {\"id\": 1, \"user\": \"ann\", \"submit\": 0, \"runtime\": 95, \"cpus\": 4, "
+               "\"time\": 120}\n\n"
+               "Examples:\n"
+               "  rota sim KTH-SP2.swf.gz --policy easy\n"
+               "  rota sim jobs.jsonl --config rota.yaml --jobs starts.csv",
+    .options =
+        (const Option[]){
+            {"config", 0, "FILE", "settings, as in rota.yaml"},
+            {"policy", 0, "NAME", "a preset, in place of the settings' policy"},
+            OPTION_POOL,
+            {"jobs", 0, "OUT.csv", "write a row for each job that ran; - is standard output"},
+            OPTION_JSON,
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_sim,
+};
+
+/* ---- compare ---- */
+
+/* A preset's name wins over a file of that name, which can be written ./NAME. */
+static bool add_contender(Trials *trials, const Call *call, const char *name, GError **error)
+{
+    bool is_file = strpbrk(name, "./") || g_file_test(name, G_FILE_TEST_EXISTS);
+    if (is_file && !policy_find(name, NULL))
+        return trials_add(trials, name, name, NULL, error);
+    if (!policy_find(name, error))
+        return blame_usage(error, NULL);
+    return trials_add(trials, name, call_value(call, "config"), name, error);
+}
+
+static bool run_compare(Call *call, GError **error)
+{
+    g_autoptr(Trials) trials = trials_new(call, error);
+    if (!trials)
+        return false;
+    for (int i = 1; i < call->operand_count; i++)
+        if (!add_contender(trials, call, call->operands[i], error))
+            return false;
+    for (size_t i = 0; call->operand_count == 1 && i < preset_count; i++)
+        if (!add_contender(trials, call, presets[i].policy.preset, error))
+            return false;
+    if (!trials_run(trials, call->operands[0], error))
+        return false;
+
+    if (call_has(call, "json")) {
+        json_t *reports = json_array();
+        for (guint i = 0; i < trials->trials->len; i++)
+            json_array_append_new(reports, trial_json(trials->trials->pdata[i]));
+        print_json(reports);
+    } else {
+        trials_print(trials);
+    }
+    return true;
+}
+
+const Command compare_command = {
+    .name = "compare",
+    .operands = "WORKLOAD [PRESET|SETTINGS...]",
+    .summary = "replay a workload under several policies, side by side",
+    .details = "With none named, it compares all presets.\n\n"
+               "Examples:\n"
+               "  rota compare KTH-SP2.swf.gz fcfs easy balanced\n"
+               "  rota compare jobs.jsonl today.yaml proposed.yaml",
+    .options =
+        (const Option[]){
+            {"config", 0, "FILE", "the settings under which the presets run"},
+            OPTION_POOL,
+            OPTION_JSON,
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .run = run_compare,
+};
+
+/* ---- generate ---- */
+
+static bool read_load(const char *text, double *load, GError **error)
+{
+    char *end;
+    *load = g_ascii_strtod(text, &end);
+    return (!*end && *load >= 0.01 && *load <= 10) ||
+           fail_usage(error, "--load: '%s' is not a number from 0.01 to 10, like 0.85", text);
+}
+
+static bool run_generate(Call *call, GError **error)
+{
+    Recipe recipe = {.jobs = 5000, .cpus = 128, .load = 0.8};
+    int64_t seed = 1;
+    const char *load = call_value(call, "load");
+    if (!call_integer(call, "seed", 0, G_MAXUINT32, &seed, error) ||
+        !call_integer(call, "jobs", 1, WORKLOAD_ROWS_MAX, &recipe.jobs, error) ||
+        !call_integer(call, "cpus", 1, CPUS_MAX, &recipe.cpus, error) ||
+        (load && !read_load(load, &recipe.load, error)))
+        return false;
+    recipe.seed = (uint32_t)seed;
+    generate_workload(&recipe, stdout);
+    return true;
+}
+
+const Command generate_command = {
+    .name = "generate",
+    .summary = "make up a workload, as JSON Lines",
+    .details = "Example:\n"
+               "  rota generate --cpus 64 --load 0.9 | rota compare - --cpus 64",
+    .options =
+        (const Option[]){
+            {"seed", 0, "N", "the same seed gives the same workload (default: 1)"},
+            {"jobs", 0, "N", "how many (default: 5000)"},
+            {"cpus", 'c', "N", "the size of the machine that it is for (default: 128)"},
+            {"load", 0, "F", "the work that arrives, as a share of capacity (default: 0.8)"},
+            {0},
+        },
+    .run = run_generate,
+};

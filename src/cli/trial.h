@@ -1,0 +1,44 @@
+/* trial.h - what `rota sim` and `rota compare` share: replays set up from the command line, run
+ * side by side, and shown. */
+#pragma once
+
+#include "cli/command.h"
+#include "sim/metrics.h"
+
+#include <jansson.h>
+
+#define OPTION_POOL                                                                                \
+    {                                                                                              \
+        "cpus", 'c', "N", "one pool of N cpus (default: the settings' nodes, or the log's header)" \
+    }
+
+/* One workload under one set of settings. */
+typedef struct {
+    const char *label; /* borrowed */
+    Machine machine;   /* the trial holds a reference to its settings */
+    atomic_uint progress;
+    Replay *replay;
+    Metrics metrics;
+} Trial;
+
+typedef struct {
+    int64_t pool_cpus; /* from --cpus; else 0 */
+    Workload *workload;
+    GPtrArray *trials;
+} Trials;
+
+Trials *trials_new(const Call *call, GError **error);
+void trials_free(Trials *trials); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trials, trials_free)
+
+/* `settings_path` and `preset` may be NULL. Without a label, the trial takes its policy's name. */
+bool trials_add(Trials *trials, const char *label, const char *settings_path, const char *preset,
+                GError **error);
+
+/* Reads the workload and replays it in each trial, with a progress bar on a terminal. */
+bool trials_run(Trials *trials, const char *workload_path, GError **error);
+
+json_t *trial_json(const Trial *trial);
+
+/* A column for each trial, and below it what was skipped or changed. */
+void trials_print(const Trials *trials);

@@ -1,0 +1,271 @@
+#include "sim/sim.h"
+
+#include "base/heap.h"
+#include "engine/engine.h"
+
+#include <signal.h>
+
+/* The clock stops here, far past any real log, so that no sum of times can overflow. */
+#define HORIZON (1000 * TIME_MAX)
+
+static const Reason cut_at_limit = {"cut_at_limit", "overran their limit, and were cut there",
+                                    false};
+static const Reason queue_refused = {"queue_refused", "were refused on arrival", true};
+static const Reason dependency_failed = {"dependency", "had a dependency that was not met", true};
+static const Reason never_started = {"never_started", "were held, or never had their turn", true};
+
+typedef struct {
+    HeapLink link;
+    JobRef ref;
+} Attempt;
+
+/* Of a job, or of an array as a whole. */
+typedef struct {
+    Time promise; /* that stands, or TIME_NEVER; kept apart from the engine's, to check that */
+    JobState outcome;
+} Standing;
+
+/* The engine's id of a job is its place in the workload, from 1. */
+typedef struct {
+    Replay *replay;
+    Engine *engine;
+    Time now;
+    Heap running; /* Attempt, by its end */
+    Standing *standings;
+    atomic_uint *progress;
+} Sim;
+
+static const WorkloadJob *job_of(const Sim *sim, JobId id)
+{
+    return workload_job(sim->replay->workload, id - 1);
+}
+
+static Row *row_of(const Sim *sim, JobRef ref)
+{
+    const WorkloadJob *job = job_of(sim, ref.id);
+    Row *first = &sim->replay->rows[job->first_row];
+    return ref.index == NO_INDEX ? first : first + array_position(&job->details->array, ref.index);
+}
+
+/* ---- Events ---- */
+
+static void end_attempt(Sim *sim, JobRef ref)
+{
+    const WorkloadJob *job = job_of(sim, ref.id);
+    int exit_code = job->details ? job->details->exit_code : 0;
+    if (replay_runtime(sim->replay, job) < job->runtime)
+        engine_end(sim->engine, ref, JOB_TIMED_OUT, 128 + SIGTERM);
+    else
+        engine_end(sim->engine, ref, exit_code == 0 ? JOB_SUCCEEDED : JOB_FAILED, exit_code);
+}
+
+static void skip(Sim *sim, JobId id, const Reason *reason, const char *why)
+{
+    const WorkloadJob *job = job_of(sim, id);
+    TallyEntry *entry = tally_add(&sim->replay->tally, reason, workload_job_rows(job));
+    if (!entry->example)
+        entry->example = g_strdup_printf("job %s: %s", job->id, why);
+    /* Nothing else in a simulation cancels a job. */
+    sim->standings[id - 1].outcome = JOB_CANCELLED;
+    for (uint32_t i = 0; i < workload_job_rows(job); i++)
+        sim->replay->rows[job->first_row + i].state = JOB_CANCELLED;
+}
+
+/* What the engine has to be told of a parent that may have left it. `owned` keeps the memory. */
+static Prerequisite prerequisite(const Sim *sim, Dependency on, GPtrArray *owned)
+{
+    Prerequisite after = {.on = on, .outcome = sim->standings[on.parent.id - 1].outcome};
+    if (on.parent.index != NO_INDEX)
+        after.outcome = row_of(sim, on.parent)->state;
+    if (on.kind == AFTER_EACH) {
+        const WorkloadJob *parent = job_of(sim, on.parent.id);
+        uint8_t *outcomes = g_malloc(workload_job_rows(parent));
+        for (uint32_t i = 0; i < workload_job_rows(parent); i++)
+            outcomes[i] = (uint8_t)sim->replay->rows[parent->first_row + i].state;
+        g_ptr_array_add(owned, outcomes);
+        after.element_outcomes = outcomes;
+    }
+    return after;
+}
+
+static void submit_with_details(Sim *sim, Submission submission, const JobDetails *details)
+{
+    g_autoptr(GPtrArray) owned = g_ptr_array_new_with_free_func(g_free);
+    g_autofree Prerequisite *after = g_new(Prerequisite, details->after_count);
+    for (size_t i = 0; i < details->after_count; i++)
+        after[i] = prerequisite(sim, details->after[i].on, owned);
+    submission.after = after;
+    submission.after_count = details->after_count;
+    submission.held = details->held;
+    submission.not_before = details->not_before;
+    submission.array = details->array;
+    submission.retry = details->retry.retries > 0 ? &details->retry : NULL;
+    engine_submit(sim->engine, &submission);
+}
+
+static void arrive(Sim *sim, JobId id)
+{
+    const WorkloadJob *job = job_of(sim, id);
+    const Fitted *fitted = &g_array_index(sim->replay->fitted, Fitted, job->shape);
+    sim->standings[id - 1] = (Standing){.promise = TIME_NEVER, .outcome = JOB_QUEUED};
+    if (!fitted->shape) {
+        skip(sim, id, fitted->reason, fitted->refusal);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!engine_accepts(sim->engine, fitted->shape, &error)) {
+        skip(sim, id, &queue_refused, error->message);
+        return;
+    }
+    if (fitted->reason)
+        tally_add(&sim->replay->tally, fitted->reason, workload_job_rows(job));
+    Submission submission = {.id = id, .shape = fitted->shape, .submitted = job->submit};
+    if (job->details)
+        submit_with_details(sim, submission, job->details);
+    else
+        engine_submit(sim->engine, &submission);
+}
+
+/* ---- Actions ---- */
+
+static void start(Sim *sim, JobRef ref)
+{
+    const WorkloadJob *job = job_of(sim, ref.id);
+    Standing *standing = &sim->standings[ref.id - 1];
+    Row *row = row_of(sim, ref);
+    if (row->attempts++ == 0) {
+        row->start = sim->now;
+        row->promised = TIME_NEVER;
+        atomic_fetch_add_explicit(sim->progress, 1, memory_order_relaxed);
+    }
+    if (row->promised == TIME_NEVER)
+        row->promised = standing->promise;
+    sim->replay->promises_broken += sim->now > standing->promise;
+    standing->promise = TIME_NEVER;
+
+    row->end = sim->now + replay_runtime(sim->replay, job);
+    Attempt *attempt = g_new(Attempt, 1);
+    attempt->ref = ref;
+    heap_push(&sim->running, &attempt->link, row->end);
+}
+
+static void finish(Sim *sim, const Action *action)
+{
+    const WorkloadJob *job = job_of(sim, action->ref.id);
+    bool is_whole = action->ref.index == NO_INDEX;
+    if (is_whole)
+        sim->standings[action->ref.id - 1].outcome = action->state;
+    if (!is_whole || !job->details || job->details->array.count == 0) {
+        row_of(sim, action->ref)->state = action->state;
+        return;
+    }
+    Row *rows = &sim->replay->rows[job->first_row];
+    for (uint32_t i = 0; i < workload_job_rows(job); i++)
+        if (!job_state_is_final(rows[i].state))
+            rows[i].state = action->rest;
+}
+
+/* A promise is held against the start as it was first given, whatever the engine says later. So
+ * ACTION_BREAK is not needed: a breach shows as a late start, or as none. */
+static void take_actions(Sim *sim)
+{
+    for (Action action; engine_next_action(sim->engine, &action);) {
+        if (action.kind == ACTION_START) {
+            start(sim, action.ref);
+        } else if (action.kind == ACTION_FINISH) {
+            finish(sim, &action);
+        } else if (action.kind == ACTION_PROMISE) {
+            Standing *standing = &sim->standings[action.ref.id - 1];
+            sim->replay->promises_made++;
+            if (standing->promise == TIME_NEVER)
+                standing->promise = action.promise;
+        }
+    }
+}
+
+/* ---- The clock ---- */
+
+static JobRef pop_attempt(Sim *sim)
+{
+    g_autofree Attempt *attempt = HEAP_ITEM(heap_least(&sim->running), Attempt, link);
+    heap_remove(&sim->running, &attempt->link);
+    return attempt->ref;
+}
+
+/* A job that takes no time ends in a second
+ * round of the same instant. */
+static void run_clock(Sim *sim)
+{
+    const Workload *workload = sim->replay->workload;
+    guint arrived = 0;
+    for (Time wake = TIME_NEVER;;) {
+        Time arrival =
+            arrived < workload->jobs->len ? workload_job(workload, arrived)->submit : TIME_NEVER;
+        sim->now = MIN(MIN(wake, arrival), heap_least_key(&sim->running));
+        if (sim->now > HORIZON)
+            return;
+        engine_advance(sim->engine, sim->now);
+        while (heap_least_key(&sim->running) == sim->now)
+            end_attempt(sim, pop_attempt(sim));
+        take_actions(sim); /* an arrival may depend on what has just ended */
+        while (arrived < workload->jobs->len &&
+               workload_job(workload, arrived)->submit == sim->now) {
+            arrive(sim, ++arrived);
+            if (job_of(sim, arrived)->details)
+                take_actions(sim); /* it may be skipped at once, and be the next one's parent */
+        }
+        wake = engine_pass(sim->engine);
+        take_actions(sim);
+    }
+}
+
+static void close_accounts(Sim *sim)
+{
+    Replay *replay = sim->replay;
+    for (guint place = 0; place < replay->workload->jobs->len; place++) {
+        const WorkloadJob *job = workload_job(replay->workload, place);
+        replay->promises_broken += sim->standings[place].promise != TIME_NEVER;
+        for (uint32_t i = 0; i < workload_job_rows(job); i++) {
+            const Row *row = &replay->rows[job->first_row + i];
+            if (row->state == JOB_TIMED_OUT)
+                tally_add(&replay->tally, &cut_at_limit, 1);
+            else if (row->state == JOB_SKIPPED)
+                tally_add(&replay->tally, &dependency_failed, 1);
+            else if (row->attempts == 0 && row->state != JOB_CANCELLED)
+                tally_add(&replay->tally, &never_started, 1);
+        }
+    }
+}
+
+Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *progress)
+{
+    Replay *replay = g_new(Replay, 1);
+    *replay = (Replay){
+        .workload = workload,
+        .cpus = machine_cpus(machine),
+        .fitted = fit_shapes(workload, machine),
+        .rows = g_new0(Row, workload->rows),
+    };
+    tally_add_all(&replay->tally, &workload->tally);
+
+    Time first_arrival = workload->jobs->len > 0 ? workload_job(workload, 0)->submit : 0;
+    g_autoptr(Engine) engine = engine_new(machine->settings, first_arrival);
+    g_autofree Standing *standings = g_new(Standing, workload->jobs->len);
+    Sim sim = {.replay = replay, .engine = engine, .standings = standings, .progress = progress};
+    run_clock(&sim);
+    close_accounts(&sim);
+    while (sim.running.count > 0)
+        pop_attempt(&sim);
+    heap_clear(&sim.running);
+    return replay;
+}
+
+void replay_free(Replay *replay)
+{
+    if (!replay)
+        return;
+    tally_clear(&replay->tally);
+    g_free(replay->rows);
+    g_array_unref(replay->fitted);
+    g_free(replay);
+}

@@ -1,0 +1,46 @@
+/* sim.h - replays a workload on the engine, under a virtual clock.
+ *
+ * It makes no decision: it tells the engine what ends and arrives, and writes down what starts.
+ * Reentrant: simulations on several threads may share a Workload.
+ */
+#pragma once
+
+#include "sim/fit.h"
+
+#include <stdatomic.h>
+
+/* What became of a job or element. */
+typedef struct {
+    Time start;       /* of its first attempt */
+    Time end;         /* of its last */
+    Time promised;    /* the first start that it was promised, or TIME_NEVER */
+    int32_t attempts; /* 0 if it never ran, and then the times mean nothing */
+    JobState state;
+} Row;
+
+typedef struct {
+    const Workload *workload; /* borrowed */
+    int64_t cpus;
+    GArray *fitted; /* Fitted, for each of the workload's shapes */
+    Row *rows;      /* see WorkloadJob's first_row */
+    Tally tally;    /* the reader's and the simulation's */
+    int64_t promises_made, promises_broken;
+} Replay;
+
+/* `progress` counts the rows that have started, for another thread to read. */
+Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *progress);
+
+void replay_free(Replay *replay); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
+
+/* As admitted; NULL if it was refused. */
+static inline const Shape *replay_shape(const Replay *replay, const WorkloadJob *job)
+{
+    return g_array_index(replay->fitted, Fitted, job->shape).shape;
+}
+
+/* How long each attempt of an admitted job runs. */
+static inline Duration replay_runtime(const Replay *replay, const WorkloadJob *job)
+{
+    return MIN(job->runtime, replay_shape(replay, job)->limit);
+}
