@@ -73,8 +73,9 @@ static void print_figures(const GPtrArray *trials)
 
 static void describe_entries(GString *text, const Tally *tally, bool skips)
 {
-    const char *heading = skips ? "Skipped, because they:\n" : "Changed, because they:\n";
-    for (const TallyEntry *entry = tally->entries; entry < tally->entries + tally->count; entry++) {
+    const char *heading = skips ? "Skipped:\n" : "Changed:\n";
+    for (size_t i = 0; i < tally->count; i++) {
+        const TallyEntry *entry = &tally->entries[i];
         if (entry->reason->skips != skips)
             continue;
         g_string_append_printf(text, "%s%9" PRId64 "  %s", heading, entry->count,

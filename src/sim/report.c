@@ -6,9 +6,11 @@
 static json_t *tally_json(const Tally *tally, bool skips)
 {
     json_t *counts = json_object();
-    for (const TallyEntry *entry = tally->entries; entry < tally->entries + tally->count; entry++)
+    for (size_t i = 0; i < tally->count; i++) {
+        const TallyEntry *entry = &tally->entries[i];
         if (entry->reason->skips == skips)
             json_object_set_new(counts, entry->reason->code, json_integer(entry->count));
+    }
     return counts;
 }
 

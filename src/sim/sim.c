@@ -19,19 +19,13 @@ typedef struct {
     JobRef ref;
 } Attempt;
 
-/* Of a job, or of an array as a whole. */
-typedef struct {
-    Time promise; /* that stands, or TIME_NEVER; kept apart from the engine's, to check that */
-    JobState outcome;
-} Standing;
-
 /* The engine's id of a job is its place in the workload, from 1. */
 typedef struct {
     Replay *replay;
     Engine *engine;
     Time now;
-    Heap running; /* Attempt, by its end */
-    Standing *standings;
+    Heap running;       /* Attempt, by its end */
+    JobState *outcomes; /* of each job, or array as a whole */
     atomic_uint *progress;
 } Sim;
 
@@ -66,7 +60,7 @@ static void skip(Sim *sim, JobId id, const Reason *reason, const char *why)
     if (!entry->example)
         entry->example = g_strdup_printf("job %s: %s", job->id, why);
     /* Nothing else in a simulation cancels a job. */
-    sim->standings[id - 1].outcome = JOB_CANCELLED;
+    sim->outcomes[id - 1] = JOB_CANCELLED;
     for (uint32_t i = 0; i < workload_job_rows(job); i++)
         sim->replay->rows[job->first_row + i].state = JOB_CANCELLED;
 }
@@ -74,7 +68,7 @@ static void skip(Sim *sim, JobId id, const Reason *reason, const char *why)
 /* What the engine has to be told of a parent that may have left it. `owned` keeps the memory. */
 static Prerequisite prerequisite(const Sim *sim, Dependency on, GPtrArray *owned)
 {
-    Prerequisite after = {.on = on, .outcome = sim->standings[on.parent.id - 1].outcome};
+    Prerequisite after = {.on = on, .outcome = sim->outcomes[on.parent.id - 1]};
     if (on.parent.index != NO_INDEX)
         after.outcome = row_of(sim, on.parent)->state;
     if (on.kind == AFTER_EACH) {
@@ -107,7 +101,10 @@ static void arrive(Sim *sim, JobId id)
 {
     const WorkloadJob *job = job_of(sim, id);
     const Fitted *fitted = &g_array_index(sim->replay->fitted, Fitted, job->shape);
-    sim->standings[id - 1] = (Standing){.promise = TIME_NEVER, .outcome = JOB_QUEUED};
+    sim->outcomes[id - 1] = JOB_QUEUED;
+    for (uint32_t i = 0; i < workload_job_rows(job); i++)
+        sim->replay->rows[job->first_row + i] =
+            (Row){.promised = TIME_NEVER, .due = TIME_NEVER, .state = JOB_QUEUED};
     if (!fitted->shape) {
         skip(sim, id, fitted->reason, fitted->refusal);
         return;
@@ -131,17 +128,14 @@ static void arrive(Sim *sim, JobId id)
 static void start(Sim *sim, JobRef ref)
 {
     const WorkloadJob *job = job_of(sim, ref.id);
-    Standing *standing = &sim->standings[ref.id - 1];
     Row *row = row_of(sim, ref);
     if (row->attempts++ == 0) {
         row->start = sim->now;
-        row->promised = TIME_NEVER;
         atomic_fetch_add_explicit(sim->progress, 1, memory_order_relaxed);
     }
-    if (row->promised == TIME_NEVER)
-        row->promised = standing->promise;
-    sim->replay->promises_broken += sim->now > standing->promise;
-    standing->promise = TIME_NEVER;
+    sim->replay->promises_broken += sim->now > row->due;
+    row->due = TIME_NEVER;
+    row->has_promise = false;
 
     row->end = sim->now + replay_runtime(sim->replay, job);
     Attempt *attempt = g_new(Attempt, 1);
@@ -154,7 +148,7 @@ static void finish(Sim *sim, const Action *action)
     const WorkloadJob *job = job_of(sim, action->ref.id);
     bool is_whole = action->ref.index == NO_INDEX;
     if (is_whole)
-        sim->standings[action->ref.id - 1].outcome = action->state;
+        sim->outcomes[action->ref.id - 1] = action->state;
     if (!is_whole || !job->details || job->details->array.count == 0) {
         row_of(sim, action->ref)->state = action->state;
         return;
@@ -167,6 +161,16 @@ static void finish(Sim *sim, const Action *action)
 
 /* A promise is held against the start as it was first given, whatever the engine says later. So
  * ACTION_BREAK is not needed: a breach shows as a late start, or as none. */
+static void promise(Sim *sim, Row *row, Time time)
+{
+    sim->replay->promises_made += !row->has_promise; /* a place may be given its time later */
+    row->has_promise = true;
+    if (row->due == TIME_NEVER)
+        row->due = time;
+    if (row->promised == TIME_NEVER)
+        row->promised = time;
+}
+
 static void take_actions(Sim *sim)
 {
     for (Action action; engine_next_action(sim->engine, &action);) {
@@ -175,10 +179,7 @@ static void take_actions(Sim *sim)
         } else if (action.kind == ACTION_FINISH) {
             finish(sim, &action);
         } else if (action.kind == ACTION_PROMISE) {
-            Standing *standing = &sim->standings[action.ref.id - 1];
-            sim->replay->promises_made++;
-            if (standing->promise == TIME_NEVER)
-                standing->promise = action.promise;
+            promise(sim, row_of(sim, action.ref), action.promise);
         }
     }
 }
@@ -219,21 +220,17 @@ static void run_clock(Sim *sim)
     }
 }
 
-static void close_accounts(Sim *sim)
+static void close_accounts(Replay *replay)
 {
-    Replay *replay = sim->replay;
-    for (guint place = 0; place < replay->workload->jobs->len; place++) {
-        const WorkloadJob *job = workload_job(replay->workload, place);
-        replay->promises_broken += sim->standings[place].promise != TIME_NEVER;
-        for (uint32_t i = 0; i < workload_job_rows(job); i++) {
-            const Row *row = &replay->rows[job->first_row + i];
-            if (row->state == JOB_TIMED_OUT)
-                tally_add(&replay->tally, &cut_at_limit, 1);
-            else if (row->state == JOB_SKIPPED)
-                tally_add(&replay->tally, &dependency_failed, 1);
-            else if (row->attempts == 0 && row->state != JOB_CANCELLED)
-                tally_add(&replay->tally, &never_started, 1);
-        }
+    for (uint32_t i = 0; i < replay->workload->rows; i++) {
+        const Row *row = &replay->rows[i];
+        replay->promises_broken += row->due != TIME_NEVER;
+        if (row->state == JOB_TIMED_OUT)
+            tally_add(&replay->tally, &cut_at_limit, 1);
+        else if (row->state == JOB_SKIPPED)
+            tally_add(&replay->tally, &dependency_failed, 1);
+        else if (row->attempts == 0 && row->state != JOB_CANCELLED)
+            tally_add(&replay->tally, &never_started, 1);
     }
 }
 
@@ -244,16 +241,16 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *p
         .workload = workload,
         .cpus = machine_cpus(machine),
         .fitted = fit_shapes(workload, machine),
-        .rows = g_new0(Row, workload->rows),
+        .rows = g_new(Row, workload->rows),
     };
     tally_add_all(&replay->tally, &workload->tally);
 
     Time first_arrival = workload->jobs->len > 0 ? workload_job(workload, 0)->submit : 0;
     g_autoptr(Engine) engine = engine_new(machine->settings, first_arrival);
-    g_autofree Standing *standings = g_new(Standing, workload->jobs->len);
-    Sim sim = {.replay = replay, .engine = engine, .standings = standings, .progress = progress};
+    g_autofree JobState *outcomes = g_new(JobState, workload->jobs->len);
+    Sim sim = {.replay = replay, .engine = engine, .outcomes = outcomes, .progress = progress};
     run_clock(&sim);
-    close_accounts(&sim);
+    close_accounts(replay);
     while (sim.running.count > 0)
         pop_attempt(&sim);
     heap_clear(&sim.running);

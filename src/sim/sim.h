@@ -14,8 +14,10 @@ typedef struct {
     Time start;       /* of its first attempt */
     Time end;         /* of its last */
     Time promised;    /* the first start that it was promised, or TIME_NEVER */
+    Time due;         /* the promise that stands while it waits, or TIME_NEVER */
     int32_t attempts; /* 0 if it never ran, and then the times mean nothing */
-    JobState state;
+    uint8_t state;    /* JobState */
+    bool has_promise; /* even one with no time */
 } Row;
 
 typedef struct {

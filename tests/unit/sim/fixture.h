@@ -1,0 +1,16 @@
+/* fixture.h - workloads from text. */
+#pragma once
+
+#include "formats/workload.h"
+
+#include <glib/gstdio.h>
+
+static inline Workload *workload_from_text(const char *text, GError **error)
+{
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp("rota-XXXXXX.log", &path, NULL), NULL);
+    g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    Workload *workload = workload_read(path, error);
+    g_unlink(path);
+    return workload;
+}
