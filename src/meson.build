@@ -2,6 +2,7 @@
 src_include = include_directories('.')
 
 subdir('base')
+subdir('expr')
 subdir('model')
 subdir('protocol')
 subdir('formats')

@@ -1,7 +1,7 @@
 model_dep = declare_dependency(
   link_with: static_library('model',
     'job.c', 'keywords.c', 'policy.c', 'reservation.c', 'settings.c', 'shape.c',
-    dependencies: base_dep,
+    dependencies: expr_dep,
   ),
-  dependencies: base_dep,
+  dependencies: expr_dep,
 )
