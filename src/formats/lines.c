@@ -70,8 +70,8 @@ static void refill(LineReader *reader)
     int status;
     gzerror(reader->file, &status);
     if (reader->drained && status != Z_OK)
-        reader->fault = status == Z_ERRNO ? g_strerror(errno)
-                                          : "the compressed data is damaged or cut short";
+        reader->fault =
+            status == Z_ERRNO ? g_strerror(errno) : "the compressed data is damaged or cut short";
 }
 
 /* The newline or the end of the file that closes the next line; NULL if there is no line. */

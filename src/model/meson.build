@@ -1,6 +1,7 @@
 model_dep = declare_dependency(
   link_with: static_library('model',
-    'job.c', 'keywords.c', 'policy.c', 'reservation.c', 'settings.c', 'shape.c',
+    'admission.c', 'job.c', 'keywords.c', 'node_kinds.c', 'policy.c', 'request.c',
+    'request_fields.c', 'reservation.c', 'settings.c', 'shape.c',
     dependencies: expr_dep,
   ),
   dependencies: expr_dep,

@@ -138,6 +138,9 @@ bool request_set_script(Request *request, const char *text, size_t length, GErro
 bool request_set_environment(Request *request, const char *const *variables, GError **error);
 void request_set_rlimits(Request *request, const Rlimits *rlimits);
 
+/* Replaces the fields in FIELDS_SHAPE. Those that are not at their defaults count as given. */
+void request_set_shape(Request *request, const Shape *shape);
+
 /* The user is no field: it comes from the kernel or from a workload, never from the request. */
 void request_set_user(Request *request, const char *user);
 
@@ -152,7 +155,3 @@ bool request_check(const Request *request, GError **error);
 /* The option's name, such as "after-any"; and the key in JSON, such as "after_any". */
 const char *field_option(Field field);
 const char *field_key(Field field);
-
-/* The options for `fields`, to add to a GOptionContext. They write to `request`, which must
- * outlive the parsing. Values are taken as bytes, whatever the locale. */
-GOptionGroup *request_option_group(Request *request, FieldSet fields, Time now);

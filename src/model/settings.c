@@ -1,5 +1,7 @@
 #include "model/settings.h"
 
+#include "base/text.h"
+
 const char *const rule_target_names[RULE_TARGET_COUNT + 1] = {
     "queue", "account", "time", "cpus", "mem", "gpus", "nodes", "priority",
 };
@@ -15,6 +17,7 @@ Settings *settings_new(void)
     *settings = (Settings){
         .strings = g_string_chunk_new(256),
         .formulas = g_ptr_array_new_with_free_func((GDestroyNotify)formula_free),
+        .blocks = g_ptr_array_new_with_free_func(g_free),
         .nodes = g_array_new(FALSE, TRUE, sizeof(NodeSpec)),
         .counters = g_array_new(FALSE, TRUE, sizeof(Counter)),
         .queues = g_array_new(FALSE, TRUE, sizeof(QueueSpec)),
@@ -28,7 +31,7 @@ Settings *settings_new(void)
         .max_filler_time = HOUR,
         .submit_rules = g_array_new(FALSE, TRUE, sizeof(SubmitRule)),
         .submit_hook_timeout = 5 * SECOND,
-        .history_age = 90 * DAY,
+        .history_age = 30 * DAY,
         .history_count = 1000000,
     };
     g_atomic_ref_count_init(&settings->references);
@@ -57,6 +60,7 @@ void settings_unref(Settings *settings)
     g_array_unref(settings->queues);
     g_array_unref(settings->counters);
     g_array_unref(settings->nodes);
+    g_ptr_array_unref(settings->blocks);
     g_ptr_array_unref(settings->formulas);
     g_string_chunk_free(settings->strings);
     g_free(settings);
@@ -88,6 +92,18 @@ const QueueSpec *settings_queue(const Settings *settings, const char *name)
         if (!name || g_str_equal(queue->name, name))
             return queue;
     }
+    return NULL;
+}
+
+const QueueSpec *settings_find_queue(const Settings *settings, const char *name, GError **error)
+{
+    const QueueSpec *queue = settings_queue(settings, name);
+    if (queue)
+        return queue;
+    g_autofree const char **names = g_new0(const char *, settings->queues->len + 1);
+    for (guint i = 0; i < settings->queues->len; i++)
+        names[i] = g_array_index(settings->queues, QueueSpec, i).name;
+    fail_unknown(error, "queue", name, names);
     return NULL;
 }
 

@@ -8,6 +8,8 @@
 #include "model/policy.h"
 #include "model/shape.h"
 
+#define LOCAL_NODE "local" /* the name of the machine that the daemon runs on */
+
 typedef struct {
     const char *name;
     int64_t cpus;
@@ -80,6 +82,7 @@ typedef struct {
     gatomicrefcount references;
     GStringChunk *strings;
     GPtrArray *formulas;
+    GPtrArray *blocks; /* freed with the settings: the counters of nodes */
 
     GArray *nodes;    /* NodeSpec */
     GArray *counters; /* Counter: those of the cluster as a whole, such as licences */
@@ -123,6 +126,9 @@ QueueSpec *settings_add_queue(Settings *settings, const char *name);
 
 /* NULL if there is none of that name; the first queue if `name` is NULL. */
 const QueueSpec *settings_queue(const Settings *settings, const char *name);
+
+/* The same, with an error that suggests a name. */
+const QueueSpec *settings_find_queue(const Settings *settings, const char *name, GError **error);
 
 /* The entry for `name` in a table of quotas, else the one for "*", else NULL. */
 const Quota *settings_quota(GHashTable *quotas, const char *name);

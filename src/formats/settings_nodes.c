@@ -1,0 +1,221 @@
+/* The keys `nodes` and `resources`. */
+#include "formats/settings_keys.h"
+
+#include "model/request_fields.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { NODE_NAME_MAX = 64, COUNTER_KINDS_MAX = 64 };
+
+/* ---- Counters ---- */
+
+static bool add_counter(Loader *loader, const char *name, const YamlNode *value, void *counters,
+                        GError **error)
+{
+    const GArray *of_cluster = loader->settings->counters;
+    if (strpbrk(name, ",= "))
+        return fail(error, ROTA_ERROR_INVALID, "a resource's name may not hold ',', '=' or space");
+    if (((GArray *)counters)->len == COUNTER_KINDS_MAX)
+        return fail(error, ROTA_ERROR_REFUSED, "the most is %d resources", COUNTER_KINDS_MAX);
+    for (guint i = 0; i < of_cluster->len; i++)
+        if (g_str_equal(g_array_index(of_cluster, Counter, i).name, name))
+            return fail(error, ROTA_ERROR_INVALID,
+                        "the cluster as a whole has this resource, so a node cannot");
+    Counter counter = {.name = name};
+    if (!value_whole(value, 0, COUNTER_AMOUNT_MAX, &counter.amount, error))
+        return false;
+    g_array_append_val(counters, counter);
+    return true;
+}
+
+static int compare_counters(gconstpointer a, gconstpointer b)
+{
+    return strcmp(((const Counter *)a)->name, ((const Counter *)b)->name);
+}
+
+static bool read_counters(Loader *loader, const YamlNode *value, GArray *counters, GError **error)
+{
+    bool sound = read_entries(loader, value, add_counter, counters, error);
+    g_array_sort(counters, compare_counters);
+    return sound;
+}
+
+bool read_cluster_counters(Loader *loader, const YamlNode *value, void *settings, GError **error)
+{
+    return read_counters(loader, value, ((Settings *)settings)->counters, error);
+}
+
+static bool read_node_counters(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    NodeSpec *node = member;
+    g_autoptr(GArray) counters = g_array_new(FALSE, FALSE, sizeof(Counter));
+    if (!read_counters(loader, value, counters, error))
+        return false;
+    node->counter_count = (int32_t)counters->len;
+    node->counters = g_array_steal(counters, NULL);
+    g_ptr_array_add(loader->settings->blocks, (Counter *)node->counters);
+    return true;
+}
+
+/* ---- Names ---- */
+
+/* One item of `nodes` on its way to being all the nodes that it names. */
+typedef struct {
+    Settings *settings;
+    GHashTable *taken;
+    GString *name; /* as far as it is expanded */
+    NodeSpec node;
+    int64_t count; /* 0 unless given */
+} Expansion;
+
+static bool add_node(Expansion *expansion, GError **error)
+{
+    static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-";
+    const GString *name = expansion->name;
+    if (name->len == 0 || name->len > NODE_NAME_MAX || name->str[strspn(name->str, allowed)])
+        return fail(error, ROTA_ERROR_INVALID,
+                    "'%.100s' is not a node's name: use up to %d letters, digits, '.', '_' and '-'",
+                    name->str, NODE_NAME_MAX);
+    NodeSpec node = expansion->node;
+    node.name = g_string_chunk_insert(expansion->settings->strings, name->str);
+    if (!g_hash_table_add(expansion->taken, (char *)node.name))
+        return fail(error, ROTA_ERROR_INVALID, "there are two nodes named '%s'", node.name);
+    g_array_append_val(expansion->settings->nodes, node);
+    return true;
+}
+
+typedef struct {
+    int64_t first, last;
+    int width;
+} Span;
+
+/* Reads "07" or "01-16", up to the ',' or ']' after it. */
+static bool read_span(const char **cursor, Span *span)
+{
+    enum { DIGITS_MAX = 9 };
+    const char *first = *cursor;
+    size_t first_digits = strspn(first, G_CSET_DIGITS);
+    const char *last = first[first_digits] == '-' ? first + first_digits + 1 : first;
+    size_t last_digits = strspn(last, G_CSET_DIGITS);
+    *span = (Span){g_ascii_strtoll(first, NULL, 10), g_ascii_strtoll(last, NULL, 10),
+                   (int)first_digits};
+    *cursor = last + last_digits;
+    return MIN(first_digits, last_digits) > 0 && MAX(first_digits, last_digits) <= DIGITS_MAX &&
+           span->first <= span->last && (**cursor == ',' || **cursor == ']');
+}
+
+/* How many names the pattern stands for; 0 if it is malformed. */
+static double count_names(const char *pattern)
+{
+    double names = 1;
+    for (const char *at = strchr(pattern, '['); at; at = strchr(at, '[')) {
+        double numbers = 0;
+        for (Span span; *at != ']'; numbers += (double)(span.last - span.first + 1)) {
+            at++;
+            if (!read_span(&at, &span))
+                return 0;
+        }
+        names *= numbers;
+    }
+    return names;
+}
+
+static bool expand(Expansion *expansion, const char *pattern, GError **error)
+{
+    const char *at = strchrnul(pattern, '[');
+    size_t stem = g_string_append_len(expansion->name, pattern, at - pattern)->len;
+    if (!*at)
+        return add_node(expansion, error);
+    const char *rest = strchr(at, ']') + 1;
+    for (Span span; *at++ != ']' && read_span(&at, &span);) {
+        for (int64_t number = span.first; number <= span.last; number++) {
+            g_string_append_printf(g_string_truncate(expansion->name, stem), "%0*" PRId64,
+                                   span.width, number);
+            if (!expand(expansion, rest, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool add_nodes(Expansion *expansion, GError **error)
+{
+    const char *name = expansion->node.name;
+    if (expansion->count > 0 && strchr(name, '['))
+        return fail(error, ROTA_ERROR_INVALID, "give a range in the name or a count, not both");
+    bool numbered = expansion->count > 1;
+    g_autofree char *pattern =
+        numbered ? g_strdup_printf("%s[1-%" PRId64 "]", name, expansion->count) : g_strdup(name);
+    double count = count_names(pattern);
+    if (count == 0)
+        return fail(error, ROTA_ERROR_INVALID,
+                    "'%s' is not a range of names: write it like n[01-16] or n[1-4,7]", name);
+    if (count + expansion->settings->nodes->len > NODES_MAX)
+        return fail(error, ROTA_ERROR_REFUSED, "too many nodes: the most is %d", NODES_MAX);
+    g_string_truncate(expansion->name, 0);
+    return expand(expansion, pattern, error);
+}
+
+/* ---- Nodes ---- */
+
+static bool read_cpus(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
+                      GError **error)
+{
+    return value_whole(value, 1, CPUS_MAX, member, error);
+}
+
+static bool read_count(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
+                       GError **error)
+{
+    return value_whole(value, 1, NODES_MAX, member, error);
+}
+
+static bool read_gpus(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
+                      GError **error)
+{
+    int64_t gpus;
+    if (!value_whole(value, 0, GPUS_MAX, &gpus, error))
+        return false;
+    *(int32_t *)member = (int32_t)gpus;
+    return true;
+}
+
+static const Key node_keys[] = {
+    {"name", read_word, offsetof(Expansion, node.name)},
+    {"count", read_count, offsetof(Expansion, count)},
+    {"cpus", read_cpus, offsetof(Expansion, node.cpus)},
+    {"mem", read_size_bound, offsetof(Expansion, node.mem)},
+    {"gpus", read_gpus, offsetof(Expansion, node.gpus)},
+    {"gpu_mem", read_size, offsetof(Expansion, node.gpu_mem)},
+    {"resources", read_node_counters, offsetof(Expansion, node)},
+    {.name = "attrs"},
+    {.name = "require"},
+    {.name = "rank"},
+    {0},
+};
+
+static bool read_node(Loader *loader, const YamlNode *item, void *data, GError **error)
+{
+    Expansion *expansion = data;
+    const YamlNode *name = yaml_lookup(item, "name");
+    const char *stem = name ? name->text : yaml_lookup(item, "count") ? "n" : LOCAL_NODE;
+    const NodeSpec *machine = loader->options->machine;
+    bool is_local = machine && g_str_equal(stem, LOCAL_NODE);
+    expansion->node = is_local ? *machine : (NodeSpec){.mem = NO_LIMIT};
+    expansion->node.name = stem;
+    expansion->count = 0;
+    if (!read_keys(loader, item, SECTIONS({node_keys, expansion}), error))
+        return false;
+    if (expansion->node.cpus == 0)
+        return fail(error, ROTA_ERROR_INVALID, "node '%s' needs 'cpus'", stem);
+    return add_nodes(expansion, error) || blame(loader, (name ? name : item)->place, error);
+}
+
+bool read_nodes(Loader *loader, const YamlNode *value, void *settings, GError **error)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GString) name = g_string_new(NULL);
+    Expansion expansion = {.settings = settings, .taken = taken, .name = name};
+    return read_items(loader, value, read_node, &expansion, error);
+}
