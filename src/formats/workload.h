@@ -59,9 +59,21 @@ static inline const WorkloadJob *workload_job(const Workload *workload, size_t p
     return &g_array_index(workload->jobs, WorkloadJob, place);
 }
 
+static inline bool workload_job_is_array(const WorkloadJob *job)
+{
+    return job->details && job->details->array.count > 0;
+}
+
 static inline uint32_t workload_job_rows(const WorkloadJob *job)
 {
-    return job->details && job->details->array.count > 0 ? (uint32_t)job->details->array.count : 1;
+    return workload_job_is_array(job) ? (uint32_t)job->details->array.count : 1;
+}
+
+/* Of the element in the job's row `position`, from 0; NO_INDEX if it is no array. */
+static inline int64_t workload_job_index(const WorkloadJob *job, uint32_t position)
+{
+    return workload_job_is_array(job) ? array_index_at(&job->details->array, (int32_t)position)
+                                      : NO_INDEX;
 }
 
 /* ---- For readers ---- */

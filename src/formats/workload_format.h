@@ -24,7 +24,7 @@ static inline bool is_visible(char c)
 
 static inline char *skip_blanks(char *text)
 {
-    while (*text && !is_visible(*text))
+    while (*text == ' ' || (*text && !is_visible(*text)))
         text++;
     return text;
 }

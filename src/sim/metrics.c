@@ -27,8 +27,9 @@ static void keep_if_long(Sums *sums, Duration wait)
     }
 }
 
-static void add_row(Sums *sums, const Replay *replay, const WorkloadJob *job, const Row *row)
+static void add_row(Sums *sums, const Replay *replay, const Row *row)
 {
+    const WorkloadJob *job = workload_job(replay->workload, row->job);
     Duration wait = row->start - job->submit;
     double run = (double)replay_runtime(replay, job) * row->attempts;
     int64_t cpus = shape_total_cpus(replay_shape(replay, job));
@@ -61,13 +62,9 @@ Metrics metrics_measure(const Replay *replay)
 
     Sums sums = {.first_submit = TIME_NEVER, .tail_size = (uint32_t)(metrics.jobs / 100 + 1)};
     g_autofree HeapLink *links = sums.tail_links = g_new(HeapLink, sums.tail_size);
-    for (guint place = 0; place < workload->jobs->len; place++) {
-        const WorkloadJob *job = workload_job(workload, place);
-        const Row *rows = &replay->rows[job->first_row];
-        for (uint32_t i = 0; i < workload_job_rows(job); i++)
-            if (rows[i].attempts > 0)
-                add_row(&sums, replay, job, &rows[i]);
-    }
+    for (uint32_t i = 0; i < workload->rows; i++)
+        if (replay->rows[i].attempts > 0)
+            add_row(&sums, replay, &replay->rows[i]);
     double span = (double)(sums.last_end - sums.first_submit);
     metrics.wide_jobs = sums.wide_jobs;
     metrics.mean_wait = sums.wait / (double)metrics.jobs / SECOND;

@@ -54,19 +54,70 @@ static bool is_plain(const char *text)
 }
 
 /* A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first. */
-static void append_text(GString *csv, const char *text)
+static char *cell_text(const char *text)
 {
-    if (is_plain(text)) {
-        g_string_append(csv, text);
-        return;
-    }
+    if (is_plain(text))
+        return g_strdup(text);
     g_autofree char *printable = text_printable(text);
     char first = printable[strspn(printable, " ")];
     bool is_formula = first && strchr("=+-@", first) &&
                       !g_ascii_string_to_signed(text, 10, G_MININT64, -1, NULL, NULL);
     g_autoptr(GString) cell = g_string_new(printable);
     g_string_replace(cell, "\"", "\"\"", 0);
-    g_string_append_printf(csv, "\"%s%s\"", is_formula ? "'" : "", cell->str);
+    return g_strdup_printf("\"%s%s\"", is_formula ? "'" : "", cell->str);
+}
+
+/* Rows are put together in a block of our own: stdio would lock and check for each cell. */
+typedef struct {
+    const Replay *replay;
+    char **owner_cells; /* ",user,queue" of each shape, once it has been met */
+    FILE *out;
+    char *end;
+    char block[64 << 10];
+} Csv;
+
+enum { NUMBERS_ROOM = 256 }; /* always left in the block after text, for the rest of the row */
+
+static void flush_block(Csv *csv)
+{
+    fwrite(csv->block, 1, (size_t)(csv->end - csv->block), csv->out);
+    csv->end = csv->block;
+}
+
+static void put_text(Csv *csv, const char *text)
+{
+    size_t length = strlen(text);
+    if (length + NUMBERS_ROOM <= (size_t)(csv->block + sizeof csv->block - csv->end)) {
+        csv->end = mempcpy(csv->end, text, length);
+    } else {
+        flush_block(csv);
+        fputs(text, csv->out);
+    }
+}
+
+static void put_id(Csv *csv, const WorkloadJob *job, int64_t index)
+{
+    if (index == NO_INDEX && is_plain(job->id)) {
+        put_text(csv, job->id);
+        return;
+    }
+    g_autofree char *id = index == NO_INDEX
+                              ? g_strdup(job->id)
+                              : g_strdup_printf("%s.%" G_GINT64_FORMAT, job->id, index);
+    g_autofree char *cell = cell_text(id);
+    put_text(csv, cell);
+}
+
+static void put_owner(Csv *csv, const WorkloadJob *job)
+{
+    char **cells = &csv->owner_cells[job->shape];
+    if (!*cells) {
+        const Shape *shape = replay_shape(csv->replay, job);
+        g_autofree char *user = cell_text(shape->user);
+        g_autofree char *queue = cell_text(shape->queue);
+        *cells = g_strconcat(",", user, ",", queue, NULL);
+    }
+    put_text(csv, *cells);
 }
 
 /* After a comma: seconds, with no more decimals than they need. Nothing for TIME_NEVER. */
@@ -90,56 +141,33 @@ static char *write_count(char *out, int64_t count)
     return decimal_write(out, count);
 }
 
-static void append_id(GString *csv, const WorkloadJob *job, uint32_t position)
+static void put_row(Csv *csv, uint32_t place)
 {
-    if (!job->details || job->details->array.count == 0) {
-        append_text(csv, job->id);
-        return;
-    }
-    g_autofree char *id = g_strdup_printf("%s.%" G_GINT64_FORMAT, job->id,
-                                          array_index_at(&job->details->array, (int32_t)position));
-    append_text(csv, id);
-}
-
-static void append_row(GString *csv, const Replay *replay, const WorkloadJob *job,
-                       uint32_t position)
-{
-    const Row *row = &replay->rows[job->first_row + position];
-    const Shape *shape = replay_shape(replay, job);
-    append_id(csv, job, position);
-    g_string_append_c(csv, ',');
-    append_text(csv, shape->user);
-    g_string_append_c(csv, ',');
-    append_text(csv, shape->queue);
-
-    char numbers[256], *end = numbers;
-    end = write_time(end, job->submit);
+    const Row *row = &csv->replay->rows[place];
+    const WorkloadJob *job = workload_job(csv->replay->workload, row->job);
+    put_id(csv, job, workload_job_index(job, place - job->first_row));
+    put_owner(csv, job);
+    char *end = write_time(csv->end, job->submit);
     end = write_time(end, row->start);
     end = write_time(end, row->end);
-    end = write_count(end, shape_total_cpus(shape));
+    end = write_count(end, shape_total_cpus(replay_shape(csv->replay, job)));
     end = write_time(end, row->promised);
     end = write_count(end, row->attempts);
     *end++ = ',';
     end = stpcpy(end, job_state_name(row->state));
     *end++ = '\n';
-    g_string_append_len(csv, numbers, end - numbers);
+    csv->end = end;
 }
 
 void report_jobs(const Replay *replay, FILE *out)
 {
-    enum { BLOCK = 65536 };
-    g_autoptr(GString) csv =
-        g_string_new("id,user,queue,submit,start,end,cpus,promised_start,attempts,state\n");
-    for (guint place = 0; place < replay->workload->jobs->len; place++) {
-        const WorkloadJob *job = workload_job(replay->workload, place);
-        for (uint32_t i = 0; i < workload_job_rows(job); i++) {
-            if (replay->rows[job->first_row + i].attempts > 0)
-                append_row(csv, replay, job, i);
-            if (csv->len >= BLOCK) {
-                fwrite(csv->str, 1, csv->len, out);
-                g_string_truncate(csv, 0);
-            }
-        }
-    }
-    fwrite(csv->str, 1, csv->len, out);
+    g_autofree char **owner_cells = g_new0(char *, replay->fitted->len);
+    Csv csv = {.replay = replay, .owner_cells = owner_cells, .out = out, .end = csv.block};
+    put_text(&csv, "id,user,queue,submit,start,end,cpus,promised_start,attempts,state\n");
+    for (uint32_t place = 0; place < replay->workload->rows; place++)
+        if (replay->rows[place].attempts > 0)
+            put_row(&csv, place);
+    flush_block(&csv);
+    for (guint i = 0; i < replay->fitted->len; i++)
+        g_free(owner_cells[i]);
 }

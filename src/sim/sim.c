@@ -1,6 +1,5 @@
 #include "sim/sim.h"
 
-#include "base/heap.h"
 #include "engine/engine.h"
 
 #include <signal.h>
@@ -14,18 +13,14 @@ static const Reason queue_refused = {"queue_refused", "were refused on arrival",
 static const Reason dependency_failed = {"dependency", "had a dependency that was not met", true};
 static const Reason never_started = {"never_started", "were held, or never had their turn", true};
 
-typedef struct {
-    HeapLink link;
-    JobRef ref;
-} Attempt;
-
 /* The engine's id of a job is its place in the workload, from 1. */
 typedef struct {
     Replay *replay;
     Engine *engine;
     Time now;
-    Heap running;       /* Attempt, by its end */
+    Heap running;       /* Row, by its end */
     JobState *outcomes; /* of each job, or array as a whole */
+    uint32_t started;
     atomic_uint *progress;
 } Sim;
 
@@ -43,9 +38,12 @@ static Row *row_of(const Sim *sim, JobRef ref)
 
 /* ---- Events ---- */
 
-static void end_attempt(Sim *sim, JobRef ref)
+static void end_attempt(Sim *sim, Row *row)
 {
+    heap_remove(&sim->running, &row->running);
+    JobRef ref = JOB_REF(row->job + 1);
     const WorkloadJob *job = job_of(sim, ref.id);
+    ref.index = workload_job_index(job, (uint32_t)(row - sim->replay->rows) - job->first_row);
     int exit_code = job->details ? job->details->exit_code : 0;
     if (replay_runtime(sim->replay, job) < job->runtime)
         engine_end(sim->engine, ref, JOB_TIMED_OUT, 128 + SIGTERM);
@@ -103,8 +101,10 @@ static void arrive(Sim *sim, JobId id)
     const Fitted *fitted = &g_array_index(sim->replay->fitted, Fitted, job->shape);
     sim->outcomes[id - 1] = JOB_QUEUED;
     for (uint32_t i = 0; i < workload_job_rows(job); i++)
-        sim->replay->rows[job->first_row + i] =
-            (Row){.promised = TIME_NEVER, .due = TIME_NEVER, .state = JOB_QUEUED};
+        sim->replay->rows[job->first_row + i] = (Row){.job = (uint32_t)id - 1,
+                                                      .promised = TIME_NEVER,
+                                                      .due = TIME_NEVER,
+                                                      .state = JOB_QUEUED};
     if (!fitted->shape) {
         skip(sim, id, fitted->reason, fitted->refusal);
         return;
@@ -131,16 +131,14 @@ static void start(Sim *sim, JobRef ref)
     Row *row = row_of(sim, ref);
     if (row->attempts++ == 0) {
         row->start = sim->now;
-        atomic_fetch_add_explicit(sim->progress, 1, memory_order_relaxed);
+        atomic_store_explicit(sim->progress, ++sim->started, memory_order_relaxed);
     }
     sim->replay->promises_broken += sim->now > row->due;
     row->due = TIME_NEVER;
     row->has_promise = false;
 
     row->end = sim->now + replay_runtime(sim->replay, job);
-    Attempt *attempt = g_new(Attempt, 1);
-    attempt->ref = ref;
-    heap_push(&sim->running, &attempt->link, row->end);
+    heap_push(&sim->running, &row->running, row->end);
 }
 
 static void finish(Sim *sim, const Action *action)
@@ -149,7 +147,7 @@ static void finish(Sim *sim, const Action *action)
     bool is_whole = action->ref.index == NO_INDEX;
     if (is_whole)
         sim->outcomes[action->ref.id - 1] = action->state;
-    if (!is_whole || !job->details || job->details->array.count == 0) {
+    if (!is_whole || !workload_job_is_array(job)) {
         row_of(sim, action->ref)->state = action->state;
         return;
     }
@@ -186,13 +184,6 @@ static void take_actions(Sim *sim)
 
 /* ---- The clock ---- */
 
-static JobRef pop_attempt(Sim *sim)
-{
-    g_autofree Attempt *attempt = HEAP_ITEM(heap_least(&sim->running), Attempt, link);
-    heap_remove(&sim->running, &attempt->link);
-    return attempt->ref;
-}
-
 /* A job that takes no time ends in a second
  * round of the same instant. */
 static void run_clock(Sim *sim)
@@ -207,7 +198,7 @@ static void run_clock(Sim *sim)
             return;
         engine_advance(sim->engine, sim->now);
         while (heap_least_key(&sim->running) == sim->now)
-            end_attempt(sim, pop_attempt(sim));
+            end_attempt(sim, HEAP_ITEM(heap_least(&sim->running), Row, running));
         take_actions(sim); /* an arrival may depend on what has just ended */
         while (arrived < workload->jobs->len &&
                workload_job(workload, arrived)->submit == sim->now) {
@@ -251,8 +242,6 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *p
     Sim sim = {.replay = replay, .engine = engine, .outcomes = outcomes, .progress = progress};
     run_clock(&sim);
     close_accounts(replay);
-    while (sim.running.count > 0)
-        pop_attempt(&sim);
     heap_clear(&sim.running);
     return replay;
 }

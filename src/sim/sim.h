@@ -5,16 +5,19 @@
  */
 #pragma once
 
+#include "base/heap.h"
 #include "sim/fit.h"
 
 #include <stdatomic.h>
 
 /* What became of a job or element. */
 typedef struct {
-    Time start;       /* of its first attempt */
-    Time end;         /* of its last */
-    Time promised;    /* the first start that it was promised, or TIME_NEVER */
-    Time due;         /* the promise that stands while it waits, or TIME_NEVER */
+    Time start;    /* of its first attempt */
+    Time end;      /* of its last */
+    Time promised; /* the first start that it was promised, or TIME_NEVER */
+    Time due;      /* the promise that stands while it waits, or TIME_NEVER */
+    HeapLink running;
+    uint32_t job;     /* its place in the workload */
     int32_t attempts; /* 0 if it never ran, and then the times mean nothing */
     uint8_t state;    /* JobState */
     bool has_promise; /* even one with no time */
