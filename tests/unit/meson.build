@@ -1,2 +1,3 @@
 # One folder of GLib test programs for each folder of src/.
 subdir('base')
+subdir('expr')
