@@ -14,21 +14,33 @@ static void put(Heap *heap, uint32_t position, HeapEntry entry)
     entry.link->slot = position + 1;
 }
 
-/* Fills the hole at `position` with `entry`, moving it up or down to where it belongs. */
-static void settle(Heap *heap, uint32_t position, HeapEntry entry)
+static inline bool before(const Heap *heap, HeapEntry a, HeapEntry b)
+{
+    if (a.key != b.key)
+        return a.key < b.key;
+    return heap->wins_tie && heap->wins_tie(a.link, b.link);
+}
+
+static void sink(Heap *heap, uint32_t position, HeapEntry entry)
 {
     const HeapEntry *entries = heap->entries;
-    while (position > 0 && entry.key < entries[(position - 1) / 2].key) {
-        put(heap, position, entries[(position - 1) / 2]);
-        position = (position - 1) / 2;
-    }
     for (uint32_t child; (child = 2 * position + 1) < heap->count; position = child) {
-        child += child + 1 < heap->count && entries[child + 1].key < entries[child].key;
-        if (entries[child].key >= entry.key)
+        child += child + 1 < heap->count && before(heap, entries[child + 1], entries[child]);
+        if (!before(heap, entries[child], entry))
             break;
         put(heap, position, entries[child]);
     }
     put(heap, position, entry);
+}
+
+/* Fills the hole at `position` with `entry`, moving it up or down to where it belongs. */
+static void settle(Heap *heap, uint32_t position, HeapEntry entry)
+{
+    while (position > 0 && before(heap, entry, heap->entries[(position - 1) / 2])) {
+        put(heap, position, heap->entries[(position - 1) / 2]);
+        position = (position - 1) / 2;
+    }
+    sink(heap, position, entry);
 }
 
 void heap_push(Heap *heap, HeapLink *link, int64_t key)
@@ -46,4 +58,21 @@ void heap_remove(Heap *heap, HeapLink *link)
     link->slot = 0;
     if (position != --heap->count)
         settle(heap, position, heap->entries[heap->count]);
+}
+
+void heap_rekey(Heap *heap, HeapLink *link, int64_t key)
+{
+    settle(heap, link->slot - 1, (HeapEntry){key, link});
+}
+
+void heap_remove_all(Heap *heap)
+{
+    while (heap->count > 0)
+        heap->entries[--heap->count].link->slot = 0;
+}
+
+void heap_reorder(Heap *heap)
+{
+    for (uint32_t position = heap->count / 2; position-- > 0;)
+        sink(heap, position, heap->entries[position]);
 }

@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     HeapEntry *entries;
     uint32_t count, room;
+    bool (*wins_tie)(const HeapLink *a, const HeapLink *b); /* may be NULL */
 } Heap;
 
 /* The `Type` whose `member` is `link`. */
@@ -29,6 +30,11 @@ typedef struct {
 void heap_clear(Heap *heap);
 void heap_push(Heap *heap, HeapLink *link, int64_t key);
 void heap_remove(Heap *heap, HeapLink *link);
+void heap_rekey(Heap *heap, HeapLink *link, int64_t key);
+void heap_remove_all(Heap *heap);
+
+/* Restores the order after keys have been changed in `entries`. */
+void heap_reorder(Heap *heap);
 
 static inline bool heap_holds(const HeapLink *link)
 {

@@ -1,0 +1,38 @@
+/* booking.h - finding room for a job, holding it, and running in it.
+ *
+ * The searches leave the nodes that they found in engine->seats. `own`, which may be NULL, is the
+ * job's present booking: its room counts as free, and only an earlier start is looked for.
+ */
+#pragma once
+
+#include "engine/state.h"
+
+bool booking_fits_now(Engine *engine, const Class *class, const Booking *own);
+
+/* The earliest start at or after `from`: a clock time if there is one, else a place in the far
+ * time, else TIME_NEVER. */
+Time booking_find(Engine *engine, const Class *class, const Booking *own, Time from);
+
+/* When a job that starts at `start` gives its room back at the latest. */
+Time booking_end(Engine *engine, const Class *class, const Booking *own, Time start);
+
+/* A booking of `seats` that is not in the calendar yet, nor the job's. Release it with g_free(). */
+Booking *booking_new(Job *job, const Seat *seats, Time start, Time end);
+
+Overdraft booking_take(Engine *engine, const Booking *booking);
+void booking_give_back(Engine *engine, const Booking *booking);
+
+/* Runs a job that has stepped out, in a booking that is in the calendar. */
+void booking_run(Engine *engine, Booking *booking);
+
+/* The same, and says so with an action. */
+void booking_start(Engine *engine, Booking *booking);
+
+/* Counts a running job towards its nodes and its owner's usage, or no longer. */
+void booking_count(Engine *engine, const Booking *booking, int change);
+
+/* Gives back a running job's room, and frees its booking. */
+void booking_stop(Engine *engine, Job *job);
+
+/* Makes the job's owner less deserving for the rest of this pass. */
+void booking_charge(Engine *engine, const Class *class);

@@ -1,0 +1,231 @@
+#include "engine/calendar/layout.h"
+
+#define UNCOUNTED (INT64_C(1) << 61)
+
+static int64_t capacity(const Calendar *calendar, const NodeSpec *node, int32_t resource)
+{
+    if (resource == RESOURCE_CPUS)
+        return node->cpus;
+    if (resource == RESOURCE_MEM)
+        return MIN(node->mem, UNCOUNTED);
+    return counter_amount(node->counters, (size_t)node->counter_count,
+                          calendar_resource_name(calendar, resource));
+}
+
+static void name_resources(Calendar *calendar)
+{
+    calendar->resource_names = g_ptr_array_new();
+    g_ptr_array_add(calendar->resource_names, "cpus");
+    g_ptr_array_add(calendar->resource_names, "memory");
+    for (uint32_t node = 0; node < calendar->node_count; node++) {
+        const NodeSpec *spec = &calendar->nodes[node];
+        for (int32_t i = 0; i < spec->counter_count; i++)
+            if (calendar_resource(calendar, spec->counters[i].name) < 0)
+                g_ptr_array_add(calendar->resource_names, (char *)spec->counters[i].name);
+    }
+}
+
+static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *closed, bool filled)
+{
+    Calendar *calendar = g_new(Calendar, 1);
+    *calendar = (Calendar){
+        .nodes = nodes,
+        .closed = closed,
+        .node_count = count,
+        .first_line = g_new0(uint32_t, count + 1),
+        .has_totals = count != 1,
+        .scratch = g_new0(NodeScratch, count),
+        .sortable = g_new(Time, count),
+    };
+    name_resources(calendar);
+    int32_t resources = (int32_t)calendar->resource_names->len;
+    for (uint32_t node = 0; node < count; node++)
+        calendar->first_line[node + 1] =
+            calendar->first_line[node] + (uint32_t)(resources + nodes[node].gpus);
+    calendar->lines = g_new(Timeline, calendar->first_line[count]);
+
+    int64_t cpus = 0, cards = 0;
+    for (uint32_t node = 0; node < count; node++) {
+        const NodeSpec *spec = &nodes[node];
+        for (int32_t i = 0; i < resources; i++)
+            timeline_init(node_line(calendar, node, i), filled ? capacity(calendar, spec, i) : 0);
+        for (int32_t i = 0; i < spec->gpus; i++)
+            timeline_init(card_line(calendar, node, i), filled ? card_amount(spec, 0) : 0);
+        cpus += spec->cpus;
+        cards += spec->gpus;
+    }
+    timeline_init(&calendar->total_cpus, filled ? cpus : 0);
+    timeline_init(&calendar->total_cards, filled ? cards : 0);
+    return calendar;
+}
+
+Calendar *calendar_new(const GArray *nodes, const bool *closed)
+{
+    return create((const NodeSpec *)(const void *)nodes->data, nodes->len, closed, true);
+}
+
+Calendar *calendar_new_empty(const Calendar *model)
+{
+    return create(model->nodes, model->node_count, model->closed, false);
+}
+
+void calendar_free(Calendar *calendar)
+{
+    if (!calendar)
+        return;
+    for (uint32_t i = 0; i < calendar->first_line[calendar->node_count]; i++)
+        timeline_clear(&calendar->lines[i]);
+    timeline_clear(&calendar->total_cpus);
+    timeline_clear(&calendar->total_cards);
+    g_ptr_array_unref(calendar->resource_names);
+    g_free(calendar->lines);
+    g_free(calendar->first_line);
+    g_free(calendar->scratch);
+    g_free(calendar->sortable);
+    g_free(calendar);
+}
+
+int32_t calendar_resource(const Calendar *calendar, const char *counter)
+{
+    for (int32_t i = RESOURCE_COUNTERS; i < (int32_t)calendar->resource_names->len; i++)
+        if (g_str_equal(calendar_resource_name(calendar, i), counter))
+            return i;
+    return -1;
+}
+
+const char *calendar_resource_name(const Calendar *calendar, int32_t resource)
+{
+    return calendar->resource_names->pdata[resource];
+}
+
+bool calendar_node_suits(const Calendar *calendar, uint32_t node, const Demand *demand)
+{
+    const NodeSpec *spec = &calendar->nodes[node];
+    for (int32_t i = 0; i < demand->need_count; i++)
+        if (demand->needs[i].amount > capacity(calendar, spec, demand->needs[i].resource))
+            return false;
+    return demand->gpus <= spec->gpus && demand->gpu_mem <= spec->gpu_mem;
+}
+
+static bool add_to_seat(Calendar *calendar, const Demand *demand, Seat seat, Span span, int sign)
+{
+    bool sound = true;
+    for (const Need *need = demand->needs; need < demand->needs + demand->need_count; need++)
+        sound &=
+            timeline_add(node_line(calendar, seat.node, need->resource), span, sign * need->amount);
+    const NodeSpec *spec = &calendar->nodes[seat.node];
+    for (int32_t card = 0; card < spec->gpus; card++)
+        if (seat.cards >> card & 1)
+            sound &= timeline_add(card_line(calendar, seat.node, card), span,
+                                  sign * card_amount(spec, demand->gpu_mem));
+    return sound;
+}
+
+static Overdraft add(Calendar *calendar, const Demand *demand, const Seat *seats, Span span,
+                     int sign)
+{
+    Overdraft over = OVER_NOTHING;
+    for (int32_t i = 0; i < demand->nodes; i++)
+        if (!add_to_seat(calendar, demand, seats[i], span, sign))
+            over |= OVER_ROOM;
+    for (int32_t i = 0; i < demand->claim_count; i++)
+        if (!timeline_add(demand->claims[i].line, span, sign * demand->claims[i].amount))
+            over |= demand->claims[i].quota_of ? OVER_QUOTA : OVER_ROOM;
+    if (calendar->has_totals) {
+        timeline_add(&calendar->total_cpus, span, sign * demand->needs[0].amount * demand->nodes);
+        timeline_add(&calendar->total_cards, span, sign * whole_cards(demand));
+    }
+    return over;
+}
+
+Overdraft calendar_take(Calendar *calendar, const Demand *demand, const Seat *seats, Span span)
+{
+    return add(calendar, demand, seats, span, -1);
+}
+
+void calendar_give_back(Calendar *calendar, const Demand *demand, const Seat *seats, Span span)
+{
+    add(calendar, demand, seats, span, 1);
+}
+
+void calendar_distrust_totals(Calendar *calendar)
+{
+    calendar->has_totals = false;
+}
+
+int64_t calendar_cpus_free(const Calendar *calendar, Time now)
+{
+    if (calendar->node_count == 1)
+        return calendar_free_at(calendar, 0, RESOURCE_CPUS, now);
+    return calendar->has_totals ? timeline_free_at(&calendar->total_cpus, now) : NO_LIMIT;
+}
+
+int64_t calendar_free_at(const Calendar *calendar, uint32_t node, int32_t resource, Time at)
+{
+    return timeline_free_at(node_line(calendar, node, resource), at);
+}
+
+int32_t calendar_cards_free(const Calendar *calendar, uint32_t node, int64_t gpu_mem, Time at)
+{
+    const NodeSpec *spec = &calendar->nodes[node];
+    int32_t count = 0;
+    for (int32_t card = 0; card < spec->gpus; card++)
+        count +=
+            timeline_free_at(card_line(calendar, node, card), at) >= card_amount(spec, gpu_mem);
+    return count;
+}
+
+static bool takes_whole_nodes(const Reservation *reservation)
+{
+    return reservation->cpus == 0 && reservation->mem == 0 && reservation->gpus == 0;
+}
+
+/* A reservation of part of a node gets a cpu for each card, and memory in proportion to its cpus,
+ * unless it says otherwise: no job could run in it without them. */
+static int64_t reserved_amount(const Calendar *calendar, const NodeSpec *node,
+                               const Reservation *reservation, int32_t resource)
+{
+    int64_t all = capacity(calendar, node, resource);
+    if (takes_whole_nodes(reservation))
+        return all;
+    int64_t cpus = reservation->cpus > 0 ? reservation->cpus : MAX(reservation->gpus, 1);
+    cpus = MIN(cpus, node->cpus);
+    if (resource == RESOURCE_MEM)
+        return reservation->mem > 0 ? MIN(reservation->mem, all) : all / node->cpus * cpus;
+    return resource == RESOURCE_CPUS ? cpus : 0;
+}
+
+static bool transfer(Timeline *from, Timeline *to, Span span, int64_t amount)
+{
+    if (to)
+        timeline_add(to, span, amount);
+    return timeline_add(from, span, -amount);
+}
+
+bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
+                        const Reservation *reservation, Time now)
+{
+    const NodeSpec *spec = &calendar->nodes[node];
+    Span span = {now, MAX(now, reservation->start), reservation->end};
+    bool sound = true;
+    for (int32_t i = 0; i < (int32_t)calendar->resource_names->len; i++)
+        sound &= transfer(node_line(calendar, node, i), inner ? node_line(inner, node, i) : NULL,
+                          span, reserved_amount(calendar, spec, reservation, i));
+    transfer(&calendar->total_cpus, inner ? &inner->total_cpus : NULL, span,
+             reserved_amount(calendar, spec, reservation, RESOURCE_CPUS));
+
+    /* From the last card down, since jobs take them from the first up. */
+    int32_t wanted =
+        takes_whole_nodes(reservation) ? spec->gpus : MIN(reservation->gpus, spec->gpus);
+    Window whole_span = {span.start, span.start, span.end - span.start, TIME_NEVER};
+    for (int32_t card = spec->gpus - 1; card >= 0 && wanted > 0; card--) {
+        Timeline *line = card_line(calendar, node, card);
+        if (card >= wanted && timeline_earliest(line, 1, &whole_span) == TIME_NEVER)
+            continue;
+        sound &=
+            transfer(line, inner ? card_line(inner, node, card) : NULL, span, card_amount(spec, 0));
+        transfer(&calendar->total_cards, inner ? &inner->total_cards : NULL, span, 1);
+        wanted--;
+    }
+    return sound;
+}

@@ -1,0 +1,48 @@
+/* layout.h - the inside of a Calendar, shared by the code that changes it and the search. */
+#pragma once
+
+#include "engine/calendar/calendar.h"
+
+typedef struct {
+    Time ready; /* the earliest start on this node that the running search knows of */
+    bool own;   /* the booking that is being moved has a seat here */
+    uint64_t own_cards;
+} NodeScratch;
+
+struct Calendar {
+    const NodeSpec *nodes;
+    const bool *closed;
+    uint32_t node_count;
+    GPtrArray *resource_names;
+
+    Timeline *lines;      /* for each node its resources, then its cards */
+    uint32_t *first_line; /* of each node, and one past the last */
+
+    bool has_totals; /* not for one node, nor once they are distrusted */
+    Timeline total_cpus, total_cards;
+
+    NodeScratch *scratch;
+    Time *sortable;
+};
+
+static inline Timeline *node_line(const Calendar *calendar, uint32_t node, int32_t resource)
+{
+    return &calendar->lines[calendar->first_line[node] + (uint32_t)resource];
+}
+
+static inline Timeline *card_line(const Calendar *calendar, uint32_t node, int32_t card)
+{
+    return node_line(calendar, node, (int32_t)calendar->resource_names->len + card);
+}
+
+/* What a job takes of each of its cards; a card of unknown memory is one unit. */
+static inline int64_t card_amount(const NodeSpec *node, int64_t gpu_mem)
+{
+    return gpu_mem > 0 ? gpu_mem : MAX(node->gpu_mem, 1);
+}
+
+/* Shared cards are left out of the total, which therefore never understates. */
+static inline int64_t whole_cards(const Demand *demand)
+{
+    return demand->gpu_mem > 0 ? 0 : (int64_t)demand->gpus * demand->nodes;
+}

@@ -1,0 +1,205 @@
+/* search.c - the earliest time at which a demand fits, and on which nodes and cards.
+ *
+ * Each constraint can name its own earliest start from a given time on. Asking them in turn, each
+ * from the latest answer so far, ends at the first time that suits them all.
+ */
+#include "engine/calendar/layout.h"
+
+typedef struct {
+    Calendar *calendar;
+    const Demand *demand;
+    const Search *search;
+    uint32_t nodes_known; /* how many have a `ready` from this search */
+} Query;
+
+static inline Window window_from(const Search *search, Time from, bool own)
+{
+    Window window = search->window;
+    window.from = from;
+    if (own)
+        window.until = MIN(window.until, search->own_start);
+    return window;
+}
+
+static inline Time line_earliest(const Search *search, const Timeline *line, int64_t amount,
+                                 Time from, bool own)
+{
+    Window window = window_from(search, from, own);
+    if (search->spare_places)
+        amount += timeline_kept(line, window.until);
+    return timeline_earliest(line, amount, &window);
+}
+
+/* The value that would stand at `k` if `values` were sorted. It shuffles them. */
+static Time kth_least(Time *values, int64_t count, int64_t k)
+{
+    for (int64_t low = 0, high = count - 1; low < high;) {
+        Time pivot = values[k];
+        int64_t i = low, j = high;
+        while (i <= j) {
+            while (values[i] < pivot)
+                i++;
+            while (values[j] > pivot)
+                j--;
+            if (i <= j) {
+                Time swapped = values[i];
+                values[i++] = values[j];
+                values[j--] = swapped;
+            }
+        }
+        low = j < k ? i : low;
+        high = k < i ? j : high;
+    }
+    return values[k];
+}
+
+static Time card_earliest(const Query *query, uint32_t node, int32_t card, Time from)
+{
+    const Calendar *calendar = query->calendar;
+    return line_earliest(query->search, card_line(calendar, node, card),
+                         card_amount(&calendar->nodes[node], query->demand->gpu_mem), from,
+                         calendar->scratch[node].own_cards >> card & 1);
+}
+
+/* No start before this has enough cards; one at `from` has, if that is the answer. */
+static Time cards_bound(const Query *query, uint32_t node, Time from)
+{
+    int32_t count = query->calendar->nodes[node].gpus;
+    if (count < query->demand->gpus)
+        return TIME_NEVER;
+    Time ready[GPUS_MAX] = {0};
+    for (int32_t card = 0; card < count; card++)
+        ready[card] = card_earliest(query, node, card, from);
+    return kth_least(ready, count, query->demand->gpus - 1);
+}
+
+static Time node_earliest(const Query *query, uint32_t node, Time start)
+{
+    const Calendar *calendar = query->calendar;
+    const Demand *demand = query->demand;
+    if (calendar->closed[node])
+        return TIME_NEVER;
+    int32_t count = demand->need_count + (demand->gpus > 0);
+    for (int32_t i = 0, agreed = 0; agreed < count; i = i + 1 < count ? i + 1 : 0) {
+        Time next;
+        if (i < demand->need_count) {
+            const Need *need = &demand->needs[i];
+            next = line_earliest(query->search, node_line(calendar, node, need->resource),
+                                 need->amount, start, calendar->scratch[node].own);
+            agreed = next == start ? agreed + 1 : 1;
+        } else {
+            next = cards_bound(query, node, start);
+            agreed = next == start ? agreed + 1 : 0;
+        }
+        if (next == TIME_NEVER)
+            return next;
+        start = next;
+    }
+    return start;
+}
+
+/* No start before this has enough nodes; one at `from` has, if that is the answer. */
+static Time nodes_bound(Query *query, Time from)
+{
+    Calendar *calendar = query->calendar;
+    int32_t wanted = query->demand->nodes, ready_at_once = 0;
+    int64_t ready_ever = 0;
+    for (uint32_t node = 0; node < calendar->node_count; node++) {
+        Time *ready = &calendar->scratch[node].ready;
+        if (node >= query->nodes_known || *ready < from)
+            *ready = node_earliest(query, node, from);
+        query->nodes_known = MAX(query->nodes_known, node + 1);
+        ready_at_once += *ready == from;
+        if (ready_at_once == wanted && from == query->search->now)
+            return from;
+        if (*ready != TIME_NEVER)
+            calendar->sortable[ready_ever++] = *ready;
+    }
+    return ready_ever < wanted ? TIME_NEVER : kth_least(calendar->sortable, ready_ever, wanted - 1);
+}
+
+/* The same for what lies on no one node. */
+static Time cluster_bound(const Query *query, Time start)
+{
+    const Calendar *calendar = query->calendar;
+    const Demand *demand = query->demand;
+    bool own = query->search->own_seats != NULL;
+    for (int32_t i = 0; i < demand->claim_count && start != TIME_NEVER; i++)
+        start = line_earliest(query->search, demand->claims[i].line, demand->claims[i].amount,
+                              start, own);
+    if (!calendar->has_totals || start == TIME_NEVER)
+        return start;
+    Window window = window_from(query->search, start, own);
+    window.from =
+        timeline_earliest(&calendar->total_cpus, demand->needs[0].amount * demand->nodes, &window);
+    if (window.from == TIME_NEVER || whole_cards(demand) == 0)
+        return window.from;
+    return timeline_earliest(&calendar->total_cards, whole_cards(demand), &window);
+}
+
+/* The fullest cards that will do, so that idle ones stay whole for others. */
+static uint64_t choose_cards(const Query *query, uint32_t node, Time start)
+{
+    uint64_t chosen = 0;
+    for (int32_t taken = 0; taken < query->demand->gpus; taken++) {
+        int32_t best = 0;
+        int64_t least_free = INT64_MAX;
+        for (int32_t card = 0; card < query->calendar->nodes[node].gpus; card++) {
+            int64_t free =
+                timeline_free_at(card_line(query->calendar, node, card), query->search->now);
+            if (!(chosen >> card & 1) && free < least_free &&
+                card_earliest(query, node, card, start) == start) {
+                best = card;
+                least_free = free;
+            }
+        }
+        chosen |= UINT64_C(1) << best;
+    }
+    return chosen;
+}
+
+/* The first nodes that will do. A later start takes busy ones before idle ones, so that the idle
+ * ones stay open to long jobs meanwhile. */
+static void choose_seats(const Query *query, Time start, Seat *seats)
+{
+    const Calendar *calendar = query->calendar;
+    Time now = query->search->now;
+    const Seat *end = seats + query->demand->nodes;
+    for (int round = start == now; seats < end; round++) {
+        for (uint32_t node = 0; node < query->nodes_known && seats < end; node++) {
+            Time *ready = &calendar->scratch[node].ready;
+            if (*ready != start ||
+                (round == 0 && calendar_free_at(calendar, node, RESOURCE_CPUS, now) ==
+                                   calendar->nodes[node].cpus))
+                continue;
+            *seats++ = (Seat){node, choose_cards(query, node, start)};
+            *ready = TIME_NEVER;
+        }
+    }
+}
+
+static void mark_own(const Query *query, bool own)
+{
+    const Seat *seats = query->search->own_seats;
+    for (int32_t i = 0; seats && i < query->demand->nodes; i++) {
+        query->calendar->scratch[seats[i].node].own = own;
+        query->calendar->scratch[seats[i].node].own_cards = own ? seats[i].cards : 0;
+    }
+}
+
+Time calendar_find(Calendar *calendar, const Demand *demand, const Search *search, Seat *seats)
+{
+    Query query = {calendar, demand, search, 0};
+    Time start = cluster_bound(&query, search->window.from);
+    if (start == TIME_NEVER)
+        return start;
+    mark_own(&query, true);
+    for (Time tried = TIME_NEVER; start != tried && start != TIME_NEVER;) {
+        tried = start;
+        start = cluster_bound(&query, nodes_bound(&query, tried));
+    }
+    if (start != TIME_NEVER && seats)
+        choose_seats(&query, start, seats);
+    mark_own(&query, false);
+    return start;
+}

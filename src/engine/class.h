@@ -1,0 +1,37 @@
+/* class.h - classes of equal jobs, and the lines in which jobs and classes wait. */
+#pragma once
+
+#include "engine/state.h"
+
+GHashTable *class_table_new(void);
+GHashTable *owner_table_new(void);
+Owner *owner_find(Engine *engine, const char *name); /* made on first use */
+
+/* Makes `job` a member of the class for `shape`. It must be in no class. */
+void class_join(Engine *engine, Job *job, const Shape *shape);
+void class_leave(Engine *engine, Job *job);
+
+/* Classes without members are kept for the next job of their shape, until there are too many. */
+void class_drop_idle(Engine *engine);
+
+/* Works out again all that follows from the site, which must be new. */
+void class_bind(Engine *engine, Class *class);
+
+void class_line_add(Class *class, Job *job);
+void class_line_remove(Class *class, Job *job);
+
+/* Puts the class in its lane's line, moves it there or takes it out, as its own line requires. */
+void class_update_lane(Class *class);
+
+static inline Job *class_head(const Class *class)
+{
+    return HEAP_ITEM(heap_least(&class->line), Job, link);
+}
+
+static inline Time class_clock(const Class *class, Time now)
+{
+    return MIN(now, class->paused_since) - class->paused;
+}
+
+/* Stops the class's clock while it is over quota, and starts it again after. */
+void class_update_clock(Class *class, Time now);

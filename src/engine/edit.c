@@ -1,0 +1,126 @@
+/* edit.c - a new shape for a job that is already in the engine. */
+#include "engine/booking.h"
+#include "engine/class.h"
+#include "engine/control.h"
+#include "engine/job.h"
+#include "engine/promise.h"
+#include "engine/repair.h"
+
+static void change_class(Engine *engine, Job *job, const Shape *shape)
+{
+    class_leave(engine, job);
+    class_join(engine, job, shape);
+}
+
+/* Whether `new` can run wherever and whenever `old` could. */
+static bool is_no_larger(const Shape *new, const Shape *old)
+{
+    for (int32_t i = 0; i < new->counter_count; i++)
+        if (new->counters[i].amount >
+            counter_amount(old->counters, (size_t)old->counter_count, new->counters[i].name))
+            return false;
+    return new->cpus <= old->cpus &&new->mem <= old->mem &&new->gpus <= old->gpus &&new->gpu_mem ==
+               old->gpu_mem &&new->nodes <= old->nodes &&new->limit <=
+                   old->limit &&g_strcmp0(new->queue, old->queue) ==
+               0 &&
+           g_strcmp0(new->account, old->account) == 0 &&
+           g_strcmp0(new->reservation, old->reservation) == 0;
+}
+
+static uint64_t first_cards(uint64_t cards, int32_t count)
+{
+    uint64_t rest = cards;
+    for (int32_t i = 0; i < count; i++)
+        rest &= rest - 1;
+    return cards & ~rest;
+}
+
+static void shrink_promised(Engine *engine, Job *job, const Shape *shape)
+{
+    Booking *booking = job->booking;
+    Duration eligible = job_eligible_time(engine, job);
+    repair_begin(engine);
+    g_queue_unlink(&job->class->promised, &booking->in_class);
+    change_class(engine, job, shape);
+    g_queue_push_tail_link(&job->class->promised, &booking->in_class);
+    job->eligible = class_clock(job->class, engine->now) - eligible;
+
+    for (int32_t i = 0; i < shape->nodes; i++)
+        booking->seats[i].cards = first_cards(booking->seats[i].cards, shape->gpus);
+    if (booking->start < TIME_FAR)
+        booking->end = booking_end(engine, job->class, booking, booking->start);
+    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    promise_report_change(engine, job);
+}
+
+static void edit_waiting(Engine *engine, Job *job, const Shape *shape, Time not_before)
+{
+    job->not_before = not_before;
+    if (job->booking && not_before <= engine->now && is_no_larger(shape, job->class->shape)) {
+        shrink_promised(engine, job, shape);
+        return;
+    }
+    job_step_out(engine, job);
+    change_class(engine, job, shape);
+    job_step_in(engine, job);
+}
+
+/* False if the longer booking runs into a reservation. */
+static bool change_limit(Engine *engine, Job *job, const Shape *shape, Time end)
+{
+    Booking *booking = job->booking;
+    booking_give_back(engine, booking);
+    booking_count(engine, booking, -1);
+    job->class->running--;
+    change_class(engine, job, shape);
+    job->class->running++;
+    booking->end = end != TIME_NEVER ? end : booking_end(engine, job->class, NULL, booking->start);
+    heap_rekey(&engine->running, &booking->link, booking->end);
+    booking_count(engine, booking, 1);
+    if (!(booking_take(engine, booking) & OVER_ROOM))
+        return true;
+    calendar_distrust_totals(job->class->lane->calendar);
+    return false;
+}
+
+static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool force, GError **error)
+{
+    g_autofree Shape *old = shape_copy(job->class->shape);
+    Time old_end = job->booking->end;
+    Shape but_for_limit = *shape;
+    but_for_limit.limit = old->limit;
+    if (!shape_equal(&but_for_limit, old))
+        return fail(error, ROTA_ERROR_REFUSED, "job %s is running: only its --time can change",
+                    job_ref_text(job_ref(job)).text);
+    if (shape->limit == old->limit)
+        return true;
+
+    repair_begin(engine);
+    bool fits = change_limit(engine, job, shape, TIME_NEVER) || force || shape->limit < old->limit;
+    if (!fits)
+        set_error(error, ROTA_ERROR_REFUSED,
+                  "job %s would run into a reservation: add --force to let it",
+                  job_ref_text(job_ref(job)).text);
+    else if (repair_finish(engine, BREACH_FORCED, force, error))
+        return true;
+    change_limit(engine, job, old, old_end);
+    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    return false;
+}
+
+bool engine_edit(Engine *engine, JobRef ref, const Shape *shape, Time not_before, bool force,
+                 GError **error)
+{
+    /* The caller's may be a view of the very class that the job is about to leave. */
+    g_autofree Shape *new = shape_copy(shape);
+    Job *job = control_resolve(engine, ref, error);
+    if (!job)
+        return false;
+    if (job->state == JOB_RUNNING)
+        return edit_running(engine, job, new, force, error);
+    g_autoptr(GPtrArray) parts = control_parts(job);
+    for (guint i = 0; i < parts->len; i++)
+        if (((Job *)parts->pdata[i])->state != JOB_RUNNING)
+            edit_waiting(engine, parts->pdata[i], new, not_before);
+    return true;
+}

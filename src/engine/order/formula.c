@@ -1,0 +1,36 @@
+/* formula.c - the orders that a site writes: a formula, and sort keys to break its ties. */
+#include "engine/job.h"
+#include "engine/order/order.h"
+#include "model/keywords.h"
+
+#include <math.h>
+
+static double evaluate(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs)
+{
+    if (formula_reads(formula, KEYWORD_FAIRSHARE_FACTOR) ||
+        formula_reads(formula, KEYWORD_FAIRSHARE_PERC) ||
+        formula_reads(formula, KEYWORD_FAIRSHARE_TREE_USAGE)) {
+        ShareStatus share = share_status(engine->shares, job->class->share);
+        inputs[KEYWORD_FAIRSHARE_FACTOR].number = share.factor;
+        inputs[KEYWORD_FAIRSHARE_PERC].number = share.perc;
+        inputs[KEYWORD_FAIRSHARE_TREE_USAGE].number = share.tree_usage;
+    }
+    double value = formula_number(formula, inputs);
+    return isnan(value) ? 0 : value; /* as PBS counts a division by zero */
+}
+
+void formula_rank(Engine *engine, const Job *job, Rank *rank)
+{
+    const Class *class = job->class;
+    const Policy *policy = class->lane->policy;
+    FormulaInput inputs[KEYWORD_COUNT] = {
+        [KEYWORD_ELIGIBLE_TIME] = {.number = (double)job_eligible_time(engine, job) / SECOND},
+    };
+    keywords_fill(inputs, class->shape, class->queue->priority);
+    if (policy->formula)
+        rank->terms[rank->count++] = -evaluate(engine, job, policy->formula, inputs);
+    for (int32_t i = 0; i < policy->sort_count; i++) {
+        double value = evaluate(engine, job, policy->sort[i].value, inputs);
+        rank->terms[rank->count++] = policy->sort[i].high_first ? -value : value;
+    }
+}

@@ -1,0 +1,55 @@
+#include "engine/order/order.h"
+
+#include "model/keywords.h"
+
+#include <string.h>
+
+void order_rank(Engine *engine, const Job *job, Stage stage, Rank *rank)
+{
+    const Policy *policy = job->class->lane->policy;
+    rank->place = job->place;
+    rank->count = 0;
+    if (policy->share == SHARE_FAIR && !policy->formula)
+        rank->count = share_terms(engine->shares, job->class->share, rank->terms);
+    if (policy->formula || policy->sort_count > 0)
+        formula_rank(engine, job, rank);
+    else if (policy->order == ORDER_QUICK)
+        rank->terms[rank->count++] = quick_term(engine, job, stage);
+}
+
+int rank_compare(const Rank *a, const Rank *b)
+{
+    for (int32_t i = 0; i < MIN(a->count, b->count); i++)
+        if (a->terms[i] != b->terms[i])
+            return a->terms[i] < b->terms[i] ? -1 : 1;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+int64_t rank_key(const Rank *rank)
+{
+    if (rank->count == 0)
+        return rank->place;
+    int64_t bits;
+    memcpy(&bits, &rank->terms[0], sizeof bits);
+    return bits < 0 ? INT64_MIN - bits : bits; /* sign and magnitude to two's complement */
+}
+
+bool order_is_by_place(const Policy *policy)
+{
+    return policy->share == SHARE_NONE && policy->order == ORDER_SUBMIT && !policy->formula &&
+           policy->sort_count == 0;
+}
+
+static bool reads_usage(const Formula *formula)
+{
+    return formula && (formula_reads(formula, KEYWORD_FAIRSHARE_FACTOR) ||
+                       formula_reads(formula, KEYWORD_FAIRSHARE_TREE_USAGE));
+}
+
+bool order_is_relative(const Policy *policy)
+{
+    for (int32_t i = 0; i < policy->sort_count; i++)
+        if (reads_usage(policy->sort[i].value))
+            return true;
+    return reads_usage(policy->formula);
+}

@@ -1,0 +1,26 @@
+/* order.h - who is next: a job's rank under its lane's policy. */
+#pragma once
+
+#include "engine/state.h"
+
+void order_rank(Engine *engine, const Job *job, Stage stage, Rank *rank);
+
+/* Negative if `a` goes first. */
+int rank_compare(const Rank *a, const Rank *b);
+
+/* An integer that sorts as the rank's first term does. */
+int64_t rank_key(const Rank *rank);
+
+/* Whether the policy ranks by place alone. */
+bool order_is_by_place(const Policy *policy);
+
+/* Whether starting one owner's job can improve another's rank, rather than only worsen its own. */
+bool order_is_relative(const Policy *policy);
+
+/* formula.c: appends the terms of the policy's formula and sort keys. */
+void formula_rank(Engine *engine, const Job *job, Rank *rank);
+
+/* quick.c: the order of `balanced`. */
+double quick_term(Engine *engine, const Job *job, Stage stage);
+bool quick_may_pass(Engine *engine, Class *class);
+Duration quick_margin(Engine *engine, const Job *job, Time planned);

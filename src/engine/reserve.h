@@ -1,0 +1,22 @@
+/* reserve.h - maintenance windows and advance reservations.
+ *
+ * Each is taken out of the site's calendar. One that has users also gets a calendar and a lane of
+ * its own, holding just that room, in which their jobs are scheduled as any others.
+ */
+#pragma once
+
+#include "engine/state.h"
+
+GArray *reserve_list_new(void);
+
+/* Puts the reservations into a new site. */
+void reserve_build(Engine *engine);
+
+const Reserved *reserve_find(const Engine *engine, const char *name);
+bool reserve_accepts(const Engine *engine, const Shape *shape, GError **error);
+
+/* Removes those that have ended. */
+void reserve_before_pass(Engine *engine);
+
+/* The next time at which one starts or ends. */
+Time reserve_next_edge(const Engine *engine);

@@ -1,0 +1,106 @@
+#include "engine/restore.h"
+
+#include "engine/array.h"
+#include "engine/booking.h"
+#include "engine/class.h"
+#include "engine/control.h"
+#include "engine/dependency.h"
+#include "engine/job.h"
+#include "engine/promise.h"
+#include "engine/repair.h"
+
+void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t retries_used)
+{
+    Job *element = control_resolve(engine, ref, NULL);
+    if (!element)
+        return; /* it has been skipped again already */
+    job_step_out(engine, element);
+    if (job_state_is_final(state)) {
+        Array *array = element->array;
+        int32_t position = element->position;
+        job_discard(engine, element);
+        array_element_ended(engine, array, position, state, JOB_REF(0));
+        dependency_deliver(engine);
+        return;
+    }
+    element->held = state == JOB_HELD;
+    element->retries_used = retries_used;
+    job_step_in(engine, element);
+}
+
+void engine_restore_running(Engine *engine, JobRef ref, Time started, const Seat *seats,
+                            bool cancelled)
+{
+    Job *job = control_resolve(engine, ref, NULL);
+    g_assert(job && !job_is_whole_array(job) && !job->booking);
+    job_step_out(engine, job);
+    job->cancelled = cancelled;
+
+    /* Endless jobs go back in the order of their starts, whatever the order of these calls. */
+    Time far_clock = engine->far_clock;
+    Time end = booking_end(engine, job->class, NULL, started);
+    if (engine->far_clock != far_clock)
+        end = TIME_FAR + 1 + CLAMP(started, 0, engine->now);
+    engine->far_clock = MAX(engine->far_clock, end);
+
+    Booking *booking = booking_new(job, seats, started, end);
+    if (booking_take(engine, booking) & OVER_ROOM)
+        calendar_distrust_totals(job->class->lane->calendar);
+    booking_run(engine, booking);
+}
+
+bool engine_promise(const Engine *engine, JobRef ref, Promise *promise)
+{
+    const Job *job = job_find_ref(engine, ref);
+    if (!job || !job->booking || job->state == JOB_RUNNING)
+        return false;
+    const Booking *booking = job->booking;
+    *promise = (Promise){
+        .serial = booking->serial,
+        .promised = booking->promised,
+        .booked = booking->start < TIME_FAR ? booking->start : TIME_NEVER,
+        .seats = booking->seats,
+    };
+    return true;
+}
+
+void engine_restore_promise(Engine *engine, JobRef ref, const Promise *promise)
+{
+    Job *job = control_resolve(engine, ref, NULL);
+    if (!job || !job_is_eligible(job) || job->booking || job->class->never_fits)
+        return;
+    job = array_next_of(engine, job);
+    repair_begin(engine);
+    class_line_remove(job->class, job);
+
+    /* A place is found anew, since far times do not outlast the engine that gave them. */
+    bool has_room = promise->booked < TIME_FAR && promise->seats;
+    for (int32_t i = 0; i < job->class->demand.nodes; i++) {
+        bool exists = has_room && promise->seats[i].node < engine->settings->nodes->len;
+        engine->seats[i] = exists ? promise->seats[i] : (Seat){.node = NO_NODE};
+    }
+    Time start = has_room ? promise->booked : TIME_NEVER;
+    Booking *booking = booking_new(job, engine->seats, start,
+                                   has_room ? booking_end(engine, job->class, NULL, start) : start);
+    booking->promised = promise->promised;
+    booking->serial = promise->serial;
+    engine->serial = MAX(engine->serial, promise->serial);
+    promise_list(engine, booking);
+}
+
+void engine_restore_usage(Engine *engine, const char *name, double usage, Time as_of)
+{
+    ShareNode *leaf = share_tree_leaf(engine->shares, name);
+    share_add_usage(engine->shares, leaf, usage, as_of);
+    for (uint32_t i = 0; i < engine->running.count; i++) {
+        const Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
+        const Class *class = booking->job->class;
+        if (class->share == leaf)
+            share_add_running(engine->shares, leaf, class->usage_rate, MAX(as_of, booking->start));
+    }
+}
+
+void engine_restore_run_time(Engine *engine, const Shape *shape, Duration run_time)
+{
+    history_record(&owner_find(engine, shape->user)->history, shape, run_time);
+}

@@ -1,0 +1,40 @@
+/* tree.h - the fair-share tree: who is owed what, and who has used how much.
+ *
+ * Running jobs are charged continuously and usage decays continuously, so the answer does not
+ * depend on when passes happen. Whoever is not in the settings becomes a child of the root.
+ */
+#pragma once
+
+#include "engine/inspect.h"
+
+typedef struct ShareTree ShareTree;
+typedef struct ShareNode ShareNode;
+
+/* Usage is carried over by name from `previous`, which may be NULL; running jobs are not. */
+ShareTree *share_tree_new(const Settings *settings, Time now, ShareTree *previous);
+void share_tree_free(ShareTree *tree); /* accepts NULL */
+
+void share_tree_advance(ShareTree *tree, Time now);
+ShareNode *share_tree_leaf(ShareTree *tree, const char *name);
+
+/* `rate` is charged for each second in between. */
+void share_start(ShareTree *tree, ShareNode *leaf, double rate);
+void share_stop(ShareTree *tree, ShareNode *leaf, double rate);
+
+/* Usage from the past: a lump as it stood at `as_of`, or a rate since `since`. */
+void share_add_usage(ShareTree *tree, ShareNode *leaf, double usage, Time as_of);
+void share_add_running(ShareTree *tree, ShareNode *leaf, double rate, Time since);
+
+/* A charge for what a pass has just started or booked, which lasts until share_drop_charges(). */
+void share_charge(ShareTree *tree, ShareNode *leaf, double usage);
+void share_drop_charges(ShareTree *tree);
+
+/* Usage over share at each level from the root down. Of two leaves, the one with the lower term at
+ * the first level where they differ is the more deserving. Returns how many terms there are. */
+int32_t share_terms(const ShareTree *tree, const ShareNode *leaf, double terms[SHARE_DEPTH_MAX]);
+
+/* The leaf's usage as if its share were an ordinary one: doubled for half the share. */
+double share_burden(const ShareTree *tree, const ShareNode *leaf);
+
+ShareStatus share_status(const ShareTree *tree, const ShareNode *node);
+GArray *share_tree_report(const ShareTree *tree);

@@ -1,0 +1,147 @@
+#include "engine/site.h"
+
+#include "engine/array.h"
+#include "engine/booking.h"
+#include "engine/class.h"
+#include "engine/lane.h"
+#include "engine/quota.h"
+#include "engine/reserve.h"
+
+void site_clear(Site *site)
+{
+    if (!site->calendar)
+        return;
+    for (guint i = 0; i < site->counter_count; i++)
+        timeline_clear(&site->counters[i]);
+    g_free(site->counters);
+    g_hash_table_unref(site->quotas);
+    g_ptr_array_unref(site->lanes);
+    g_ptr_array_unref(site->budgets);
+    g_free(site->lane_of_queue);
+    g_free(site->nodes);
+    calendar_free(site->calendar);
+    *site = (Site){0};
+}
+
+static Budget *add_budget(Site *site, const Policy *policy)
+{
+    Budget *budget = g_new0(Budget, 1);
+    budget->depth = policy->backfill_depth;
+    g_ptr_array_add(site->budgets, budget);
+    return budget;
+}
+
+Lane *site_add_lane(Site *site, const Policy *policy, int32_t priority, Budget *budget,
+                    Calendar *calendar)
+{
+    Lane *lane = lane_new(policy, priority, budget ? budget : add_budget(site, policy), calendar);
+    guint position = 0;
+    while (position < site->lanes->len &&
+           ((Lane *)site->lanes->pdata[position])->priority >= priority)
+        position++;
+    g_ptr_array_insert(site->lanes, (gint)position, lane);
+    return lane;
+}
+
+/* Queues that override nothing share a lane with the others of their priority. */
+static Lane *shared_lane(const Site *site, const QueueSpec *queues, guint index)
+{
+    const QueueSpec *queue = &queues[index];
+    for (guint i = 0; i < index && !queue->own_order && !queue->own_depth; i++)
+        if (!queues[i].own_order && !queues[i].own_depth && queues[i].priority == queue->priority)
+            return site->lane_of_queue[i];
+    return NULL;
+}
+
+static void add_queue_lanes(Site *site, const Settings *settings)
+{
+    const QueueSpec *queues = &g_array_index(settings->queues, QueueSpec, 0);
+    Budget *common = add_budget(site, &settings->policy);
+    for (guint i = 0; i < settings->queues->len; i++) {
+        Lane *lane = shared_lane(site, queues, i);
+        if (!lane)
+            lane = site_add_lane(site, &queues[i].policy, queues[i].priority,
+                                 queues[i].own_depth ? NULL : common, site->calendar);
+        lane->own_order = queues[i].own_order;
+        site->lane_of_queue[i] = lane;
+    }
+}
+
+static void make_site(Engine *engine)
+{
+    const Settings *settings = engine->settings;
+    Site *site = &engine->site;
+    *site = (Site){
+        .calendar = calendar_new(settings->nodes, engine->drained),
+        .counters = g_new(Timeline, settings->counters->len),
+        .counter_count = settings->counters->len,
+        .quotas = quota_table_new(),
+        .budgets = g_ptr_array_new_with_free_func(g_free),
+        .lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
+        .lane_of_queue = g_new(Lane *, settings->queues->len),
+        .nodes = g_new0(NodeUse, settings->nodes->len),
+    };
+    for (guint i = 0; i < settings->counters->len; i++)
+        timeline_init(&site->counters[i], g_array_index(settings->counters, Counter, i).amount);
+    for (guint i = 0; i < settings->nodes->len; i++)
+        site->cpus += g_array_index(settings->nodes, NodeSpec, i).cpus;
+    add_queue_lanes(site, settings);
+    engine->seats = g_renew(Seat, engine->seats, settings->nodes->len);
+    reserve_build(engine);
+}
+
+Lane *site_lane(const Engine *engine, const QueueSpec *queue, const char *reservation)
+{
+    const Reserved *reserved = reservation ? reserve_find(engine, reservation) : NULL;
+    if (reserved && reserved->lane)
+        return reserved->lane;
+    return engine->site
+        .lane_of_queue[queue - &g_array_index(engine->settings->queues, QueueSpec, 0)];
+}
+
+static void rebind_classes(Engine *engine)
+{
+    class_drop_idle(engine);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, engine->classes);
+    for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+        Class *class = key;
+        if (class->array) {
+            timeline_clear(&class->array->throttle);
+            timeline_init(&class->array->throttle, class->array->range.max_running);
+        }
+        class->in_lane = (HeapLink){0};
+        class_bind(engine, class);
+        class->lane->budget->promised += (int32_t) class->promised.length;
+    }
+}
+
+const Job *site_rebuild(Engine *engine)
+{
+    ShareTree *previous = engine->shares;
+    engine->shares = share_tree_new(engine->settings, engine->now, previous);
+    share_tree_free(previous);
+    site_clear(&engine->site);
+    make_site(engine);
+    rebind_classes(engine);
+
+    const Job *overdrawn = NULL;
+    for (uint32_t i = 0; i < engine->running.count; i++) {
+        const Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
+        booking_count(engine, booking, 1);
+        if (booking_take(engine, booking) & OVER_ROOM) {
+            overdrawn = overdrawn ? overdrawn : booking->job;
+            calendar_distrust_totals(booking->job->class->lane->calendar);
+        }
+    }
+    return overdrawn;
+}
+
+GHashTable *site_index_nodes(const Settings *settings)
+{
+    GHashTable *index = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < settings->nodes->len; i++)
+        g_hash_table_insert(index, (char *)g_array_index(settings->nodes, NodeSpec, i).name,
+                            GUINT_TO_POINTER(i + 1));
+    return index;
+}
