@@ -77,10 +77,7 @@ static bool change_limit(Engine *engine, Job *job, const Shape *shape, Time end)
     booking->end = end != TIME_NEVER ? end : booking_end(engine, job->class, NULL, booking->start);
     heap_rekey(&engine->running, &booking->link, booking->end);
     booking_count(engine, booking, 1);
-    if (!(booking_take(engine, booking) & OVER_ROOM))
-        return true;
-    calendar_distrust_totals(job->class->lane->calendar);
-    return false;
+    return !(booking_take(engine, booking) & OVER_ROOM);
 }
 
 static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool force, GError **error)

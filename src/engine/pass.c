@@ -234,6 +234,7 @@ Time engine_pass(Engine *engine)
     reserve_before_pass(engine);
     job_wake_sleepers(engine);
     repair_before_pass(engine);
+    calendar_review(engine->site.calendar, engine->now);
     engine->serial_before_pass = engine->serial;
     engine->rank_version++;
 

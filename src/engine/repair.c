@@ -173,8 +173,7 @@ static void extend_overdue(Engine *engine, Booking *booking)
         engine->overdue--;
     }
     heap_rekey(&engine->running, &booking->link, booking->end);
-    if (booking_take(engine, booking) & OVER_ROOM)
-        calendar_distrust_totals(booking->job->class->lane->calendar);
+    booking_take(engine, booking);
 }
 
 void repair_before_pass(Engine *engine)

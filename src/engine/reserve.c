@@ -60,8 +60,6 @@ void reserve_build(Engine *engine)
                 site->calendar, reserved->calendar, g_array_index(reserved->nodes, uint32_t, j),
                 reserved->reservation, engine->now);
     }
-    if (site->reservations_collide)
-        calendar_distrust_totals(site->calendar);
 }
 
 const Reserved *reserve_find(const Engine *engine, const char *name)

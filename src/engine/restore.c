@@ -44,8 +44,7 @@ void engine_restore_running(Engine *engine, JobRef ref, Time started, const Seat
     engine->far_clock = MAX(engine->far_clock, end);
 
     Booking *booking = booking_new(job, seats, started, end);
-    if (booking_take(engine, booking) & OVER_ROOM)
-        calendar_distrust_totals(job->class->lane->calendar);
+    booking_take(engine, booking);
     booking_run(engine, booking);
 }
 

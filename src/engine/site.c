@@ -129,10 +129,8 @@ const Job *site_rebuild(Engine *engine)
     for (uint32_t i = 0; i < engine->running.count; i++) {
         const Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
         booking_count(engine, booking, 1);
-        if (booking_take(engine, booking) & OVER_ROOM) {
-            overdrawn = overdrawn ? overdrawn : booking->job;
-            calendar_distrust_totals(booking->job->class->lane->calendar);
-        }
+        if ((booking_take(engine, booking) & OVER_ROOM) && !overdrawn)
+            overdrawn = booking->job;
     }
     return overdrawn;
 }

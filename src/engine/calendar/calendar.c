@@ -33,7 +33,6 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
         .closed = closed,
         .node_count = count,
         .first_line = g_new0(uint32_t, count + 1),
-        .has_totals = count != 1,
         .scratch = g_new0(NodeScratch, count),
         .sortable = g_new(Time, count),
     };
@@ -128,10 +127,11 @@ static Overdraft add(Calendar *calendar, const Demand *demand, const Seat *seats
     for (int32_t i = 0; i < demand->nodes; i++)
         if (!add_to_seat(calendar, demand, seats[i], span, sign))
             over |= OVER_ROOM;
+    calendar->overdrawn |= over != OVER_NOTHING;
     for (int32_t i = 0; i < demand->claim_count; i++)
         if (!timeline_add(demand->claims[i].line, span, sign * demand->claims[i].amount))
             over |= demand->claims[i].quota_of ? OVER_QUOTA : OVER_ROOM;
-    if (calendar->has_totals) {
+    if (calendar->node_count != 1) {
         timeline_add(&calendar->total_cpus, span, sign * demand->needs[0].amount * demand->nodes);
         timeline_add(&calendar->total_cards, span, sign * whole_cards(demand));
     }
@@ -148,16 +148,22 @@ void calendar_give_back(Calendar *calendar, const Demand *demand, const Seat *se
     add(calendar, demand, seats, span, 1);
 }
 
-void calendar_distrust_totals(Calendar *calendar)
+void calendar_review(Calendar *calendar, Time now)
 {
-    calendar->has_totals = false;
+    if (!calendar->overdrawn)
+        return;
+    Window from_now_on = {now, now, LENGTH_ENDLESS, TIME_NEVER};
+    for (uint32_t i = 0; i < calendar->first_line[calendar->node_count]; i++)
+        if (timeline_earliest(&calendar->lines[i], 0, &from_now_on) == TIME_NEVER)
+            return;
+    calendar->overdrawn = false;
 }
 
 int64_t calendar_cpus_free(const Calendar *calendar, Time now)
 {
     if (calendar->node_count == 1)
         return calendar_free_at(calendar, 0, RESOURCE_CPUS, now);
-    return calendar->has_totals ? timeline_free_at(&calendar->total_cpus, now) : NO_LIMIT;
+    return totals_help(calendar) ? timeline_free_at(&calendar->total_cpus, now) : NO_LIMIT;
 }
 
 int64_t calendar_free_at(const Calendar *calendar, uint32_t node, int32_t resource, Time at)
@@ -227,5 +233,6 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
         transfer(&calendar->total_cards, inner ? &inner->total_cards : NULL, span, 1);
         wanted--;
     }
+    calendar->overdrawn |= !sound;
     return sound;
 }

@@ -57,8 +57,9 @@ typedef enum {
 Overdraft calendar_take(Calendar *calendar, const Demand *demand, const Seat *seats, Span span);
 void calendar_give_back(Calendar *calendar, const Demand *demand, const Seat *seats, Span span);
 
-/* While a node is overdrawn, the totals understate what the others have. */
-void calendar_distrust_totals(Calendar *calendar);
+/* While a node is overdrawn, the totals understate what the others have and are not used. This
+ * looks whether that is over. */
+void calendar_review(Calendar *calendar, Time now);
 
 /* No job with more cpus in all can start at `now`. */
 int64_t calendar_cpus_free(const Calendar *calendar, Time now);

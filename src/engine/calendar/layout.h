@@ -18,12 +18,17 @@ struct Calendar {
     Timeline *lines;      /* for each node its resources, then its cards */
     uint32_t *first_line; /* of each node, and one past the last */
 
-    bool has_totals; /* not for one node, nor once they are distrusted */
+    bool overdrawn; /* some node may be */
     Timeline total_cpus, total_cards;
 
     NodeScratch *scratch;
     Time *sortable;
 };
+
+static inline bool totals_help(const Calendar *calendar)
+{
+    return calendar->node_count != 1 && !calendar->overdrawn;
+}
 
 static inline Timeline *node_line(const Calendar *calendar, uint32_t node, int32_t resource)
 {

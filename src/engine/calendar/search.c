@@ -127,7 +127,7 @@ static Time cluster_bound(const Query *query, Time start)
     for (int32_t i = 0; i < demand->claim_count && start != TIME_NEVER; i++)
         start = line_earliest(query->search, demand->claims[i].line, demand->claims[i].amount,
                               start, own);
-    if (!calendar->has_totals || start == TIME_NEVER)
+    if (!totals_help(calendar) || start == TIME_NEVER)
         return start;
     Window window = window_from(query->search, start, own);
     window.from =
