@@ -1,3 +1,4 @@
 # One folder of GLib test programs for each folder of src/.
 subdir('base')
 subdir('expr')
+subdir('sim')
