@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+extern const Command sim_command, compare_command, generate_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -15,6 +16,9 @@ static const struct {
     const Command *command;
     const char *heading;
 } rows[] = {
+    {&sim_command, "Simulation"},
+    {&compare_command, NULL},
+    {&generate_command, NULL},
     {&help_command, "Help"},
 };
 

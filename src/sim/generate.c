@@ -57,8 +57,8 @@ static int64_t draw_burst_time(GRand *random, double span)
 {
     for (;;) {
         double time = g_rand_double(random) * span;
-        double daylight = (1 + sin(2 * G_PI * time * SECOND / DAY)) / 2;
-        if (g_rand_double(random) < NIGHT_SHARE + (1 - NIGHT_SHARE) * daylight)
+        double busyness = (1 + sin(2 * G_PI * time * SECOND / DAY)) / 2;
+        if (g_rand_double(random) < NIGHT_SHARE + (1 - NIGHT_SHARE) * busyness)
             return (int64_t)time;
     }
 }

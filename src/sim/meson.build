@@ -1,4 +1,4 @@
-sim_needs = [formats_dep]
+sim_needs = [engine_dep, formats_dep]
 
 sim_dep = declare_dependency(
   link_with: static_library('sim',

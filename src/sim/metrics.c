@@ -61,7 +61,7 @@ Metrics metrics_measure(const Replay *replay)
         return metrics;
 
     Sums sums = {.first_submit = TIME_NEVER, .tail_size = (uint32_t)(metrics.jobs / 100 + 1)};
-    g_autofree HeapLink *links = sums.tail_links = g_new(HeapLink, sums.tail_size);
+    sums.tail_links = g_new(HeapLink, sums.tail_size);
     for (uint32_t i = 0; i < workload->rows; i++)
         if (replay->rows[i].attempts > 0)
             add_row(&sums, replay, &replay->rows[i]);
@@ -75,5 +75,6 @@ Metrics metrics_measure(const Replay *replay)
     metrics.makespan = span / SECOND;
     metrics.utilization = ratio(sums.cpu_time, span * (double)replay->cpus);
     heap_clear(&sums.tail);
+    g_free(sums.tail_links);
     return metrics;
 }
