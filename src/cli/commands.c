@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 extern const Command sim_command, compare_command, generate_command;
+extern const Command eval_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -19,6 +20,7 @@ static const struct {
     {&sim_command, "Simulation"},
     {&compare_command, NULL},
     {&generate_command, NULL},
+    {&eval_command, "Expressions"},
     {&help_command, "Help"},
 };
 

@@ -9,6 +9,7 @@ cli_dep = declare_dependency(
   link_with: static_library('cli',
     'command.c',
     'commands.c',
+    'eval.c',
     'output.c',
     'sim.c',
     'table.c',

@@ -99,7 +99,7 @@ static Value missing_name(Evaluator *evaluator, Meaning meaning, const Scope *sc
     case MEANING_PARENT:
         return whole_ad(evaluator, scope->parent);
     case MEANING_ROOT:
-        while (scope->parent)
+        for (; scope->parent; evaluator->steps--)
             scope = scope->parent;
         return whole_ad(evaluator, scope);
     case MEANING_TIME:
