@@ -35,10 +35,10 @@ static double log_uniform(GRand *random, double least, double most)
 static Habit make_habit(GRand *random, int user, int64_t machine_cpus)
 {
     /* Narrow jobs are common, and a few take half the machine or all of it. */
-    double wideness = pow(g_rand_double(random), 1.5);
+    double wideness = pow(g_rand_double(random), 2);
     Habit habit = {.user = user};
-    habit.cpus = INT64_C(1) << (int)(wideness * (floor(log2((double)machine_cpus)) + 0.7));
-    habit.usual_runtime = log_uniform(random, 30, 8 * 3600);
+    habit.cpus = INT64_C(1) << (int)(wideness * (floor(log2((double)machine_cpus)) + 0.3));
+    habit.usual_runtime = log_uniform(random, 30, 4 * 3600);
     double guess = habit.usual_runtime * log_uniform(random, 2, 10);
     for (size_t i = 0; i < G_N_ELEMENTS(round_limits) && (double)habit.limit < guess; i++)
         habit.limit = round_limits[i] / SECOND;
