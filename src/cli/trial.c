@@ -71,24 +71,33 @@ static bool choose_machine(const Trials *trials, Trial *trial, const char *path,
 /* ---- The progress bar. It has a thread of its own, so that a replay never reads a clock. ---- */
 
 typedef struct {
-    const Trials *trials;
+    const GPtrArray *trials;
+    atomic_uint percent_read;
+    atomic_uint rows; /* of the workload; 0 until it is read */
     GAsyncQueue *stop;
 } Bar;
+
+static unsigned percent_replayed(const GPtrArray *trials, unsigned rows)
+{
+    uint64_t started = 0;
+    for (guint i = 0; i < trials->len; i++)
+        started += atomic_load(&((Trial *)trials->pdata[i])->progress);
+    return (unsigned)(100 * started / rows / MAX(1, trials->len));
+}
 
 static gpointer draw_bar(gpointer data)
 {
     enum { WIDTH = 40, FIRST_DELAY = 500000, PERIOD = 100000 /* microseconds */ };
-    const Bar *bar = data;
-    const GPtrArray *trials = bar->trials->trials;
+    Bar *bar = data;
     if (g_async_queue_timeout_pop(bar->stop, FIRST_DELAY))
         return NULL;
     do {
-        double started = 0;
-        for (guint i = 0; i < trials->len; i++)
-            started += atomic_load(&((Trial *)trials->pdata[i])->progress);
-        double done = started / trials->len / MAX(1, bar->trials->workload->rows);
-        g_autofree char *filled = g_strnfill((gsize)(done * WIDTH), '#');
-        fprintf(stderr, "\rreplaying [%-*s] %3d%%", WIDTH, filled, (int)(done * 100));
+        unsigned rows = atomic_load(&bar->rows);
+        unsigned percent =
+            rows > 0 ? percent_replayed(bar->trials, rows) : atomic_load(&bar->percent_read);
+        g_autofree char *filled = g_strnfill(percent * WIDTH / 100, '#');
+        fprintf(stderr, "\r%-9s [%-*s] %3u%%", rows > 0 ? "replaying" : "reading", WIDTH, filled,
+                percent);
     } while (!g_async_queue_timeout_pop(bar->stop, PERIOD));
     fputs("\r\033[K", stderr);
     return NULL;
@@ -124,25 +133,33 @@ static void run_side_by_side(const Trials *trials)
         g_thread_join(threads->pdata[i]);
 }
 
-bool trials_run(Trials *trials, const char *workload_path, GError **error)
+static bool read_and_replay(Trials *trials, const char *workload_path, Bar *bar, GError **error)
 {
-    trials->workload = workload_read(workload_path, error);
+    trials->workload = workload_read(workload_path, &bar->percent_read, error);
     if (!trials->workload)
         return false;
     const char *name = g_str_equal(workload_path, "-") ? "standard input" : workload_path;
     for (guint i = 0; i < trials->trials->len; i++)
         if (!choose_machine(trials, trials->trials->pdata[i], name, error))
             return false;
-
-    g_autoptr(GAsyncQueue) stop = g_async_queue_new();
-    Bar bar = {trials, stop};
-    GThread *drawing = isatty(STDERR_FILENO) ? g_thread_new("progress", draw_bar, &bar) : NULL;
+    atomic_store(&bar->rows, trials->workload->rows);
     run_side_by_side(trials);
+    return true;
+}
+
+bool trials_run(Trials *trials, const char *workload_path, GError **error)
+{
+    g_autoptr(GAsyncQueue) stop = g_async_queue_new();
+    Bar bar = {.trials = trials->trials, .stop = stop};
+    bool is_typed = g_str_equal(workload_path, "-") && isatty(STDIN_FILENO);
+    GThread *drawing =
+        isatty(STDERR_FILENO) && !is_typed ? g_thread_new("progress", draw_bar, &bar) : NULL;
+    bool done = read_and_replay(trials, workload_path, &bar, error);
     if (drawing) {
         g_async_queue_push(stop, &bar);
         g_thread_join(drawing);
     }
-    return true;
+    return done;
 }
 
 json_t *trial_json(const Trial *trial)

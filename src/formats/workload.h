@@ -8,6 +8,8 @@
 #include "formats/tally.h"
 #include "model/job.h"
 
+#include <stdatomic.h>
+
 enum { WORKLOAD_ROWS_MAX = 50000000 }; /* jobs and elements */
 
 typedef struct {
@@ -48,8 +50,9 @@ typedef struct {
     GHashTable *shape_places; /* Shape to its index + 1 */
 } Workload;
 
-/* Reads a file, or standard input for "-", plain or gzipped. The format is told by the content. */
-Workload *workload_read(const char *path, GError **error);
+/* Reads a file, or standard input for "-", plain or gzipped. The format is told by the content.
+ * `percent` says how far it is, for another thread to read. */
+Workload *workload_read(const char *path, atomic_uint *percent, GError **error);
 
 void workload_free(Workload *workload); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)

@@ -5,6 +5,12 @@ static const WorkloadFormat *const formats[] = {&json_workload_format, &swf_form
 
 static const WorkloadFormat *find_format(const char *line, GError **error)
 {
+    /* Such a file is one line, of which all but the start would be taken for a comment. */
+    if (strchr(line, '\r')) {
+        set_error(error, ROTA_ERROR_INVALID,
+                  "its lines end with a carriage return alone: convert it with tr '\\r' '\\n'");
+        return NULL;
+    }
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (formats[i]->recognises(line))
@@ -16,10 +22,12 @@ static const WorkloadFormat *find_format(const char *line, GError **error)
     return NULL;
 }
 
-static bool read_lines(Workload *workload, LineReader *reader, GError **error)
+static bool read_lines(Workload *workload, LineReader *reader, atomic_uint *percent, GError **error)
 {
     const WorkloadFormat *format = NULL;
     for (Line line; line_reader_next(reader, &line);) {
+        if (line.number % 16384 == 0)
+            atomic_store(percent, (unsigned)(100 * line_reader_progress(reader)));
         const char *text = skip_blanks(line.text);
         if (!*text)
             continue;
@@ -34,11 +42,11 @@ static bool read_lines(Workload *workload, LineReader *reader, GError **error)
                           line_reader_name(reader));
 }
 
-Workload *workload_read(const char *path, GError **error)
+Workload *workload_read(const char *path, atomic_uint *percent, GError **error)
 {
     g_autoptr(LineReader) reader = line_reader_open(path, error);
     g_autoptr(Workload) workload = workload_new();
-    if (!reader || !read_lines(workload, reader, error))
+    if (!reader || !read_lines(workload, reader, percent, error))
         return NULL;
     size_t line;
     if (!workload_finish(workload, &line, error)) {

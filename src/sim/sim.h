@@ -8,8 +8,6 @@
 #include "base/heap.h"
 #include "sim/fit.h"
 
-#include <stdatomic.h>
-
 /* What became of a job or element. */
 typedef struct {
     Time start;    /* of its first attempt */

@@ -4,6 +4,9 @@ import csv
 import gzip
 import io
 import json
+import os
+import pty
+import subprocess
 from collections import Counter
 
 import pytest
@@ -176,6 +179,16 @@ def test_mistakes_are_named(rota, words, status, message):
     (rota.work / "w.jsonl").write_text(lines([job(1)]))
     assert message in rota("sim", *words, status=status).stderr
     assert (rota.work / "w.jsonl").read_text() == lines([job(1)])
+
+
+def test_a_long_run_shows_a_bar_on_a_terminal(rota):
+    screen, terminal = pty.openpty()
+    process = rota.start("sim", "-", "--cpus", 1, "--json", stdin=subprocess.PIPE, stderr=terminal)
+    os.close(terminal)
+    with open(screen, "rb", buffering=0) as shown:
+        assert shown.read(10) == b"\rreading  "
+        assert json.loads(process.communicate(lines([job(1)]))[0])["jobs"] == 1
+        assert shown.read(65536).endswith(b"\r\x1b[K")
 
 
 def test_compare_gives_what_sim_gives_for_each(rota):

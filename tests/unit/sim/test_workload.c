@@ -92,6 +92,7 @@ static void test_errors_give_line_and_cause(void)
     const char *const cases[][2] = {
         {"\n \n", "*.log is empty*"},
         {"\nJobID|User\n", "*.log:2: 'JobID|User' does not begin a workload*"},
+        {"; MaxProcs: 1\r1 0 0 5 1 0 0 1 5\r", "*.log:1: *carriage return*"},
         {";\n1 0 0 5 1\n", "*.log:2: a job needs 9 fields, and this line has 5*"},
         {"1 0 0 1e3 1 0 0 1 1\n", "*.log:1: field 4, the run time, is '1e3'*"},
         {"1,0,0,5,1,0,0,1,1\n", "*.log:1: field 1*blanks between fields*"},
