@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "model/request_fields.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +11,6 @@
 static const Option help_option = {"help", 'h', NULL, "show this help"};
 
 typedef struct {
-    const Command *command;
     GArray *known; /* Option */
     GOptionContext *context;
     Call call;
@@ -58,6 +58,18 @@ bool blame_usage(GError **error, const char *option)
     return false;
 }
 
+bool call_verb(Call *call, const Verb *verbs, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    for (const Verb *verb = verbs; verb->name; verb++) {
+        if (g_str_equal(verb->name, call->operands[0]))
+            return verb->run(call, error);
+        g_ptr_array_add(names, (char *)verb->name);
+    }
+    fail_unknown(error, "action", call->operands[0], (const char *const *)names->pdata);
+    return blame_usage(error, NULL);
+}
+
 /* The option that a word such as "--cpus", "--cpus=4", "-c" or "-c4" names, or NULL. */
 static const Option *find_option(const Parser *parser, const char *word)
 {
@@ -90,12 +102,18 @@ static void given_option_clear(void *given)
 
 static void parser_init(Parser *parser, const Command *command)
 {
-    parser->command = command;
-    parser->call = (Call){.options = g_array_new(FALSE, FALSE, sizeof(GivenOption)),
+    parser->call = (Call){.command = command,
+                          .options = g_array_new(FALSE, FALSE, sizeof(GivenOption)),
                           .failure_status = EXIT_FAILURE};
     g_array_set_clear_func(parser->call.options, given_option_clear);
 
     parser->known = g_array_new(FALSE, FALSE, sizeof(Option));
+    for (Field field = 0; field < FIELD_COMMAND; field++) {
+        const FieldSpec *spec = &field_specs[field];
+        Option option = {spec->option, spec->letter, spec->placeholder, spec->help};
+        if (command->request_fields & FIELD_BIT(field))
+            g_array_append_val(parser->known, option);
+    }
     for (const Option *option = command->options; option && option->name; option++)
         g_array_append_vals(parser->known, option, 1);
     g_array_append_vals(parser->known, &help_option, 1);
@@ -114,7 +132,6 @@ static void parser_init(Parser *parser, const Command *command)
     parser->context = g_option_context_new(command->operands);
     g_option_context_set_main_group(parser->context, group);
     g_option_context_set_help_enabled(parser->context, FALSE);
-    g_option_context_set_strict_posix(parser->context, command->takes_command_line);
 }
 
 static void parser_clear(Parser *parser)
@@ -122,67 +139,74 @@ static void parser_clear(Parser *parser)
     g_option_context_free(parser->context);
     g_array_unref(parser->known);
     g_array_unref(parser->call.options);
-    g_strfreev(parser->call.operands);
+    g_free(parser->call.operands);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Parser, parser_clear)
 
-/* Replaces GOption's complaint about a long option with one that suggests a known option. */
-static void suggest_option(const Parser *parser, char **words, GError **error)
+static bool fail_unknown_option(const Parser *parser, const char *word, GError **error)
 {
-    while (*words && (!g_str_has_prefix(*words, "--") || find_option(parser, *words)))
-        words++;
-    if (!*words || !strstr((*error)->message, *words))
-        return;
-    g_auto(GStrv) names = g_new0(char *, parser->known->len + 1);
+    g_autofree const char **names = g_new0(const char *, parser->known->len + 1);
     for (guint i = 0; i < parser->known->len; i++)
-        names[i] = g_strdup(g_array_index(parser->known, Option, i).name);
-    g_autofree char *name = g_strndup(*words + 2, strcspn(*words + 2, "="));
-    const char *closest = text_closest(name, (const char *const *)names);
-    if (closest) {
-        g_clear_error(error);
-        (void)fail_usage(error, "unknown option --%s: did you mean --%s?", name, closest);
-    }
+        names[i] = g_array_index(parser->known, Option, i).name;
+    g_autofree char *typed = g_strndup(word, strcspn(word, "="));
+    const char *closest = text_closest(typed + strspn(typed, "-"), names);
+    return closest ? fail_usage(error, "unknown option %s: did you mean --%s?", typed, closest)
+                   : fail_usage(error, "unknown option %s", typed);
 }
 
-/* The words before any `--`, as an argv for GOption, which needs "-c4" spelt "--cpus=4". */
-static char **option_words(const Parser *parser, char **words)
+static bool is_operand(const Parser *parser, const char *word)
 {
-    char **argv = g_new0(char *, g_strv_length(words) + 2);
-    argv[0] = g_strdup("rota");
-    for (size_t i = 0; words[i] && !g_str_equal(words[i], "--"); i++) {
-        const char *word = words[i];
+    if (word[0] != '-' || !word[1])
+        return true;
+    if (!parser->call.command->dashed_operands)
+        return false;
+    return word[1] == '-' ? !g_ascii_isalpha(word[2]) : word[2] || !find_option(parser, word);
+}
+
+/* Keeps the operands from GOption, which would drop or keep a `--` depending on what follows it,
+ * and spells "-c4" as "--cpus=4" for it. */
+static bool split_words(Parser *parser, char **words, GStrvBuilder *options, GPtrArray *operands,
+                        GError **error)
+{
+    for (; *words && !g_str_equal(*words, "--"); words++) {
+        const char *word = *words;
+        if (is_operand(parser, word)) {
+            if (parser->call.command->takes_command_line)
+                break;
+            g_ptr_array_add(operands, *words);
+            continue;
+        }
         const Option *option = find_option(parser, word);
-        bool glued = option && option->placeholder && word[1] != '-' && word[2];
-        argv[i + 1] = glued ? g_strdup_printf("--%s=%s", option->name, word + 2) : g_strdup(word);
+        if (!option)
+            return fail_unknown_option(parser, word, error);
+        const char *rest = word[1] == '-' ? word + strcspn(word, "=") : word + 2;
+        if (!option->placeholder && *rest == '=')
+            return fail_usage(error, "--%s takes no value", option->name);
+        if (option->placeholder && !*rest && !words[1])
+            return fail_usage(error, "--%s needs a value: %s", option->name, option->placeholder);
+        g_autofree char *whole = option->placeholder
+                                     ? g_strconcat("--", option->name, "=",
+                                                   *rest ? rest + (*rest == '=') : *++words, NULL)
+                                     : g_strdup(word);
+        g_strv_builder_add(options, whole);
     }
-    return argv;
+    parser->call.after_dashes = *words && g_str_equal(*words, "--");
+    for (words += parser->call.after_dashes; *words; words++)
+        g_ptr_array_add(operands, *words);
+    return true;
 }
 
 static bool parse(Parser *parser, char **words, GError **error)
 {
-    g_auto(GStrv) argv = option_words(parser, words);
-    char **dashes = words + g_strv_length(argv) - 1;
-    if (!g_option_context_parse_strv(parser->context, &argv, error)) {
-        (*error)->message[0] = g_ascii_tolower((*error)->message[0]);
-        if ((*error)->code == G_OPTION_ERROR_UNKNOWN_OPTION)
-            suggest_option(parser, words, error);
+    g_autoptr(GStrvBuilder) options = g_strv_builder_new();
+    g_autoptr(GPtrArray) operands = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_strv_builder_add(options, "rota");
+    if (!split_words(parser, words, options, operands, error))
         return false;
-    }
-
-    Call *call = &parser->call;
-    guint left = g_strv_length(argv) - 1;
-    g_autoptr(GStrvBuilder) operands = g_strv_builder_new();
-    if (parser->command->takes_command_line && left > 0) {
-        g_strv_builder_addv(operands, (const char **)(dashes - left));
-    } else {
-        g_strv_builder_addv(operands, (const char **)argv + 1);
-        if (*dashes)
-            g_strv_builder_addv(operands, (const char **)dashes + 1);
-    }
-    call->after_dashes = *dashes && left == 0;
-    call->operands = g_strv_builder_end(operands);
-    call->operand_count = (int)g_strv_length(call->operands);
-    return true;
+    parser->call.operand_count = (int)operands->len;
+    parser->call.operands = (char **)g_ptr_array_steal(operands, NULL);
+    g_auto(GStrv) argv = g_strv_builder_end(options);
+    return g_option_context_parse_strv(parser->context, &argv, error);
 }
 
 static bool check_operands(const Command *command, const Call *call, GError **error)
@@ -196,7 +220,7 @@ static bool check_operands(const Command *command, const Call *call, GError **er
 
 static void print_help(const Parser *parser)
 {
-    const Command *command = parser->command;
+    const Command *command = parser->call.command;
     g_autofree char *program = g_strconcat("rota ", command->name, NULL);
     g_autofree char *summary = g_strconcat(command->summary, ".", NULL);
     summary[0] = g_ascii_toupper(summary[0]);

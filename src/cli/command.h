@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "model/request.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -26,29 +26,34 @@ typedef struct {
     char *value; /* NULL if the option takes none */
 } GivenOption;
 
+typedef struct Command Command;
+
 /* One use of a command. Values and operands are the bytes that were typed, whatever the locale. */
 typedef struct {
+    const Command *command;
     GArray *options; /* GivenOption, in the order given */
     char **operands; /* NULL-terminated */
     int operand_count;
-    bool after_dashes;  /* the operands all came after `--` */
+    bool after_dashes;  /* `--` ended the options */
     int failure_status; /* the exit status if the command returns false; 1 unless it changes it */
 } Call;
 
 #define ANY_NUMBER INT_MAX
 
-typedef struct {
+struct Command {
     const char *name;
     const char *operands; /* as help shows them: "ID..." */
     const char *summary;  /* one line, in lower case */
     const char *details;  /* paragraphs and examples for --help; or NULL */
     const Option *options;
+    FieldSet request_fields; /* more options, from the table of a request's fields */
     int least_operands, most_operands;
     bool takes_command_line; /* options end at the first operand */
+    bool dashed_operands;    /* a word such as -7+2 is an operand, not an unknown option */
 
     /* False on failure, with `error` set unless there is nothing more to say. */
     bool (*run)(Call *call, GError **error);
-} Command;
+};
 
 bool call_has(const Call *call, const char *option);
 
@@ -58,6 +63,14 @@ const char *call_value(const Call *call, const char *option);
 /* Leaves `number` as it is if the option was not given. */
 bool call_integer(const Call *call, const char *option, int64_t least, int64_t most,
                   int64_t *number, GError **error);
+
+/* What a command such as `server` does, by its first operand. A NULL name ends a list. */
+typedef struct {
+    const char *name;
+    bool (*run)(Call *call, GError **error);
+} Verb;
+
+bool call_verb(Call *call, const Verb *verbs, GError **error);
 
 /* `return fail_usage(error, ...);` makes the program exit with EXIT_USAGE. */
 #define fail_usage(error, ...)                                                                     \

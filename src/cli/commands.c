@@ -8,6 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+extern const Command submit_command, run_command, wait_command, logs_command;
+extern const Command ls_command, history_command, show_command, why_command;
+extern const Command cancel_command, hold_command, release_command, edit_command, rerun_command;
+extern const Command nodes_command, queues_command, shares_command, drain_command, resume_command;
+extern const Command reserve_command, server_command, backup_command, check_command;
 extern const Command sim_command, compare_command, generate_command;
 extern const Command eval_command;
 static const Command help_command;
@@ -17,11 +22,33 @@ static const struct {
     const Command *command;
     const char *heading;
 } rows[] = {
-    {&sim_command, "Simulation"},
+    {&submit_command, "Run jobs"},
+    {&run_command, NULL},
+    {&wait_command, NULL},
+    {&ls_command, "Look at jobs"},
+    {&why_command, NULL},
+    {&show_command, NULL},
+    {&logs_command, NULL},
+    {&history_command, NULL},
+    {&cancel_command, "Change jobs"},
+    {&hold_command, NULL},
+    {&release_command, NULL},
+    {&edit_command, NULL},
+    {&rerun_command, NULL},
+    {&nodes_command, "The cluster"},
+    {&queues_command, NULL},
+    {&shares_command, NULL},
+    {&reserve_command, NULL},
+    {&drain_command, NULL},
+    {&resume_command, NULL},
+    {&server_command, NULL},
+    {&backup_command, NULL},
+    {&sim_command, "Simulate"},
     {&compare_command, NULL},
     {&generate_command, NULL},
-    {&eval_command, "Expressions"},
-    {&help_command, "Help"},
+    {&check_command, "Tools"},
+    {&eval_command, NULL},
+    {&help_command, NULL},
 };
 
 static const Command *find_command(const char *name, GError **error)

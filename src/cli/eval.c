@@ -126,5 +126,6 @@ const Command eval_command = {
         },
     .least_operands = 1,
     .most_operands = 1,
+    .dashed_operands = true,
     .run = run_eval,
 };

@@ -4,6 +4,7 @@
 
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 void say(const char *format, ...)
@@ -19,6 +20,24 @@ void say(const char *format, ...)
         g_autofree char *line = text_printable(lines[i]);
         fprintf(stderr, "%s%s\n", i == 0 ? "rota: " : "      ", line);
     }
+}
+
+void print_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(line);
+    puts(printable);
+}
+
+void append_shell_word(GString *out, const char *word)
+{
+    bool is_plain =
+        *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_")];
+    g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+    g_string_append(out, is_plain ? word : quoted);
 }
 
 void print_json(json_t *value)

@@ -7,6 +7,12 @@
 /* "rota: ..." on stderr. The message may have several lines. */
 void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
+/* One line on stdout. */
+void print_line(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* Quoted if a shell would otherwise change it. */
+void append_shell_word(GString *out, const char *word);
+
 /* Takes the reference. Indented on a terminal, one line in a pipe. */
 void print_json(json_t *value);
 

@@ -4,11 +4,8 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "base/json.h"
 
-#include <jansson.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 enum {
     RPC_LINE_MAX = 16 << 20, /* bytes in a request */

@@ -21,7 +21,7 @@ def test_json_gives_type_and_value(rota, expression, kind, value):
 
 
 def test_an_expression_may_begin_with_a_dash(rota):
-    assert rota("eval", "--my", "[x = 3]", "--", "-x * 2").stdout == "-6\n"
+    assert rota("eval", "--my", "[x = 3]", "-x * 2").stdout == "-6\n"
 
 
 def test_ads_come_from_files_and_pipes(rota):

@@ -1,0 +1,149 @@
+/* change.c - `rota cancel`, `hold`, `release`, `rerun` and `edit`: each changes what jobs it can,
+ * and fails if there was one that it could not. */
+#include "cli/output.h"
+#include "cli/params.h"
+#include "cli/view.h"
+#include "client/listing.h"
+#include "formats/request_json.h"
+
+static bool report(const Call *call, json_t *reply)
+{
+    const json_t *errors = json_object_get(reply, "errors");
+    for (size_t i = 0; i < json_array_size(errors); i++)
+        say("%s", string_at(json_array_get(errors, i), "message"));
+    if (reply && call_has(call, "json"))
+        print_json(json_incref(reply));
+    return reply && json_array_size(errors) == 0;
+}
+
+static bool add_id(const json_t *job, void *ids)
+{
+    return json_array_append(ids, json_object_get(job, "id")) == 0;
+}
+
+/* What `--all` stands for: the caller's jobs in `states`. */
+static bool put_own_ids(Client *client, json_t *params, const char *states, GError **error)
+{
+    json_t *ids = json_array();
+    json_object_set_new(params, "ids", ids);
+    json_t *query = json_pack("{so so s[s]}", "user", text_to_json(g_get_user_name()), "states",
+                              members_of(states), "fields", "id");
+    return listing_jobs(client, "list", query, add_id, ids, error);
+}
+
+/* The command's name is the method's. */
+static bool change_jobs(const Call *call, const char *states_of_all, GError **error)
+{
+    g_autoptr(json_t) params = json_object();
+    g_autoptr(Client) client = put_ids_or_all(params, call, error) ? client_open(error) : NULL;
+    if (!client || (call_has(call, "all") && !put_own_ids(client, params, states_of_all, error)))
+        return false;
+    g_autoptr(json_t) reply = client_call(client, call->command->name, json_incref(params), error);
+    return report(call, reply);
+}
+
+static bool run_cancel(Call *call, GError **error)
+{
+    return change_jobs(call, "held,blocked,queued,starting,running", error);
+}
+
+static bool run_hold(Call *call, GError **error)
+{
+    return change_jobs(call, "blocked,queued", error);
+}
+
+static bool run_release(Call *call, GError **error)
+{
+    return change_jobs(call, "held", error);
+}
+
+static bool run_rerun(Call *call, GError **error)
+{
+    g_autoptr(json_t) params = json_object();
+    if (!put_ids(params, call, error))
+        return false;
+    g_autoptr(json_t) reply = client_call_once("rerun", json_incref(params), error);
+    g_autoptr(GString) queued = g_string_new(NULL);
+    word_plain(queued, reply, "done", NULL);
+    if (queued->len > 0 && !call_has(call, "json"))
+        say("queued again: %.200s%s", queued->str, queued->len > 200 ? "..." : "");
+    return report(call, reply);
+}
+
+static bool run_edit(Call *call, GError **error)
+{
+    g_autoptr(json_t) params = json_object();
+    g_autoptr(Request) changes = request_from_options(call, error);
+    if (!changes || !put_ids(params, call, error))
+        return false;
+    if (!changes->given)
+        return fail_usage(error, "nothing to change: give an option, such as --time 2h");
+    json_object_set_new(params, "changes", request_to_json(changes, FIELDS_ALL));
+    put_flag(params, call, "force");
+    g_autoptr(json_t) reply = client_call_once("edit", json_incref(params), error);
+    return report(call, reply);
+}
+
+const Command cancel_command = {
+    .name = "cancel",
+    .operands = "ID... | --all",
+    .summary = "end jobs, with every process that they started",
+    .details =
+        "A running job gets SIGTERM, and SIGKILL after the grace time. 'rota wait ID' returns\n"
+        "once it is gone. 7 names a whole array, and 7.3 one element.",
+    .options = (const Option[]){{"all", 'a', NULL, "all your unfinished jobs"}, OPTION_JSON, {0}},
+    .most_operands = ANY_NUMBER,
+    .run = run_cancel,
+};
+
+const Command hold_command = {
+    .name = "hold",
+    .operands = "ID... | --all",
+    .summary = "keep waiting jobs from starting",
+    .details = "A held job keeps its place in the queue, but gives up its promise.",
+    .options = (const Option[]){{"all", 'a', NULL, "all your waiting jobs"}, OPTION_JSON, {0}},
+    .most_operands = ANY_NUMBER,
+    .run = run_hold,
+};
+
+const Command release_command = {
+    .name = "release",
+    .operands = "ID... | --all",
+    .summary = "let held jobs start",
+    .options = (const Option[]){{"all", 'a', NULL, "all your held jobs"}, OPTION_JSON, {0}},
+    .most_operands = ANY_NUMBER,
+    .run = run_release,
+};
+
+const Command rerun_command = {
+    .name = "rerun",
+    .operands = "ID...",
+    .summary = "queue ended jobs again, with those that were skipped for them",
+    .details =
+        "A job keeps its id, and appends to its output. Of an array, the elements that did not\n"
+        "succeed run again, or all if all did.",
+    .options = (const Option[]){OPTION_JSON, {0}},
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .run = run_rerun,
+};
+
+const Command edit_command = {
+    .name = "edit",
+    .operands = "ID...",
+    .summary = "change what jobs ask for",
+    .details =
+        "A waiting job keeps its place, and its promise unless it grows. Of a running job only\n"
+        "the time limit can change, and only an administrator can raise it.\n\n"
+        "  rota edit 7 --time 30m --cpus 2",
+    .request_fields = FIELDS_SHAPE | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_BEGIN),
+    .options =
+        (const Option[]){
+            {"force", 0, NULL, "extend a running job even if that breaks a promise"},
+            OPTION_JSON,
+            {0},
+        },
+    .least_operands = 1,
+    .most_operands = ANY_NUMBER,
+    .run = run_edit,
+};

@@ -1,0 +1,77 @@
+#include "cli/tail.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+Tails tails_make(const char *output, const char *errors, bool follow)
+{
+    return (Tails){
+        .output = {.path = g_strdup(output), .fd = -1},
+        .errors = {.path = g_strcmp0(errors, output) == 0 ? NULL : g_strdup(errors), .fd = -1},
+        .changes_fd = follow ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
+    };
+}
+
+static void close_if_open(int fd)
+{
+    if (fd >= 0)
+        close(fd);
+}
+
+void tails_clear(Tails *tails)
+{
+    g_free(tails->output.path);
+    g_free(tails->errors.path);
+    close_if_open(tails->output.fd);
+    close_if_open(tails->errors.fd);
+    close_if_open(tails->changes_fd);
+}
+
+static bool fail_to_read(const Tail *tail, GError **error)
+{
+    return fail(error, ROTA_ERROR_SYSTEM, "cannot read %s: %s", tail->path, g_strerror(errno));
+}
+
+/* Copies only what is there now, so that a job that writes without pause cannot hold us here. */
+static bool tail_copy(Tail *tail, int changes_fd, FILE *to, GError **error)
+{
+    if (tail->path && tail->fd < 0) {
+        tail->fd = open(tail->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+        if (tail->fd < 0 && errno != ENOENT)
+            return fail_to_read(tail, error);
+        if (tail->fd >= 0 && changes_fd >= 0)
+            inotify_add_watch(changes_fd, tail->path, IN_MODIFY);
+    }
+    struct stat file;
+    if (tail->fd < 0 || fstat(tail->fd, &file) < 0 || !S_ISREG(file.st_mode))
+        return true;
+    if (file.st_size < tail->start) /* it was truncated */
+        tail->start = 0;
+
+    char block[64 << 10];
+    for (ssize_t count = 1; count > 0 && tail->start < file.st_size; tail->start += count) {
+        count = pread(tail->fd, block, sizeof block, tail->start);
+        if (count < 0)
+            return fail_to_read(tail, error);
+        if (fwrite(block, 1, (size_t)count, to) < (size_t)count || fflush(to) != 0) {
+            clearerr(to);
+            return fail(error, ROTA_ERROR_SYSTEM, "cannot write the job's output: %s",
+                        g_strerror(errno));
+        }
+    }
+    return true;
+}
+
+bool tails_copy(Tails *tails, GError **error)
+{
+    char events[4096];
+    while (tails->changes_fd >= 0 &&
+           read(tails->changes_fd, events, sizeof events) == sizeof events)
+        continue;
+    return tail_copy(&tails->output, tails->changes_fd, stdout, error) &&
+           tail_copy(&tails->errors, tails->changes_fd, stderr, error);
+}
