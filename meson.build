@@ -14,6 +14,7 @@ add_project_arguments(
 )
 
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
+hwloc = dependency('hwloc', version: '>=2.4', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 libevent = dependency('libevent_core')
 libm = cc.find_library('m')

@@ -49,6 +49,8 @@ typedef struct {
     Duration grace;      /* from SIGTERM to SIGKILL */
     int32_t warn_signal; /* 0 for none */
     Duration warn_before;
+
+    const char *cpu_list; /* "0,1,4": the runner's choice, for its keeper. Ignored from a daemon */
 } Launch;
 
 typedef enum {
@@ -109,7 +111,7 @@ typedef struct {
 typedef struct {
     ReportKind kind;
     AttemptId attempt;
-    Time at;
+    Time at;          /* CLOCK_BOOTTIME, which nobody can set. In READY it is the present */
     const char *text; /* ENDED: why, with the path or the limit, if there is more to say; or "" */
     int32_t pid;      /* STARTED: the main process. STUCK */
     Outcome outcome;  /* ENDED */

@@ -2,3 +2,4 @@
 subdir('base')
 subdir('expr')
 subdir('sim')
+subdir('runner')
