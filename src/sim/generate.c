@@ -94,6 +94,8 @@ void generate_workload(const Recipe *recipe, FILE *out)
     Habit habits[USERS * HABITS];
     for (int i = 0; i < USERS * HABITS; i++)
         habits[i] = make_habit(random, i / HABITS, recipe->cpus);
+    /* Whatever the seed, a light user has jobs as wide as can be: they tell policies apart. */
+    habits[USERS * HABITS / 2].cpus = INT64_C(1) << (int)log2((double)recipe->cpus);
 
     g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(MadeJob));
     double work = make_jobs(random, habits, jobs, recipe->jobs);

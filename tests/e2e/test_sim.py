@@ -1,5 +1,6 @@
 """`rota sim`, `compare` and `generate` on workloads small enough to work out on paper."""
 
+import contextlib
 import csv
 import gzip
 import io
@@ -188,7 +189,11 @@ def test_a_long_run_shows_a_bar_on_a_terminal(rota):
     with open(screen, "rb", buffering=0) as shown:
         assert shown.read(10) == b"\rreading  "
         assert json.loads(process.communicate(lines([job(1)]))[0])["jobs"] == 1
-        assert shown.read(65536).endswith(b"\r\x1b[K")
+        rest = b""
+        with contextlib.suppress(OSError):  # how a terminal says that its other end is closed
+            while more := shown.read(4096):
+                rest += more
+    assert rest.endswith(b"\r\x1b[K")
 
 
 def test_compare_gives_what_sim_gives_for_each(rota):
