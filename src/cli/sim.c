@@ -111,9 +111,15 @@ static bool run_compare(Call *call, GError **error)
     g_autoptr(Trials) trials = trials_new(call, error);
     if (!trials)
         return false;
-    for (int i = 1; i < call->operand_count; i++)
+    bool has_preset = call->operand_count == 1;
+    for (int i = 1; i < call->operand_count; i++) {
         if (!add_contender(trials, call, call->operands[i], error))
             return false;
+        has_preset |= policy_find(call->operands[i], NULL) != NULL;
+    }
+    if (call_has(call, "config") && !has_preset)
+        return fail_usage(error, "--config is for presets, and none is named: list the file with "
+                                 "the others to compare it");
     for (size_t i = 0; call->operand_count == 1 && i < preset_count; i++)
         if (!add_contender(trials, call, presets[i].policy.preset, error))
             return false;

@@ -30,8 +30,8 @@ static const char *const number_names[FIELDS_NEEDED + 1] = {
 static const Reason no_runtime = {"no_runtime", "had no run time", true};
 static const Reason no_width = {"no_width", "had no processor count", true};
 static const Reason no_submit = {"no_submit", "had no submit time", true};
-static const Reason width_assumed = {"width_assumed",
-                                     "asked for no processors, and ask for those they got", false};
+static const Reason width_assumed = {
+    "width_assumed", "had no request for processors, and take what they got for one", false};
 static const Reason limit_assumed = {"limit_assumed",
                                      "had no time limit, and take their run time for one", false};
 static const Reason limit_capped = {"limit_capped", "had a limit cut to 100 years", false};

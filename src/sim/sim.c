@@ -184,8 +184,7 @@ static void take_actions(Sim *sim)
 
 /* ---- The clock ---- */
 
-/* A job that takes no time ends in a second
- * round of the same instant. */
+/* A job that takes no time ends in a second round of the same instant. */
 static void run_clock(Sim *sim)
 {
     const Workload *workload = sim->replay->workload;

@@ -206,6 +206,7 @@ def test_compare_gives_what_sim_gives_for_each(rota):
         assert report == rota.json("sim", "w", "--cpus", 16, option, name) | {"name": name}
     assert rota("compare", "w", "--cpus", 16, *names).stdout.splitlines()[0].split() == names
     assert "did you mean 'easy'" in rota("compare", "w", "eazy", status=2).stderr
+    assert "is for presets" in rota("compare", "w", "deep.yaml", "--config", "x", status=2).stderr
 
 
 def test_generated_workloads_follow_their_recipe(rota):
