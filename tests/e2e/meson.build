@@ -1,8 +1,11 @@
 test('e2e', find_program('/usr/bin/python3'),
   args: ['-B', '-m', 'pytest', '-q', '-n', '4', meson.current_source_dir()],
   workdir: meson.project_source_root(),
-  env: {'ROTA_BIN_DIR': meson.project_build_root() / 'src/app'},
-  depends: programs,
+  env: {
+    'FAKE_NVML': fake_nvml.full_path(),
+    'ROTA_BIN_DIR': meson.project_build_root() / 'src/app',
+  },
+  depends: [programs, fake_nvml],
   suite: 'e2e',
   timeout: 600,
 )

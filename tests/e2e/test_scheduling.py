@@ -121,10 +121,10 @@ def test_a_submit_hook_can_refuse_a_job_and_one_that_hangs_is_cut_short(rota):
     hook.write_text('#!/bin/sh\ncase $(cat) in\n*forbidden*) echo not that one >&2; exit 1;;\n'
                     '*stubborn*) exec sleep 600;;\nesac\n')
     hook.chmod(0o755)
-    rota.configure(f"submit_hook: {hook}\n")
+    rota.configure(f"submit_hook: {{command: {hook}}}\n")
     rota("run", "--", "true")
     assert "not that one" in rota("submit", "-J", "forbidden", "--", "true", status=1).stderr
-    rota.configure(f"submit_hook: {hook}\nsubmit_hook_timeout: 100ms\n")
+    rota.configure(f"submit_hook: {{command: {hook}, timeout: 100ms}}\n")
     rota("server", "reload")
     assert "hook" in rota("submit", "-J", "stubborn", "--", "true", status=1).stderr
 
