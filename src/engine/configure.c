@@ -8,7 +8,7 @@ static uint32_t *map_nodes(const Engine *engine, const Settings *settings)
 {
     g_autoptr(GHashTable) index = site_index_nodes(settings);
     const GArray *nodes = engine->settings->nodes;
-    uint32_t *map = g_new(uint32_t, nodes->len + 1);
+    uint32_t *map = g_new0(uint32_t, nodes->len + 1);
     for (guint i = 0; i < nodes->len; i++) {
         guint found =
             GPOINTER_TO_UINT(g_hash_table_lookup(index, g_array_index(nodes, NodeSpec, i).name));

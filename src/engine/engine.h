@@ -93,7 +93,8 @@ bool engine_rerun_element(Engine *engine, JobRef ref, GError **error);
  */
 
 /* Nodes are matched by name; refused if a running job's node is missing. Waiting jobs that no
- * longer fit, or whose queue is gone, wait on with that as their cause. */
+ * longer fit wait on with that as their cause; those whose queue is gone fall to the default one.
+ */
 bool engine_configure(Engine *engine, Settings *settings, bool force, GError **error);
 
 /* A drained node takes no new job. */

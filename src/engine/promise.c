@@ -130,6 +130,9 @@ static Time sooner_start(Engine *engine, const Booking *booking)
 {
     const Class *class = booking->job->class;
     Time floor = promise_floor(engine, class, booking->in_class.prev);
+    if (floor > booking->start)
+        floor =
+            engine->now; /* they were booked out of order, and the other may be waiting for it */
     /* A filler may start in room that is kept for a place, though it may not be booked there. */
     if (engine->places > 0 && floor == engine->now && booking_fits_now(engine, class, booking))
         return engine->now;

@@ -103,7 +103,7 @@ static void explain_dependencies(Inquiry *inquiry)
     for (guint i = 0; parents && i < parents->len && (inquiry->out || !culprits.count); i++) {
         const Dependency *on = &g_array_index(parents, Dependency, i);
         JobRef parent = on->parent;
-        if (on->kind == AFTER_EACH && position != NO_POSITION)
+        if (on->kind == AFTER_EACH && job->array && position != NO_POSITION)
             parent.index = array_index_at(&job->array->range, position);
         if (dependency_parent_unfinished(inquiry->engine, parent))
             blame(inquiry, &culprits, parent);
@@ -432,7 +432,7 @@ static bool begin_inquiry(Inquiry *inquiry, Engine *engine, JobRef ref)
     *inquiry = (Inquiry){.engine = engine, .position = NO_POSITION, .first = CAUSE_COUNT};
     if (!job && whole && whole->array)
         inquiry->position = array_position(&whole->array->range, ref.index);
-    if (!job && inquiry->position < 0)
+    if (!job && (!whole || inquiry->position < 0))
         return false;
     inquiry->job = !job ? whole : job_is_whole_array(job) ? array_foremost(job->array) : job;
     inquiry->class = inquiry->job->class;

@@ -100,7 +100,7 @@ const QueueSpec *settings_find_queue(const Settings *settings, const char *name,
     const QueueSpec *queue = settings_queue(settings, name);
     if (queue)
         return queue;
-    g_autofree const char **names = g_new0(const char *, settings->queues->len + 1);
+    g_autofree const char **names = g_new0(const char *, (gsize)settings->queues->len + 1);
     for (guint i = 0; i < settings->queues->len; i++)
         names[i] = g_array_index(settings->queues, QueueSpec, i).name;
     fail_unknown(error, "queue", name, names);
