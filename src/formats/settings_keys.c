@@ -32,7 +32,11 @@ void warn_at(Loader *loader, Place place, const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    add_warning(loader->warnings, "%s:%zu:%zu: %s", loader->path, place.line, place.column, text);
+    g_autofree char *warning =
+        g_strdup_printf("%s:%zu:%zu: %s", loader->path, place.line, place.column, text);
+    /* An alias has its anchor's keys read again. */
+    if (!g_ptr_array_find_with_equal_func(loader->warnings, warning, g_str_equal, NULL))
+        g_ptr_array_add(loader->warnings, g_steal_pointer(&warning));
 }
 
 static bool expect_map(const YamlNode *value, GError **error)
@@ -140,8 +144,10 @@ bool value_formula(Loader *loader, const YamlNode *value, const char *text,
         return false;
     size_t column = 1;
     Formula *compiled = formula_compile(text, names, &column, error);
-    if (!compiled)
-        return blame(loader, yaml_tree_place(loader->tree, value, column - 1), error);
+    if (!compiled) {
+        size_t offset = (size_t)(g_utf8_offset_to_pointer(text, (glong)column - 1) - text);
+        return blame(loader, yaml_tree_place(loader->tree, value, offset), error);
+    }
     g_ptr_array_add(loader->settings->formulas, compiled);
     *formula = compiled;
     return true;

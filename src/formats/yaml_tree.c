@@ -55,6 +55,8 @@ static const char *text_at(const YamlTree *tree, Place wanted)
 static const char *syntax_remedy(const YamlTree *tree, Place place)
 {
     const char *at = text_at(tree, place);
+    if (g_strstr_len(tree->text, at - tree->text, ":\xc2\xa0"))
+        return ": a colon before this is followed by a no-break space, which must be a plain one";
     if (at == tree->end)
         return "";
     if (*at == '\t')
