@@ -8,3 +8,14 @@ foreach name : ['calendar', 'properties']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: scenario_dep),
     suite: 'engine', protocol: 'tap', timeout: 300)
 endforeach
+
+steps = static_library('steps', 'steps.c', dependencies: scenario_dep)
+foreach name : [
+  'breaches', 'life_cycle', 'no_limit', 'orders', 'pbs', 'promises', 'quotas', 'reservations',
+  'scale', 'shares',
+]
+  test(name,
+    executable('test_engine_' + name, 'test_@0@.c'.format(name), link_with: steps,
+      dependencies: [scenario_dep, dependency('threads')]),
+    suite: 'engine', protocol: 'tap', timeout: 300)
+endforeach
