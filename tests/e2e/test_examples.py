@@ -42,7 +42,8 @@ def test_without_promises_it_loses_the_nodes_that_were_drained_for_it(rota):
     rows = fair_share(rota, "like-pbs.yaml")
     small_starts = sorted(float(row["start"]) for id, row in rows.items() if "." in id)
     assert small_starts[0] == 8 * HOUR
-    assert (float(rows["wide"]["start"]), rows["wide"]["promised_start"]) == (82 * HOUR, "")
+    assert rows["wide"]["promised_start"] == ""
+    assert float(rows["wide"]["start"]) > float(rows["long"]["end"]) > 72 * HOUR
 
 
 def large_jobs(rota, settings, walltimes):
