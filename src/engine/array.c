@@ -36,6 +36,21 @@ void array_free(Array *array)
     g_free(array);
 }
 
+void array_begin_holding(Array *array)
+{
+    if (array->holder)
+        return;
+    array->holder = array->whole->class->tenant;
+    array->holds = array->whole->class->shape->holds;
+    tenant_keep(array->holder, array->holds);
+}
+
+void array_end_holding(Array *array)
+{
+    if (array->holder)
+        tenant_keep(g_steal_pointer(&array->holder), -array->holds);
+}
+
 static gint by_position(gconstpointer a, gconstpointer b)
 {
     return (*(Job *const *)a)->position - (*(Job *const *)b)->position;

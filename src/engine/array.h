@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "engine/state.h"
+#include "engine/estimate.h"
 
 typedef enum {
     CELL_READY,
@@ -30,6 +30,10 @@ struct Array {
     GHashTable *element_children;    /* a GArray of Edge, by position */
     GArray *followers;               /* Edge: the arrays that depend on it element by element */
     Timeline throttle;
+
+    TrackRecord record;
+    Tenant *holder; /* whom `holds` bytes are counted against, from the first start on */
+    int64_t holds;
 };
 
 Array *array_new(Job *whole, const ArrayRange *range, bool follows_another);
@@ -44,6 +48,10 @@ static inline bool array_holds_together(const Array *array, int32_t position)
 {
     return array->cells[position] < CELL_APART && !array->rest_ended;
 }
+
+/* Counts its --holds against its owner, unless that is done, or no longer. */
+void array_begin_holding(Array *array);
+void array_end_holding(Array *array);
 
 /* The elements that are apart, by position. Unref it. */
 GPtrArray *array_elements_apart(const Array *array);

@@ -3,6 +3,7 @@
 #include "engine/array.h"
 #include "engine/class.h"
 #include "engine/job.h"
+#include "engine/order/order.h"
 
 #include <string.h>
 
@@ -34,49 +35,66 @@ static Time kept_end(const Booking *own)
     return own && own->end >= TIME_FAR ? own->end : TIME_NEVER;
 }
 
-static Time find(Engine *engine, const Class *class, const Booking *own, Window window,
-                 bool spare_places)
-{
-    Search search = {
-        .now = engine->now,
-        .window = window,
-        .spare_places = spare_places,
-        .own_seats = own ? own->seats : NULL,
-        .own_start = own ? own->start : TIME_NEVER,
-    };
-    return calendar_find(class->lane->calendar, &class->demand, &search, engine->seats);
-}
-
-static Time find_near(Engine *engine, const Class *class, const Booking *own, Time from,
-                      Time latest, bool is_filler)
+static Search search_near(const Engine *engine, const Class *class, const Booking *own, Time from,
+                          Time latest)
 {
     bool endless = class->length == LENGTH_ENDLESS;
     Time until = MIN(inherited_end(engine, class), endless ? kept_end(own) : TIME_NEVER);
-    /* An endless job needs no rule to spare places: it would run into them. */
-    return find(engine, class, own, (Window){from, latest, class->length, until},
-                engine->places > 0 && !endless && !is_filler);
+    return (Search){
+        .now = engine->now,
+        .window = {from, latest, class->length, until},
+        /* An endless job needs no rule to spare places: it would run into them. */
+        .spare_places = engine->places > 0 && !endless,
+        .own_seats = own ? own->seats : NULL,
+        .own_start = own ? own->start : TIME_NEVER,
+    };
+}
+
+static Time find(Engine *engine, const Class *class, const Search *search)
+{
+    if (class->never_fits || search->window.from > search->window.latest)
+        return TIME_NEVER;
+    return calendar_find(class->lane->calendar, &class->demand, search, engine->seats);
+}
+
+static bool fits_now(Engine *engine, const Class *class, const Booking *own, uint32_t *nodes_full)
+{
+    Search search = search_near(engine, class, own, engine->now, engine->now);
+    search.spare_places &= class->shape->limit > engine->settings->max_filler_time;
+    search.nodes_full = nodes_full;
+    return find(engine, class, &search) != TIME_NEVER;
 }
 
 bool booking_fits_now(Engine *engine, const Class *class, const Booking *own)
 {
-    bool is_filler = class->shape->limit <= engine->settings->max_filler_time;
-    return !class->never_fits &&
-           find_near(engine, class, own, engine->now, engine->now, is_filler) != TIME_NEVER;
+    return fits_now(engine, class, own, NULL);
+}
+
+bool booking_next_fits_now(Engine *engine, Class *class)
+{
+    if (class->tried_at != engine->room_version)
+        class->nodes_full = 0;
+    class->tried_at = engine->room_version;
+    return fits_now(engine, class, NULL, &class->nodes_full);
+}
+
+Time booking_find_by(Engine *engine, const Class *class, Time from, Time latest)
+{
+    Search search = search_near(engine, class, NULL, from, latest);
+    return find(engine, class, &search);
 }
 
 Time booking_find(Engine *engine, const Class *class, const Booking *own, Time from)
 {
     Time latest = own ? own->start - 1 : TIME_LAST;
-    if (class->never_fits || from > latest)
-        return TIME_NEVER;
-    Time start = TIME_NEVER;
-    if (from < TIME_FAR)
-        start = find_near(engine, class, own, from, MIN(latest, TIME_FAR - 1), false);
-    if (start != TIME_NEVER || latest < TIME_FAR)
+    Search search = search_near(engine, class, own, from, MIN(latest, TIME_FAR - 1));
+    Time start = find(engine, class, &search);
+    if (start != TIME_NEVER)
         return start;
     /* The far time has an order but no lengths, so a place must outlast all that is booked. */
-    return find(engine, class, own,
-                (Window){MAX(from, TIME_FAR), latest, LENGTH_ENDLESS, kept_end(own)}, false);
+    search.window = (Window){MAX(from, TIME_FAR), latest, LENGTH_ENDLESS, kept_end(own)};
+    search.spare_places = false;
+    return find(engine, class, &search);
 }
 
 Time booking_end(Engine *engine, const Class *class, const Booking *own, Time start)
@@ -108,10 +126,27 @@ Booking *booking_new(Job *job, const Seat *seats, Time start, Time end)
     return booking;
 }
 
+Demand booking_cpus_only(const Booking *booking)
+{
+    const Demand *all = &booking->job->class->demand;
+    return (Demand){.nodes = all->nodes, .need_count = 1, .needs = {all->needs[RESOURCE_CPUS]}};
+}
+
+static bool is_a_place(const Booking *booking)
+{
+    Time start = MAX(booking->start, booking->resumes);
+    return start >= TIME_FAR && start < booking->end;
+}
+
 Overdraft booking_take(Engine *engine, const Booking *booking)
 {
     const Class *class = booking->job->class;
-    engine->places += booking->start >= TIME_FAR;
+    engine->places += is_a_place(booking);
+    if (booking->resumes) {
+        Demand cpus = booking_cpus_only(booking);
+        calendar_give_back(class->lane->calendar, &cpus, booking->seats,
+                           (Span){engine->now, engine->now, booking->resumes});
+    }
     return calendar_take(class->lane->calendar, &class->demand, booking->seats,
                          (Span){engine->now, booking->start, booking->end});
 }
@@ -119,18 +154,38 @@ Overdraft booking_take(Engine *engine, const Booking *booking)
 void booking_give_back(Engine *engine, const Booking *booking)
 {
     const Class *class = booking->job->class;
-    engine->places -= booking->start >= TIME_FAR;
+    engine->places -= is_a_place(booking);
     calendar_give_back(class->lane->calendar, &class->demand, booking->seats,
                        (Span){engine->now, booking->start, booking->end});
+    if (booking->resumes) {
+        Demand cpus = booking_cpus_only(booking);
+        calendar_take(class->lane->calendar, &cpus, booking->seats,
+                      (Span){engine->now, engine->now, booking->resumes});
+    }
 }
 
-void booking_count(Engine *engine, const Booking *booking, int change)
+void booking_hold(Engine *engine, Booking *booking, bool held)
+{
+    if (!engine->site.counts_holdings || booking->is_held == held)
+        return;
+    const Class *class = booking->job->class;
+    int change = held ? 1 : -1;
+    booking->is_held = held;
+    share_hold(engine->shares, class->share, change * class->width);
+    tenant_hold(class->tenant, class->shape, change);
+    if (class->array && held)
+        array_begin_holding(class->array);
+}
+
+void booking_count(Engine *engine, Booking *booking, int change)
 {
     Class *class = booking->job->class;
-    (change > 0 ? share_start : share_stop)(engine->shares, class->share, class->usage_rate);
+    if (!booking->suspended)
+        (change > 0 ? share_start : share_stop)(engine->shares, class->share, class->usage_rate);
+    booking_hold(engine, booking, change > 0 && !booking->suspended && !booking->preempted);
     for (const Seat *seat = booking->seats; seat < booking->seats + class->demand.nodes; seat++) {
         NodeUse *use = &engine->site.nodes[seat->node];
-        use->cpus += change * class->shape->cpus;
+        use->cpus += booking->suspended ? 0 : change * class->shape->cpus;
         use->mem += change * class->shape->mem;
         use->jobs += change;
         for (uint64_t cards = seat->cards; cards; cards &= cards - 1)
@@ -160,6 +215,8 @@ void booking_start(Engine *engine, Booking *booking)
     Class *class = booking->job->class;
     booking->start = engine->now;
     class->last_served = class_clock(class, engine->now);
+    if (order_boosts(class->lane->policy))
+        boost_note_start(engine, booking);
     booking_run(engine, booking);
     booking_charge(engine, class);
     engine_emit(engine, (Action){
@@ -168,6 +225,7 @@ void booking_start(Engine *engine, Booking *booking)
                             .promise = booking->promised,
                             .shape = class->shape,
                             .seats = booking->seats,
+                            .on_promise = booking->on_promise,
                             .in_order = policy_is_exact(class->lane->policy),
                         });
 }
@@ -179,6 +237,10 @@ void booking_stop(Engine *engine, Job *job)
     booking_count(engine, booking, -1);
     heap_remove(&engine->running, &booking->link);
     engine->overdue -= booking->overdue_since != TIME_NEVER;
+    if (booking->suspended)
+        g_ptr_array_remove(engine->suspended, booking);
+    if (booking->boosted)
+        boost_charge(engine, booking);
     job->class->running--;
     job->state = JOB_BLOCKED;
     engine_room_freed(engine);

@@ -5,6 +5,8 @@
 #include "engine/site.h"
 #include "model/keywords.h"
 
+#include <math.h>
+
 enum { IDLE_CLASSES_KEPT = 1024 };
 
 static guint hash_class(gconstpointer data)
@@ -23,6 +25,7 @@ static void free_class(gpointer data)
 {
     Class *class = data;
     heap_clear(&class->line);
+    match_free(class->match);
     g_free(class->demand.claims);
     g_free(class->shape);
     g_free(class);
@@ -72,12 +75,18 @@ static bool demand_counter(const Engine *engine, Demand *demand, const Counter *
     return resource >= 0;
 }
 
-static bool enough_nodes_suit(const Engine *engine, const Demand *demand)
+bool class_suits_node(const Engine *engine, const Class *class, uint32_t node)
 {
-    int32_t suited = 0;
-    for (uint32_t node = 0; node < engine->settings->nodes->len && suited < demand->nodes; node++)
-        suited += calendar_node_suits(engine->site.calendar, node, demand);
-    return suited == demand->nodes;
+    return !isnan(class_node_rank(class, node)) &&
+           calendar_node_suits(engine->site.calendar, node, &class->demand);
+}
+
+static bool enough_nodes_suit(const Engine *engine, const Class *class)
+{
+    int32_t suited = 0, wanted = class->demand.nodes;
+    for (uint32_t node = 0; node < engine->settings->nodes->len && suited < wanted; node++)
+        suited += class_suits_node(engine, class, node);
+    return suited == wanted;
 }
 
 static void bind_demand(Engine *engine, Class *class)
@@ -92,7 +101,13 @@ static void bind_demand(Engine *engine, Class *class)
     bool counters_exist = true;
     for (int32_t i = 0; i < shape->counter_count; i++)
         counters_exist &= demand_counter(engine, demand, &shape->counters[i]);
-    class->never_fits = !counters_exist || !enough_nodes_suit(engine, demand);
+    match_free(class->match);
+    class->match = matchmaker_match(engine->site.matchmaker, shape);
+    if (class->match) {
+        demand->choices = class->match->nodes;
+        demand->choice_count = class->match->count;
+    }
+    class->never_fits = !counters_exist || !enough_nodes_suit(engine, class);
     quota_bind(engine, class);
 }
 
@@ -123,6 +138,7 @@ void class_bind(Engine *engine, Class *class)
     class->queue = queue ? queue : settings_queue(settings, NULL);
     class->lane = site_lane(engine, class->queue, shape->reservation);
     class->share = share_tree_leaf(engine->shares, share_entity(settings, class));
+    class->tenant = queue_tree_tenant(engine->site.queues, class->queue, class->share);
     class->usage_rate = usage_rate(settings, class);
     class->length = shape->limit == NO_LIMIT
                         ? LENGTH_ENDLESS

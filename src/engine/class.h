@@ -17,6 +17,15 @@ void class_drop_idle(Engine *engine);
 /* Works out again all that follows from the site, which must be new. */
 void class_bind(Engine *engine, Class *class);
 
+/* How the node ranks the class's jobs; NAN if they may not use it. */
+static inline double class_node_rank(const Class *class, uint32_t node)
+{
+    return class->match ? class->match->node_rank[node] : 0;
+}
+
+/* Whether a job could run on the node if that were idle. */
+bool class_suits_node(const Engine *engine, const Class *class, uint32_t node);
+
 void class_line_add(Class *class, Job *job);
 void class_line_remove(Class *class, Job *job);
 

@@ -12,19 +12,20 @@ static void change_class(Engine *engine, Job *job, const Shape *shape)
     class_join(engine, job, shape);
 }
 
-/* Whether `new` can run wherever and whenever `old` could. */
-static bool is_no_larger(const Shape *new, const Shape *old)
+/* Whether `changed` can run wherever and whenever `old` could. */
+static bool is_no_larger(const Shape *changed, const Shape *old)
 {
-    for (int32_t i = 0; i < new->counter_count; i++)
-        if (new->counters[i].amount >
-            counter_amount(old->counters, (size_t)old->counter_count, new->counters[i].name))
+    for (int32_t i = 0; i < changed->counter_count; i++)
+        if (changed->counters[i].amount >
+            counter_amount(old->counters, (size_t)old->counter_count, changed->counters[i].name))
             return false;
-    return new->cpus <= old->cpus &&new->mem <= old->mem &&new->gpus <= old->gpus &&new->gpu_mem ==
-               old->gpu_mem &&new->nodes <= old->nodes &&new->limit <=
-                   old->limit &&g_strcmp0(new->queue, old->queue) ==
-               0 &&
-           g_strcmp0(new->account, old->account) == 0 &&
-           g_strcmp0(new->reservation, old->reservation) == 0;
+    return changed->cpus <= old->cpus && changed->mem <= old->mem && changed->gpus <= old->gpus &&
+           changed->gpu_mem == old->gpu_mem && changed->nodes <= old->nodes &&
+           changed->limit <= old->limit && g_strcmp0(changed->queue, old->queue) == 0 &&
+           g_strcmp0(changed->account, old->account) == 0 &&
+           g_strcmp0(changed->require, old->require) == 0 &&
+           g_strcmp0(changed->attrs, old->attrs) == 0 &&
+           g_strcmp0(changed->reservation, old->reservation) == 0;
 }
 
 static uint64_t first_cards(uint64_t cards, int32_t count)
@@ -40,6 +41,7 @@ static void shrink_promised(Engine *engine, Job *job, const Shape *shape)
     Booking *booking = job->booking;
     Duration eligible = job_eligible_time(engine, job);
     repair_begin(engine);
+    booking_hold(engine, booking, false);
     g_queue_unlink(&job->class->promised, &booking->in_class);
     change_class(engine, job, shape);
     g_queue_push_tail_link(&job->class->promised, &booking->in_class);
@@ -91,6 +93,10 @@ static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool forc
                     job_ref_text(job_ref(job)).text);
     if (shape->limit == old->limit)
         return true;
+    if (job->booking->preempted || job->booking->suspended)
+        return fail(error, ROTA_ERROR_REFUSED,
+                    "job %s is making way for another: change its --time afterwards",
+                    job_ref_text(job_ref(job)).text);
 
     repair_begin(engine);
     bool fits = change_limit(engine, job, shape, TIME_NEVER) || force || shape->limit < old->limit;
@@ -109,15 +115,15 @@ bool engine_edit(Engine *engine, JobRef ref, const Shape *shape, Time not_before
                  GError **error)
 {
     /* The caller's may be a view of the very class that the job is about to leave. */
-    g_autofree Shape *new = shape_copy(shape);
+    g_autofree Shape *changed = shape_copy(shape);
     Job *job = control_resolve(engine, ref, error);
     if (!job)
         return false;
     if (job->state == JOB_RUNNING)
-        return edit_running(engine, job, new, force, error);
+        return edit_running(engine, job, changed, force, error);
     g_autoptr(GPtrArray) parts = control_parts(job);
     for (guint i = 0; i < parts->len; i++)
         if (((Job *)parts->pdata[i])->state != JOB_RUNNING)
-            edit_waiting(engine, parts->pdata[i], new, not_before);
+            edit_waiting(engine, parts->pdata[i], changed, not_before);
     return true;
 }

@@ -27,6 +27,8 @@ Engine *engine_new(Settings *settings, Time now)
         .owners = owner_table_new(),
         .notices = dependency_notices_new(),
         .due.wins_tie = made_earlier,
+        .suspended = g_ptr_array_new(),
+        .preempt_wake = TIME_NEVER,
         .plans = g_array_new(FALSE, FALSE, sizeof(Plan)),
         .plan_seats = g_array_new(FALSE, FALSE, sizeof(Seat)),
         .far_clock = TIME_FAR,
@@ -47,6 +49,7 @@ void engine_free(Engine *engine)
     g_hash_table_unref(engine->owners);
     g_array_unref(engine->reservations);
     g_array_unref(engine->notices);
+    g_ptr_array_unref(engine->suspended);
     g_array_unref(engine->plans);
     g_array_unref(engine->plan_seats);
     g_ptr_array_unref(engine->set_aside);
@@ -141,7 +144,9 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
     Job *job = find_running(engine, ref);
     if (!job->cancelled && outcome != JOB_LOST)
         history_record(&job->class->owner->history, job->class->shape,
-                       engine->now - job->booking->start);
+                       booking_run_time(engine, job->booking));
+    if (job->array)
+        estimate_note_end(engine, job->booking, outcome == JOB_SUCCEEDED);
     booking_stop(engine, job);
 
     const RetryRules *retry = job->array ? job->array->whole->retry : job->retry;
@@ -163,6 +168,18 @@ void engine_requeue(Engine *engine, JobRef ref)
         finish(engine, job, JOB_CANCELLED);
     else
         job_step_in(engine, job);
+}
+
+bool engine_progress(Engine *engine, JobRef ref, double fraction, GError **error)
+{
+    const Job *job = job_find_ref(engine, ref);
+    if (!job || job->state != JOB_RUNNING)
+        return fail(error, ROTA_ERROR_REFUSED, "job %s is not running", job_ref_text(ref).text);
+    if (!(fraction >= 0 && fraction <= 1))
+        return fail(error, ROTA_ERROR_INVALID, "progress is a fraction from 0 to 1, such as 0.25");
+    double whole = (double)booking_run_time(engine, job->booking) / fraction;
+    job->booking->projected = fraction > 0 ? (Duration)CLAMP(whole, 1, DURATION_MAX) : 0;
+    return true;
 }
 
 bool engine_next_action(Engine *engine, Action *action)

@@ -69,9 +69,12 @@ void engine_withdraw(Engine *engine, JobId id);
 /* A started job or element is gone, with all its processes. Leads to ACTION_RETRY or _FINISH. */
 void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code);
 
-/* A started job or element never ran, through its node's fault: it waits again in its old place,
- * and spends no retry. */
+/* A started job or element is gone because of ACTION_PREEMPT, or never ran through its node's
+ * fault. It waits again in its old place and spends no retry, unless it is to be cancelled. */
 void engine_requeue(Engine *engine, JobRef ref);
+
+/* A running job or element says what part of its work it has done, from 0 to 1. */
+bool engine_progress(Engine *engine, JobRef ref, double fraction, GError **error);
 
 /* What waits finishes as cancelled. What runs gets ACTION_KILL, and keeps its room until
  * engine_end(). These four fail on an unknown job, or on one in a state that does not allow it. */
@@ -114,6 +117,9 @@ Time engine_pass(Engine *engine);
 typedef enum {
     ACTION_START,   /* run it on `seats`; for an array, `ref` is the element */
     ACTION_KILL,    /* it was cancelled while running */
+    ACTION_PREEMPT, /* end it within `notice`, for `culprit`; then engine_requeue() */
+    ACTION_SUSPEND, /* freeze it, for `culprit`. It keeps all but its cpus, and its limit waits */
+    ACTION_RESUME,
     ACTION_RETRY,   /* its attempt failed, and it waits again in its old place */
     ACTION_FINISH,  /* it has its final `state`. See below for arrays */
     ACTION_UNBLOCK, /* its dependencies are met */
@@ -136,13 +142,15 @@ const char *breach_name(Breach breach);
 typedef struct {
     ActionKind kind;
     JobRef ref;
-    JobState state;     /* FINISH */
+    JobState state;     /* FINISH; PREEMPT: what it will be, queued or cancelled */
     JobState rest;      /* FINISH of an array */
-    JobRef culprit;     /* FINISH as skipped: the parent */
+    JobRef culprit;     /* FINISH as skipped: the parent; PREEMPT, SUSPEND: who gets its room */
+    Duration notice;    /* PREEMPT: from SIGTERM to SIGKILL */
     Time promise;       /* PROMISE, BREAK, START; TIME_NEVER if none, or if it has no clock time */
     Breach breach;      /* BREAK */
     const Shape *shape; /* START; it and `seats` last until the next event */
     const Seat *seats;  /* START: one for each of the shape's nodes */
+    bool on_promise;    /* START: even one with no clock time */
     bool in_order;      /* START: launch only when the START before it has been exec'd */
 } Action;
 

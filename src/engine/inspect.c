@@ -1,8 +1,11 @@
 #include "engine/inspect.h"
 
 #include "engine/array.h"
+#include "engine/booking.h"
 #include "engine/job.h"
 #include "engine/plan.h"
+#include "engine/preempt/grounds.h"
+#include "engine/promise.h"
 
 const Settings *engine_settings(const Engine *engine)
 {
@@ -16,11 +19,12 @@ static void describe_booking(const Engine *engine, const Job *job, JobStatus *st
         status->promised_start = booking->promised;
     if (booking && job->state == JOB_RUNNING) {
         status->seats = booking->seats;
+        status->suspended = booking->suspended;
         return;
     }
     const Plan *plan = plan_of(engine, job);
     Time start = plan ? plan->start : booking ? booking->start : TIME_NEVER;
-    status->has_promise = booking != NULL;
+    status->has_promise = job_has_promise(job);
     status->planned_start = start < TIME_FAR ? start : TIME_NEVER;
 }
 
@@ -33,6 +37,7 @@ bool engine_status(const Engine *engine, JobRef ref, JobStatus *status)
         .shape = (job ? job : whole)->class->shape,
         .promised_start = TIME_NEVER,
         .planned_start = TIME_NEVER,
+        .estimated_end = job ? estimate_end(engine, job) : TIME_NEVER,
     };
     if (!job) {
         int32_t position = whole->array ? array_position(&whole->array->range, ref.index) : -1;
@@ -50,6 +55,19 @@ bool engine_status(const Engine *engine, JobRef ref, JobStatus *status)
     return true;
 }
 
+Time engine_earliest_end(Engine *engine, JobRef ref)
+{
+    const Job *job = job_find_ref(engine, ref);
+    if (!job)
+        return engine->now;
+    Time start = job->booking
+                     ? job->booking->start
+                     : booking_find(engine, job->class, NULL, MAX(engine->now, job->not_before));
+    if (start >= TIME_FAR || (job->array && job->class->running > 0))
+        start = MAX(engine->now, job->not_before);
+    return start + estimate_least_span(engine, job);
+}
+
 NodeStatus engine_node_status(const Engine *engine, uint32_t node)
 {
     const NodeUse *use = &engine->site.nodes[node];
@@ -59,18 +77,26 @@ NodeStatus engine_node_status(const Engine *engine, uint32_t node)
     return status;
 }
 
-QueueStatus engine_queue_status(const Engine *engine, const char *queue)
+QueueStatus engine_queue_status(Engine *engine, const char *queue)
 {
     QueueStatus status = {0};
+    const Branch *branch = queue_tree_find(engine->site.queues, queue);
+    if (!branch)
+        return status;
+    if (engine->site.weighs_queues) {
+        grounds_apportion(engine);
+        branch_report(branch, &status);
+    }
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->classes);
     for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);) {
         const Class *class = key;
-        if (!g_str_equal(class->queue->name, queue))
+        if (!branch_covers(branch, queue_tree_branch(engine->site.queues, class->queue)))
             continue;
         status.running += class->running;
         status.waiting += class->members - class->running;
-        status.promises += class->promised.length;
+        for (const GList *link = class->promised.head; link; link = link->next)
+            status.promises += !((const Booking *)link->data)->seized;
         if (class->array && class->array->whole->class == class)
             status.waiting += class->array->together - 1;
     }

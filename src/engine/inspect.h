@@ -9,16 +9,22 @@ const Settings *engine_settings(const Engine *engine);
 typedef struct {
     JobState state; /* of an array: array_state() */
     const Shape *shape;
-    const Seat *seats;     /* where it runs; else NULL */
-    bool has_promise;      /* it is waiting on one */
-    Time promised_start;   /* as given; TIME_NEVER if none, or if it holds a place and not a time */
-    Time planned_start;    /* of its booking, at or before the promise; TIME_NEVER if none */
+    const Seat *seats;   /* where it runs; else NULL */
+    bool has_promise;    /* it is waiting on one */
+    Time promised_start; /* as given; TIME_NEVER if none, or if it holds a place and not a time */
+    Time planned_start;  /* of its booking, at or before the promise; TIME_NEVER if none */
+    Time estimated_end;  /* once it has begun: by progress and ended elements, else its limit */
+    bool suspended;
     const int32_t *counts; /* of an array: its elements in each JobState; else NULL */
 } JobStatus;
 
 /* False if the engine does not know the job. An element of an unfinished array is known even when
  * it has ended. */
 bool engine_status(const Engine *engine, JobRef ref, JobStatus *status);
+
+/* When the job would end if it started at the first time that running jobs' limits and promises
+ * allow, and ran to its own limit. Past its deadline, that cannot be counted on. */
+Time engine_earliest_end(Engine *engine, JobRef ref);
 
 /* ---- Why a job waits ---- */
 
@@ -71,9 +77,14 @@ NodeStatus engine_node_status(const Engine *engine, uint32_t node);
 typedef struct {
     int64_t waiting, running; /* jobs and elements */
     int64_t promises;
+    /* These are 0 unless settings_weigh_queues(). */
+    int64_t held[AMOUNT_COUNT];
+    int64_t fair_share[AMOUNT_COUNT];   /* among the queues that have jobs */
+    int64_t steady_share[AMOUNT_COUNT]; /* if all of them had */
 } QueueStatus;
 
-QueueStatus engine_queue_status(const Engine *engine, const char *queue);
+/* Of a queue together with those beneath it. */
+QueueStatus engine_queue_status(Engine *engine, const char *queue);
 
 typedef struct {
     const char *name;
@@ -82,6 +93,7 @@ typedef struct {
     double shares;
     double usage;                    /* decayed, in the usage expression's units times seconds */
     double perc, tree_usage, factor; /* as the fairshare_ keywords */
+    double priority;                 /* of a leaf, as `matchmaker` sees it: lower is better */
 } ShareStatus;
 
 /* ShareStatus for each node of the tree below the root, parents first. Unref it. */

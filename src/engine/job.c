@@ -99,6 +99,8 @@ void job_wake_sleepers(Engine *engine)
 
 void job_discard(Engine *engine, Job *job)
 {
+    if (job_is_whole_array(job))
+        array_end_holding(job->array);
     class_leave(engine, job);
     if (job->position == NO_POSITION)
         g_hash_table_remove(engine->jobs, GSIZE_TO_POINTER(job->id));

@@ -175,7 +175,11 @@ void lane_pass_over(Engine *engine, Class *class)
 bool lane_class_precedes(const Class *a, const Class *b)
 {
     const Lane *one = a->lane, *other = b->lane;
-    bool comparable = !one->own_order && !other->own_order &&
-                      (one->policy->order != ORDER_QUICK || one->stage == other->stage);
+    int by_weight = one->branch && other->branch ? branch_compare(one->branch, other->branch) : 0;
+    if (by_weight != 0)
+        return by_weight < 0;
+    bool comparable =
+        one == other || (!one->own_order && !other->own_order &&
+                         (one->policy->order != ORDER_QUICK || one->stage == other->stage));
     return comparable ? rank_compare(&a->rank, &b->rank) < 0 : a->rank.place < b->rank.place;
 }

@@ -6,6 +6,8 @@
 #include "engine/lane.h"
 #include "engine/order/order.h"
 #include "engine/plan.h"
+#include "engine/preempt/preempt.h"
+#include "engine/preempt/suspend.h"
 #include "engine/priority.h"
 #include "engine/promise.h"
 #include "engine/quota.h"
@@ -18,7 +20,7 @@ static bool fits_now(Engine *engine, Class *class)
         (class->promised.length > 0 && promise_keeps_class_order(class)))
         return false;
     if (class->width <= calendar_cpus_free(class->lane->calendar, engine->now) &&
-        booking_fits_now(engine, class, NULL))
+        booking_next_fits_now(engine, class))
         return true;
     class->refused_at = engine->room_version;
     return false;
@@ -74,6 +76,10 @@ static bool holder_precedes(Engine *engine, const Booking *booking, const Class 
         return true;
     if (holder->priority != lane->priority)
         return holder->priority > lane->priority;
+    int by_weight =
+        holder->branch && lane->branch ? branch_compare(holder->branch, lane->branch) : 0;
+    if (by_weight != 0)
+        return by_weight < 0;
     if (holder != lane || lane->by_place)
         return booking->job->place < class->rank.place;
     Rank rank;
@@ -89,8 +95,8 @@ static bool is_in_top(Engine *engine, const Class *class)
     for (const GList *link = engine->promises.head; link && ahead < budget->depth;
          link = link->next) {
         const Booking *booking = link->data;
-        ahead +=
-            booking->job->class->lane->budget == budget && holder_precedes(engine, booking, class);
+        ahead += !booking->seized && booking->job->class->lane->budget == budget &&
+                 holder_precedes(engine, booking, class);
     }
     return ahead < budget->depth;
 }
@@ -108,11 +114,16 @@ static void stop_at(Engine *engine, Lane *lane, const Job *job)
     }
 }
 
+static bool stops_when_blocked(const Lane *lane)
+{
+    return lane->budget->depth == 0 && lane->policy->when_blocked == BLOCKED_STOP;
+}
+
 static void serve(Engine *engine, Class *turn)
 {
     Lane *lane = turn->lane;
     bool promise = lane_has_free_promise(lane);
-    bool stops = lane->budget->depth == 0 && lane->policy->when_blocked == BLOCKED_STOP;
+    bool stops = stops_when_blocked(lane);
     if (lane->stage == STAGE_TOP && !promise && !stops && !is_in_top(engine, turn)) {
         lane_enter(engine, lane, STAGE_BACKFILL);
         return;
@@ -189,6 +200,12 @@ static void serve_lanes(Engine *engine)
         lanes[i]->stopper.id = 0;
         lanes[i]->budget->planned = 0;
     }
+    for (const GList *link = engine->promises.head; link && engine->site.preempts;
+         link = link->next) {
+        const Booking *booking = link->data;
+        if (booking->seized && stops_when_blocked(booking->job->class->lane))
+            stop_at(engine, booking->job->class->lane, booking->job);
+    }
     for (guint i = 0; i < count; i++)
         help_starving(engine, lanes[i]);
     for (guint first = 0, end = 0; first < count; first = end) {
@@ -225,7 +242,19 @@ static Time next_wake(const Engine *engine)
 {
     Time wake = MIN(heap_least_key(&engine->due), heap_least_key(&engine->running));
     wake = MIN(wake, MIN(heap_least_key(&engine->sleepers), reserve_next_edge(engine)));
+    if (engine->site.preempts || engine->suspended->len > 0)
+        wake = MIN(wake, MIN(engine->preempt_wake, suspend_next_resumption(engine)));
     return wake < TIME_FAR ? wake : TIME_NEVER;
+}
+
+static void serve_all(Engine *engine)
+{
+    engine->rank_version++;
+    if (engine->suspended->len > 0)
+        suspend_resume_due(engine);
+    promises_keep(engine);
+    serve_lanes(engine);
+    restore_lines(engine);
 }
 
 Time engine_pass(Engine *engine)
@@ -236,12 +265,15 @@ Time engine_pass(Engine *engine)
     repair_before_pass(engine);
     calendar_review(engine->site.calendar, engine->now);
     engine->serial_before_pass = engine->serial;
-    engine->rank_version++;
+    engine->passes++;
+    engine->preempt_wake = TIME_NEVER;
+    if (engine->site.has_pie)
+        pie_cut(engine);
 
-    promises_keep(engine);
-    serve_lanes(engine);
+    serve_all(engine);
+    if (engine->site.preempts && preempt_pass(engine))
+        serve_all(engine);
 
-    restore_lines(engine);
     share_drop_charges(engine->shares);
     if (engine->site.has_quotas)
         update_class_clocks(engine);

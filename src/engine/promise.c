@@ -1,6 +1,7 @@
 #include "engine/promise.h"
 
 #include "engine/booking.h"
+#include "engine/class.h"
 #include "engine/job.h"
 #include "engine/order/order.h"
 #include "engine/plan.h"
@@ -21,7 +22,7 @@ void promise_list(Engine *engine, Booking *booking)
     g_queue_push_tail_link(&engine->promises, &booking->in_order);
     g_queue_push_tail_link(&class->promised, &booking->in_class);
     heap_push(&engine->due, &booking->link, booking->start);
-    class->lane->budget->promised++;
+    class->lane->budget->promised += !booking->seized;
 }
 
 void promise_unlist(Engine *engine, Booking *booking)
@@ -31,12 +32,12 @@ void promise_unlist(Engine *engine, Booking *booking)
     g_queue_unlink(&engine->promises, &booking->in_order);
     g_queue_unlink(&class->promised, &booking->in_class);
     heap_remove(&engine->due, &booking->link);
-    class->lane->budget->promised--;
+    class->lane->budget->promised -= !booking->seized;
 }
 
 void promise_report_change(Engine *engine, const Job *job)
 {
-    if (engine->report_rebookings)
+    if (engine->report_rebookings && job_has_promise(job))
         engine_emit(engine, (Action){.kind = ACTION_REBOOK, .ref = job_ref(job)});
 }
 
@@ -44,8 +45,9 @@ void promise_withdraw(Engine *engine, Booking *booking)
 {
     if (!engine->repair_due)
         booking_give_back(engine, booking);
-    promise_unlist(engine, booking);
+    booking_hold(engine, booking, false);
     promise_report_change(engine, booking->job);
+    promise_unlist(engine, booking);
     engine_room_freed(engine);
     g_free(booking);
 }
@@ -92,7 +94,8 @@ static void leave_margin(Engine *engine, Booking *booking)
 /* Names the time, if the promise has none and one can be vouched for. */
 static bool give_time(Engine *engine, Booking *booking)
 {
-    if (booking->promised != TIME_NEVER || booking->start >= TIME_FAR || engine->overdue > 0)
+    if (booking->promised != TIME_NEVER || booking->start >= TIME_FAR || engine->overdue > 0 ||
+        booking->seized)
         return false;
     if (leaves_margin(booking) && booking->start > engine->now)
         leave_margin(engine, booking);
@@ -118,8 +121,28 @@ void promise_make(Engine *engine, Job *job, Time start)
     announce(engine, booking);
 }
 
+void promise_seize(Engine *engine, Booking *booking)
+{
+    Job *job = booking->job;
+    if (job->booking) {
+        g_autofree Booking *room = booking;
+        booking = job->booking;
+        booking_give_back(engine, room);
+        memcpy(engine->seats, room->seats, (size_t)job->class->demand.nodes * sizeof(Seat));
+        place(engine, booking, room->start, room->end);
+        promise_report_change(engine, job);
+    } else {
+        booking->seized = true;
+        booking->serial = ++engine->serial;
+        class_line_remove(job->class, job);
+        promise_list(engine, booking);
+    }
+    booking_hold(engine, booking, true);
+}
+
 static void start(Engine *engine, Booking *booking)
 {
+    booking->on_promise = !booking->seized;
     promise_unlist(engine, booking);
     job_step_out(engine, booking->job);
     booking_start(engine, booking);

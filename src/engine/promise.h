@@ -10,11 +10,20 @@ static inline bool promise_keeps_class_order(const Class *class)
     return class->lane->budget->depth != DEPTH_ALL;
 }
 
+static inline bool job_has_promise(const Job *job)
+{
+    return job->booking && job->state != JOB_RUNNING && !job->booking->seized;
+}
+
 /* The earliest that a job may be booked behind `previous`, a link of its class's promises. */
 Time promise_floor(const Engine *engine, const Class *class, const GList *previous);
 
 /* Promises engine->seats at `start` to a job that has left its class's line. */
 void promise_make(Engine *engine, Job *job, Time start);
+
+/* Gives a booking that is in the calendar to a job that has preempted others for it. If the job
+ * has a promise, which must be out of the calendar, that moves there instead. Takes `booking`. */
+void promise_seize(Engine *engine, Booking *booking);
 
 /* Lists a booking as its job's promise, or no longer; the calendar is left alone. */
 void promise_list(Engine *engine, Booking *booking);

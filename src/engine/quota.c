@@ -30,6 +30,12 @@ static void find_scopes(const Settings *settings, const Shape *shape, const Queu
     scopes[3] =
         (Scope){settings_quota(settings->user_quotas, shape->user), "user", shape->user, NULL};
     scopes[4] = (Scope){of_account, "account", shape->account, NULL};
+    for (int i = 5; i < QUOTA_SCOPES; i++) {
+        queue = queue && queue->parent >= 0
+                    ? &g_array_index(settings->queues, QueueSpec, queue->parent)
+                    : NULL;
+        scopes[i] = queue ? (Scope){&queue->quota, "queue", queue->name, NULL} : (Scope){0};
+    }
 }
 
 static bool limits_anything(const Quota *quota)
@@ -100,9 +106,10 @@ void quota_bind(Engine *engine, Class *class)
 {
     Scope scopes[QUOTA_SCOPES];
     find_scopes(engine->settings, class->shape, class->queue, scopes);
+    class->quota_count = 0;
     for (int i = 0; i < QUOTA_SCOPES; i++)
-        class->quotas[i] =
-            limits_anything(scopes[i].quota) ? claim_scope(engine, class, &scopes[i]) : NULL;
+        if (limits_anything(scopes[i].quota))
+            class->quotas[class->quota_count++] = claim_scope(engine, class, &scopes[i]);
     if (class->array && class->array->range.max_running > 0)
         demand_claim(&class->demand, (Claim){&class->array->throttle, 1, "%N", "its array"});
     engine->site.has_quotas |= class->demand.claim_count > 0;
@@ -111,13 +118,32 @@ void quota_bind(Engine *engine, Class *class)
 void quota_count_submission(Class *class, int change)
 {
     class->submissions += change;
-    for (int i = 0; i < QUOTA_SCOPES; i++)
-        if (class->quotas[i])
-            class->quotas[i]->submissions += change;
+    for (int32_t i = 0; i < class->quota_count; i++)
+        class->quotas[i]->submissions += change;
+}
+
+static gboolean bounds_queued(G_GNUC_UNUSED gpointer name, gpointer quota,
+                              G_GNUC_UNUSED gpointer data)
+{
+    return ((const Quota *)quota)->max_queued != NO_LIMIT;
+}
+
+bool quota_bounds_queued(const Settings *settings)
+{
+    for (guint i = 0; i < settings->queues->len; i++) {
+        const QueueSpec *queue = &g_array_index(settings->queues, QueueSpec, i);
+        if (queue->quota.max_queued != NO_LIMIT || queue->user_quota.max_queued != NO_LIMIT)
+            return true;
+    }
+    return settings->quota.max_queued != NO_LIMIT ||
+           g_hash_table_find(settings->user_quotas, bounds_queued, NULL) ||
+           g_hash_table_find(settings->account_quotas, bounds_queued, NULL);
 }
 
 bool quota_accepts(const Engine *engine, const Shape *shape, GError **error)
 {
+    if (!engine->site.bounds_queued)
+        return true;
     Scope scopes[QUOTA_SCOPES];
     const QueueSpec *queue = settings_queue(engine->settings, shape->queue);
     find_scopes(engine->settings, shape, queue ? queue : settings_queue(engine->settings, NULL),

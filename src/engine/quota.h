@@ -15,6 +15,7 @@ void demand_claim(Demand *demand, Claim claim);
 void quota_bind(Engine *engine, Class *class);
 
 void quota_count_submission(Class *class, int change);
+bool quota_bounds_queued(const Settings *settings); /* whether any max_queued is set */
 bool quota_accepts(const Engine *engine, const Shape *shape, GError **error);
 
 static inline bool claim_exceeds_quota(const Claim *claim, Time now)

@@ -137,7 +137,7 @@ static void explain_quotas(Inquiry *inquiry)
 
 static bool node_suits(const Inquiry *inquiry, uint32_t node)
 {
-    return calendar_node_suits(inquiry->engine->site.calendar, node, &inquiry->class->demand);
+    return class_suits_node(inquiry->engine, inquiry->class, node);
 }
 
 static bool node_has_room(const Inquiry *inquiry, uint32_t node)
@@ -148,8 +148,16 @@ static bool node_has_room(const Inquiry *inquiry, uint32_t node)
     for (const Need *need = demand->needs; need < demand->needs + demand->need_count; need++)
         if (calendar_free_at(calendar, node, need->resource, now) < need->amount)
             return false;
-    return !inquiry->engine->drained[node] &&
+    return !inquiry->engine->drained[node] && node_suits(inquiry, node) &&
            calendar_cards_free(calendar, node, demand->gpu_mem, now) >= demand->gpus;
+}
+
+static void explain_requirements(Inquiry *inquiry)
+{
+    g_auto(GStrv) sentences =
+        matchmaker_explain(inquiry->engine->site.matchmaker, inquiry->class->shape);
+    for (char **sentence = sentences; *sentence; sentence++)
+        say(inquiry, CAUSE_REQUIREMENTS, "%s", *sentence);
 }
 
 static void explain_drains(Inquiry *inquiry, bool only_if_decisive)
@@ -262,7 +270,7 @@ static void append_node_shortages(const Inquiry *inquiry, GString *text)
         const Need *need = i < demand->need_count ? &demand->needs[i] : NULL;
         int64_t most = 0;
         for (uint32_t node = 0; node < engine->settings->nodes->len; node++)
-            if (!engine->drained[node])
+            if (!engine->drained[node] && node_suits(inquiry, node))
                 most = MAX(
                     most, need ? calendar_free_at(calendar, node, need->resource, engine->now)
                                : calendar_cards_free(calendar, node, demand->gpu_mem, engine->now));
@@ -388,6 +396,7 @@ static void explain_eligible(Inquiry *inquiry)
     if (inquiry->class->never_fits) {
         say(inquiry, CAUSE_REQUIREMENTS,
             "it cannot fit the nodes as they are now set: edit it, or cancel it");
+        explain_requirements(inquiry);
         return;
     }
     explain_quotas(inquiry);
@@ -403,6 +412,8 @@ static void explain_eligible(Inquiry *inquiry)
     if (wants_more(inquiry))
         explain_drains(inquiry, false);
     explain_order(inquiry);
+    if (inquiry->out)
+        explain_requirements(inquiry);
 }
 
 /* The longest limit, in whole seconds, with which the job would fit now; 0 if none. */

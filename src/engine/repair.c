@@ -4,6 +4,7 @@
 #include "engine/class.h"
 #include "engine/job.h"
 #include "engine/plan.h"
+#include "engine/preempt/suspend.h"
 #include "engine/promise.h"
 
 #include <string.h>
@@ -40,7 +41,8 @@ static bool seats_are_open(const Engine *engine, const Booking *booking)
 {
     for (int32_t i = 0; i < booking->job->class->demand.nodes; i++) {
         const Seat *seat = &booking->seats[i];
-        if (seat->node == NO_NODE || engine->drained[seat->node])
+        if (seat->node == NO_NODE || engine->drained[seat->node] ||
+            !class_suits_node(engine, booking->job->class, seat->node))
             return false;
         int32_t cards = g_array_index(engine->settings->nodes, NodeSpec, seat->node).gpus;
         if (cards < GPUS_MAX && seat->cards >> cards != 0)
@@ -82,8 +84,8 @@ static Booking *rebook(Engine *engine, const Booking *old)
 
 static bool breaks(const Move *move, Breach breach)
 {
-    if (!move->new)
-        return true;
+    if (move->old->seized || !move->new)
+        return !move->old->seized;
     if (move->old->promised != TIME_NEVER)
         return move->new->start > move->old->promised;
     /* A place that is forced elsewhere comes after other jobs than those it named. */
@@ -185,5 +187,10 @@ void repair_before_pass(Engine *engine)
     repair_begin(engine);
     while (heap_least_key(&engine->running) <= engine->now)
         extend_overdue(engine, HEAP_ITEM(heap_least(&engine->running), Booking, link));
-    repair_finish(engine, overrun ? BREACH_OVERRUN : BREACH_DOWNTIME, true, NULL);
+    Breach breach = overrun ? BREACH_OVERRUN : BREACH_DOWNTIME;
+    repair_finish(engine, breach, true, NULL);
+    if (!suspend_repair(engine)) {
+        repair_begin(engine);
+        repair_finish(engine, breach, true, NULL);
+    }
 }

@@ -6,6 +6,7 @@
 #include "engine/control.h"
 #include "engine/dependency.h"
 #include "engine/job.h"
+#include "engine/preempt/suspend.h"
 #include "engine/promise.h"
 #include "engine/repair.h"
 
@@ -28,13 +29,13 @@ void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t 
     job_step_in(engine, element);
 }
 
-void engine_restore_running(Engine *engine, JobRef ref, Time started, const Seat *seats,
-                            bool cancelled)
+void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
 {
+    Time started = running->started;
     Job *job = control_resolve(engine, ref, NULL);
     g_assert(job && !job_is_whole_array(job) && !job->booking);
     job_step_out(engine, job);
-    job->cancelled = cancelled;
+    job->cancelled = running->cancelled;
 
     /* Endless jobs go back in the order of their starts, whatever the order of these calls. */
     Time far_clock = engine->far_clock;
@@ -43,15 +44,23 @@ void engine_restore_running(Engine *engine, JobRef ref, Time started, const Seat
         end = TIME_FAR + 1 + CLAMP(started, 0, engine->now);
     engine->far_clock = MAX(engine->far_clock, end);
 
-    Booking *booking = booking_new(job, seats, started, end);
+    Booking *booking = booking_new(job, running->seats, started, end);
+    booking->on_promise = running->on_promise;
+    booking->preempted = running->preempted;
+    booking->resumes = running->suspended ? end : 0;
     booking_take(engine, booking);
     booking_run(engine, booking);
+    job->displaced = running->preempted || running->suspended;
+    if (running->suspended) {
+        suspend_begin(engine, booking);
+        repair_begin(engine); /* so that the first pass finds when it can resume */
+    }
 }
 
 bool engine_promise(const Engine *engine, JobRef ref, Promise *promise)
 {
     const Job *job = job_find_ref(engine, ref);
-    if (!job || !job->booking || job->state == JOB_RUNNING)
+    if (!job || !job_has_promise(job))
         return false;
     const Booking *booking = job->booking;
     *promise = (Promise){
@@ -94,7 +103,7 @@ void engine_restore_usage(Engine *engine, const char *name, double usage, Time a
     for (uint32_t i = 0; i < engine->running.count; i++) {
         const Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
         const Class *class = booking->job->class;
-        if (class->share == leaf)
+        if (class->share == leaf && !booking->suspended)
             share_add_running(engine->shares, leaf, class->usage_rate, MAX(as_of, booking->start));
     }
 }

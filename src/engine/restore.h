@@ -11,9 +11,15 @@
 /* An element that had ended, or was waiting apart from its array: held, or between attempts. */
 void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t retries_used);
 
+typedef struct {
+    Time started; /* later by all the time for which it has been suspended */
+    const Seat *seats;
+    bool cancelled, preempted, suspended;
+    bool on_promise; /* as its ACTION_START said */
+} Running;
+
 /* A job or element that is running. It gives no action. */
-void engine_restore_running(Engine *engine, JobRef ref, Time started, const Seat *seats,
-                            bool cancelled);
+void engine_restore_running(Engine *engine, JobRef ref, const Running *running);
 
 typedef struct {
     int64_t serial;    /* rises with each promise made */

@@ -4,6 +4,7 @@
 #include "engine/booking.h"
 #include "engine/class.h"
 #include "engine/lane.h"
+#include "engine/preempt/grounds.h"
 #include "engine/quota.h"
 #include "engine/reserve.h"
 
@@ -19,6 +20,8 @@ void site_clear(Site *site)
     g_ptr_array_unref(site->budgets);
     g_free(site->lane_of_queue);
     g_free(site->nodes);
+    matchmaker_free(site->matchmaker);
+    queue_tree_free(site->queues);
     calendar_free(site->calendar);
     *site = (Site){0};
 }
@@ -40,6 +43,9 @@ Lane *site_add_lane(Site *site, const Policy *policy, int32_t priority, Budget *
            ((Lane *)site->lanes->pdata[position])->priority >= priority)
         position++;
     g_ptr_array_insert(site->lanes, (gint)position, lane);
+    site->has_pie |= policy->share == SHARE_PIE || (policy->preempt_for & PREEMPT_PRIORITY);
+    site->counts_holdings |= site->has_pie || site->weighs_queues || policy_weighs_holdings(policy);
+    site->preempts |= policy->preempt_for != 0;
     return lane;
 }
 
@@ -48,7 +54,8 @@ static Lane *shared_lane(const Site *site, const QueueSpec *queues, guint index)
 {
     const QueueSpec *queue = &queues[index];
     for (guint i = 0; i < index && !queue->own_order && !queue->own_depth; i++)
-        if (!queues[i].own_order && !queues[i].own_depth && queues[i].priority == queue->priority)
+        if (!queues[i].own_order && !queues[i].own_depth && queues[i].priority == queue->priority &&
+            queues[i].policy.preempt_for == queue->policy.preempt_for)
             return site->lane_of_queue[i];
     return NULL;
 }
@@ -58,11 +65,15 @@ static void add_queue_lanes(Site *site, const Settings *settings)
     const QueueSpec *queues = &g_array_index(settings->queues, QueueSpec, 0);
     Budget *common = add_budget(site, &settings->policy);
     for (guint i = 0; i < settings->queues->len; i++) {
-        Lane *lane = shared_lane(site, queues, i);
+        if (queues[i].has_children)
+            continue;
+        Lane *lane = site->weighs_queues ? NULL : shared_lane(site, queues, i);
         if (!lane)
             lane = site_add_lane(site, &queues[i].policy, queues[i].priority,
                                  queues[i].own_depth ? NULL : common, site->calendar);
-        lane->own_order = queues[i].own_order;
+        lane->own_order = queues[i].own_order || site->weighs_queues;
+        lane->branch = site->weighs_queues ? queue_tree_branch(site->queues, &queues[i]) : NULL;
+        site->preempts |= site->weighs_queues && grounds_has_timeout(&queues[i]);
         site->lane_of_queue[i] = lane;
     }
 }
@@ -78,7 +89,11 @@ static void make_site(Engine *engine)
         .quotas = quota_table_new(),
         .budgets = g_ptr_array_new_with_free_func(g_free),
         .lanes = g_ptr_array_new_with_free_func((GDestroyNotify)lane_free),
-        .lane_of_queue = g_new(Lane *, settings->queues->len),
+        .lane_of_queue = g_new0(Lane *, settings->queues->len),
+        .matchmaker = matchmaker_new(settings),
+        .queues = queue_tree_new(settings),
+        .weighs_queues = settings_weigh_queues(settings),
+        .bounds_queued = quota_bounds_queued(settings),
         .nodes = g_new0(NodeUse, settings->nodes->len),
     };
     for (guint i = 0; i < settings->counters->len; i++)
@@ -112,7 +127,15 @@ static void rebind_classes(Engine *engine)
         }
         class->in_lane = (HeapLink){0};
         class_bind(engine, class);
-        class->lane->budget->promised += (int32_t) class->promised.length;
+        if (class->array && class->array->whole->class == class &&
+            g_steal_pointer(&class->array->holder))
+            array_begin_holding(class->array);
+    }
+    for (const GList *link = engine->promises.head; link; link = link->next) {
+        Booking *booking = link->data;
+        booking->job->class->lane->budget->promised += !booking->seized;
+        booking->is_held = false;
+        booking_hold(engine, booking, booking->seized);
     }
 }
 
@@ -124,10 +147,12 @@ const Job *site_rebuild(Engine *engine)
     site_clear(&engine->site);
     make_site(engine);
     rebind_classes(engine);
+    engine->room_version++;
 
     const Job *overdrawn = NULL;
     for (uint32_t i = 0; i < engine->running.count; i++) {
-        const Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
+        Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
+        booking->is_held = false;
         booking_count(engine, booking, 1);
         if ((booking_take(engine, booking) & OVER_ROOM) && !overdrawn)
             overdrawn = booking->job;

@@ -8,7 +8,9 @@
 #include "base/heap.h"
 #include "engine/calendar/calendar.h"
 #include "engine/order/history.h"
+#include "engine/share/queues.h"
 #include "engine/share/tree.h"
+#include "model/match.h"
 
 typedef struct Array Array;
 typedef struct Booking Booking;
@@ -34,6 +36,7 @@ struct Job {
     Time eligible;
     JobState state;
     bool held, cancelled, sleeping;
+    bool displaced; /* it has been preempted once */
     int32_t retries_used;
     int32_t unmet;     /* dependencies */
     int64_t serial;    /* tells it from an earlier job of the same id, before a rerun */
@@ -42,7 +45,7 @@ struct Job {
     GArray *children;  /* Edge */
 };
 
-/* Room in the calendar. It is a promise while its job waits. */
+/* Room in the calendar. While its job waits it is a promise, unless it was seized. */
 struct Booking {
     Job *job;
     Time start, end;
@@ -50,6 +53,14 @@ struct Booking {
     Time promised; /* TIME_NEVER while it has no clock time */
     Time overdue_since;
     int64_t serial;
+    Duration projected; /* its whole run time by the progress that it last reported, or 0 */
+    Time resumes;       /* until then a suspended job leaves its cpus to others; else 0 */
+    Time suspended_at;
+    bool seized;     /* by preemption: kept like a promise, but neither counted nor announced */
+    bool on_promise; /* it started on one, and so cannot be preempted */
+    bool preempted, suspended;
+    bool boosted; /* its run time comes off its owner's allowance */
+    bool is_held; /* it counts in its owner's and its queue's holdings */
     GList in_order, in_class;
     Seat seats[];
 };
@@ -91,8 +102,9 @@ typedef struct {
     bool relative;  /* see order_is_relative() */
     Budget *budget;
     Calendar *calendar;
-    Heap line;    /* of classes */
-    Heap fitting; /* during a pass: those that may fit now */
+    const Branch *branch; /* its one queue, if queues share by weight; else NULL */
+    Heap line;            /* of classes */
+    Heap fitting;         /* during a pass: those that may fit now */
     Stage stage;
     uint64_t ranked_at; /* the rank_version at which all its classes were last ranked */
     JobRef stopper;     /* under BLOCKED_STOP: where the last pass stopped; id 0 if it did not */
@@ -103,10 +115,12 @@ typedef struct {
     History history;
     GQueue waiting;      /* classes with jobs in line */
     int32_t prioritised; /* how many of them have a priority */
+    double boost_spent;  /* in milliseconds of the whole cluster, as of `boost_spent_at` */
+    Time boost_spent_at;
 } Owner;
 
 typedef struct QuotaPool QuotaPool;
-enum { QUOTA_SCOPES = 5 };
+enum { QUOTA_SCOPES = 4 + QUEUE_DEPTH_MAX };
 
 /* Jobs of one shape. One refusal covers them all, and they start in order of place. */
 struct Class {
@@ -114,8 +128,10 @@ struct Class {
     int64_t width;       /* cpus in all */
     uint64_t refused_at; /* the room_version at which it last could not start */
     uint64_t ranked_at;  /* the rank_version of `rank` */
-    GQueue promised;     /* bookings, oldest first */
-    Heap line;           /* of jobs, by place */
+    uint64_t tried_at;   /* the room_version at which its first `nodes_full` had no room */
+    uint32_t nodes_full;
+    GQueue promised; /* bookings, oldest first */
+    Heap line;       /* of jobs, by place */
     Rank rank;
 
     Shape *shape;
@@ -137,10 +153,13 @@ struct Class {
     Lane *lane;
     const QueueSpec *queue;
     ShareNode *share;
+    Tenant *tenant;
+    Match *match; /* or NULL */
     double usage_rate;
     Duration length; /* of a booking */
     bool never_fits;
     Demand demand;
+    int32_t quota_count;
     QuotaPool *quotas[QUOTA_SCOPES];
 };
 
@@ -168,8 +187,12 @@ typedef struct {
     GPtrArray *lanes; /* by falling priority */
     Lane **lane_of_queue;
     NodeUse *nodes;
+    Matchmaker *matchmaker;
+    QueueTree *queues;
     int64_t cpus;
-    bool has_quotas;
+    double pie; /* in this pass: the sum of 1 / priority over the users who have jobs */
+    bool has_quotas, bounds_queued, has_pie, weighs_queues, preempts;
+    bool counts_holdings; /* some policy reads them */
     bool reservations_collide;
 } Site;
 
@@ -188,9 +211,10 @@ struct Engine {
     Heap sleepers;   /* jobs, by not_before */
     GArray *notices; /* of endings, that dependent jobs have yet to get */
 
-    Heap running;    /* bookings, by end */
-    Heap due;        /* promises, by start */
-    GQueue promises; /* in the order they were made */
+    Heap running;         /* bookings, by end */
+    Heap due;             /* promises, by start */
+    GQueue promises;      /* in the order they were made */
+    GPtrArray *suspended; /* bookings, oldest first */
     GArray *plans, *plan_seats;
     int64_t places;  /* promises and plans that start in the far time */
     int64_t overdue; /* running jobs that have outlived their booking */
@@ -200,6 +224,8 @@ struct Engine {
 
     uint64_t room_version; /* rises whenever a refused job might fit */
     uint64_t rank_version; /* rises whenever a rank might change */
+    uint64_t passes;
+    Time preempt_wake; /* when a preemption that the last pass refused may be allowed */
     int64_t serial;
     int64_t serial_before_pass;
     GPtrArray *set_aside; /* classes out of their lane's line for this pass */

@@ -29,12 +29,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Expr, expr_free)
 
 char *expr_to_text(const Expr *expr);
 
-typedef enum { REFERENCE_BARE, REFERENCE_MY, REFERENCE_TARGET } ReferenceKind;
-typedef void ReferenceVisitor(ReferenceKind kind, const char *name, void *data);
-
-/* Visits each mention of an attribute, left to right, in nested ads too. It does not follow them
- * (see ad_lookup), nor see names that are worked out, as in `TARGET[name]`. */
-void expr_visit_references(const Expr *expr, ReferenceVisitor *visit, void *data);
+/* The operands of the outermost `&&`s, or else the expression itself. It owns them. Unref it. */
+GPtrArray *expr_clauses(const Expr *expr);
 
 Ad *ad_new(void);
 /* Reads `[a = 1; b = 2]`, or lines of `Name = expression`. An error gives line and column. */

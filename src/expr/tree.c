@@ -49,19 +49,20 @@ Expr *node_constant(Arena *arena, Value value)
     return node;
 }
 
-void expr_visit_references(const Expr *expr, ReferenceVisitor *visit, void *data)
+static void add_clauses(const Expr *expr, GPtrArray *clauses)
 {
-    if (expr->kind == NODE_NAME)
-        visit(REFERENCE_BARE, expr->name.text, data);
-    else if (expr->kind == NODE_MY_NAME)
-        visit(REFERENCE_MY, expr->name.text, data);
-    else if (expr->kind == NODE_TARGET_NAME)
-        visit(REFERENCE_TARGET, expr->name.text, data);
-    else if (expr->kind == NODE_AD)
-        for (const Attribute *attribute = expr->ad->first; attribute; attribute = attribute->next)
-            expr_visit_references(attribute->expr, visit, data);
-    for (size_t i = 0; i < expr->count; i++)
-        expr_visit_references(expr->operands[i], visit, data);
+    if (expr->kind != NODE_LOGIC || expr->symbol != SYMBOL_AND)
+        g_ptr_array_add(clauses, (Expr *)expr);
+    else
+        for (size_t i = 0; i < expr->count; i++)
+            add_clauses(expr->operands[i], clauses);
+}
+
+GPtrArray *expr_clauses(const Expr *expr)
+{
+    GPtrArray *clauses = g_ptr_array_new();
+    add_clauses(expr, clauses);
+    return clauses;
 }
 
 static Attribute **slot_for(const Ad *ad, const Name *name)

@@ -1,6 +1,7 @@
 #include "model/admission.h"
 
 #include "model/keywords.h"
+#include "model/match.h"
 #include "model/node_kinds.h"
 #include "model/request_fields.h"
 
@@ -10,6 +11,7 @@
 struct Admission {
     Settings *settings;
     NodeKinds *kinds;
+    Matchmaker *matchmaker;
     GStringChunk *accounts; /* those that rules have named */
     bool has_quotas;        /* for users or accounts */
 };
@@ -20,6 +22,7 @@ Admission *admission_new(Settings *settings)
     *admission = (Admission){
         .settings = settings_ref(settings),
         .kinds = node_kinds_new(settings),
+        .matchmaker = matchmaker_new(settings),
         .accounts = g_string_chunk_new(64),
         .has_quotas = g_hash_table_size(settings->user_quotas) > 0 ||
                       g_hash_table_size(settings->account_quotas) > 0,
@@ -32,6 +35,7 @@ void admission_free(Admission *admission)
     if (!admission)
         return;
     g_string_chunk_free(admission->accounts);
+    matchmaker_free(admission->matchmaker);
     node_kinds_free(admission->kinds);
     settings_unref(admission->settings);
     g_free(admission);
@@ -258,7 +262,8 @@ bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, 
                     queue->name);
     return access_check(queue, shape->user, groups, error) && settle_time(queue, shape, error) &&
            settle_size(admission, queue, shape, error) &&
-           node_kinds_fit(admission->kinds, shape, error);
+           node_kinds_fit(admission->kinds, shape, error) &&
+           matchmaker_admits(admission->matchmaker, shape, error);
 }
 
 /* ---- Requests ---- */

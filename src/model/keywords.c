@@ -7,6 +7,12 @@
 const char *const fixed_keyword_names[KEYWORD_FIXED_COUNT + 1] = {FIXED_NAMES};
 const char *const keyword_names[KEYWORD_COUNT + 1] = {
     FIXED_NAMES, "eligible_time", "fairshare_factor", "fairshare_perc", "fairshare_tree_usage",
+    "held_mem",  "time_left",
+};
+const char *const displacing_keyword_names[DISPLACING_COUNT + 1] = {
+    "SubmitterUserPrio",        "RemoteUserPrio", "SubmitterUserResourcesInUse",
+    "RemoteUserResourcesInUse", "SubmitterUser",  "RemoteUser",
+    "TotalJobRunTime",
 };
 
 void keywords_fill(FormulaInput *inputs, const Shape *shape, int32_t queue_priority)

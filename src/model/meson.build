@@ -1,6 +1,7 @@
 model_dep = declare_dependency(
   link_with: static_library('model',
-    'admission.c', 'job.c', 'keywords.c', 'node_kinds.c', 'policy.c', 'request.c',
+    'admission.c', 'ads.c', 'job.c', 'keywords.c', 'match.c',
+    'node_kinds.c', 'policy.c', 'request.c',
     'request_fields.c', 'reservation.c', 'settings.c', 'shape.c',
     dependencies: expr_dep,
   ),

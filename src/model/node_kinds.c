@@ -15,20 +15,24 @@ struct NodeKinds {
     GHashTable *counted; /* the names of all counters, the nodes' and the cluster's */
 };
 
-static guint node_hash(gconstpointer data)
+guint node_hash(gconstpointer data)
 {
     const NodeSpec *node = data;
     uint64_t hash = (uint64_t)node->cpus * 1000003 + (uint64_t)node->mem + (uint64_t)node->gpus;
     for (int32_t i = 0; i < node->counter_count; i++)
         hash = hash * 31 + (uint64_t)node->counters[i].amount;
+    hash += node->attrs ? g_str_hash(node->attrs) : 0;
+    hash +=
+        (node->require ? g_str_hash(node->require) : 0) + (node->rank ? g_str_hash(node->rank) : 0);
     return (guint)((hash + (uint64_t)node->gpu_mem) * UINT64_C(0x9e3779b97f4a7c15) >> 32);
 }
 
-static gboolean nodes_alike(gconstpointer first, gconstpointer second)
+gboolean nodes_alike(gconstpointer first, gconstpointer second)
 {
     const NodeSpec *a = first, *b = second;
     if (a->cpus != b->cpus || a->mem != b->mem || a->gpus != b->gpus || a->gpu_mem != b->gpu_mem ||
-        a->counter_count != b->counter_count)
+        a->counter_count != b->counter_count || g_strcmp0(a->attrs, b->attrs) != 0 ||
+        g_strcmp0(a->require, b->require) != 0 || g_strcmp0(a->rank, b->rank) != 0)
         return FALSE;
     for (int32_t i = 0; i < a->counter_count; i++)
         if (a->counters[i].amount != b->counters[i].amount ||
@@ -131,6 +135,13 @@ static bool node_suits(const NodeSpec *node, const Needs *needs)
         if (node_has(node, needs, which) < needs->amounts[which])
             return false;
     return true;
+}
+
+bool node_is_large_enough(const Settings *settings, const NodeSpec *node, const Shape *shape)
+{
+    Needs needs;
+    find_needs(settings, shape, &needs);
+    return node_suits(node, &needs);
 }
 
 int64_t node_kinds_fair_mem(const NodeKinds *kinds, const Shape *shape)

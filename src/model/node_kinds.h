@@ -6,6 +6,12 @@
 
 typedef struct NodeKinds NodeKinds;
 
+/* For a table of NodeSpec in which nodes that differ only in name are one. */
+guint node_hash(gconstpointer data);
+gboolean nodes_alike(gconstpointer first, gconstpointer second);
+
+bool node_is_large_enough(const Settings *settings, const NodeSpec *node, const Shape *shape);
+
 NodeKinds *node_kinds_new(const Settings *settings); /* borrows the settings */
 void node_kinds_free(NodeKinds *kinds);
 

@@ -7,13 +7,19 @@
 /* Whose turn it is. */
 typedef enum {
     SHARE_NONE,
-    SHARE_FAIR, /* the most deserving in the fair-share tree */
+    SHARE_FAIR,     /* the most deserving in the fair-share tree */
+    SHARE_PIE,      /* by user priority, each up to a slice in inverse ratio to it */
+    SHARE_DOMINANT, /* the user who now holds least of their dominant resource, in the queue */
+    SHARE_MEMORY,   /* the user who now holds least memory, in the queue */
 } ShareAxis;
 
 /* Which job goes first where shares, formula and sort keys leave a tie. */
 typedef enum {
     ORDER_SUBMIT,
     ORDER_QUICK, /* promises by age and usage; the room around them by predicted run time */
+    /* These two boost some jobs past the share axis, within their owners' `max_boost`. */
+    ORDER_ENDTIME,  /* arrays that hold most memory for their remaining work */
+    ORDER_DEADLINE, /* the earliest deadline that can still be met */
 } OrderAxis;
 
 /* What a job that cannot start means for those behind it, when the depth is 0. */
@@ -30,6 +36,13 @@ typedef struct {
     bool high_first;
 } SortKey;
 
+/* For what a waiting job may displace a running one: bits of a set. */
+typedef enum {
+    PREEMPT_RANK = 1 << 0,     /* the node ranks it higher */
+    PREEMPT_PRIORITY = 1 << 1, /* its user's priority is better; see `preempt_when` */
+    PREEMPT_QUEUE = 1 << 2,    /* its queue's priority is higher */
+} PreemptFor;
+
 /* Formulas belong to the Settings that hold the policy. */
 typedef struct {
     const char *preset;
@@ -42,6 +55,7 @@ typedef struct {
     const Formula *formula; /* over keyword_names, higher first; replaces `share`. Or NULL */
     SortKey sort[SORT_KEYS_MAX];
     int32_t sort_count;
+    uint32_t preempt_for; /* PreemptFor */
 } Policy;
 
 typedef struct {
@@ -54,6 +68,12 @@ extern const size_t preset_count;
 
 const Policy *policy_default(void);
 const Policy *policy_find(const char *preset, GError **error);
+
+/* Whether it shares by what is held now, as the tree of queues does. */
+static inline bool policy_weighs_holdings(const Policy *policy)
+{
+    return policy->share == SHARE_DOMINANT || policy->share == SHARE_MEMORY;
+}
 
 /* Nothing passes, so `--priority` is refused and jobs are launched one after another. */
 static inline bool policy_is_exact(const Policy *policy)

@@ -22,6 +22,13 @@ Settings *settings_new(void)
         .counters = g_array_new(FALSE, TRUE, sizeof(Counter)),
         .queues = g_array_new(FALSE, TRUE, sizeof(QueueSpec)),
         .policy = *policy_default(),
+        .preemption = {.min_share_timeout = NO_LIMIT,
+                       .fair_share_timeout = NO_LIMIT,
+                       .fair_share_threshold = 0.5,
+                       .preemptable = true,
+                       .notice = NO_LIMIT},
+        .max_boost = 6 * HOUR,
+        .priority_factors = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .quota = QUOTA_NONE,
         .user_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
         .account_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
@@ -55,6 +62,7 @@ void settings_unref(Settings *settings)
     g_strfreev(settings->submit_hook);
     g_array_unref(settings->submit_rules);
     g_array_unref(settings->shares);
+    g_hash_table_unref(settings->priority_factors);
     g_hash_table_unref(settings->account_quotas);
     g_hash_table_unref(settings->user_quotas);
     g_array_unref(settings->queues);
@@ -70,6 +78,9 @@ QueueSpec *settings_add_queue(Settings *settings, const char *name)
 {
     QueueSpec queue = {
         .name = g_string_chunk_insert(settings->strings, name),
+        .parent = -1,
+        .weight = 1,
+        .preemption = settings->preemption,
         .policy = settings->policy,
         .quota = QUOTA_NONE,
         .user_quota = QUOTA_NONE,
@@ -89,7 +100,7 @@ const QueueSpec *settings_queue(const Settings *settings, const char *name)
 {
     for (guint i = 0; i < settings->queues->len; i++) {
         const QueueSpec *queue = &g_array_index(settings->queues, QueueSpec, i);
-        if (!name || g_str_equal(queue->name, name))
+        if (!queue->has_children && (!name || g_str_equal(queue->name, name)))
             return queue;
     }
     return NULL;
@@ -98,17 +109,42 @@ const QueueSpec *settings_queue(const Settings *settings, const char *name)
 const QueueSpec *settings_find_queue(const Settings *settings, const char *name, GError **error)
 {
     const QueueSpec *queue = settings_queue(settings, name);
-    if (queue)
+    if (queue || !name)
         return queue;
     g_autofree const char **names = g_new0(const char *, (gsize)settings->queues->len + 1);
-    for (guint i = 0; i < settings->queues->len; i++)
-        names[i] = g_array_index(settings->queues, QueueSpec, i).name;
+    for (guint i = 0, count = 0; i < settings->queues->len; i++)
+        if (!g_array_index(settings->queues, QueueSpec, i).has_children)
+            names[count++] = g_array_index(settings->queues, QueueSpec, i).name;
     fail_unknown(error, "queue", name, names);
     return NULL;
 }
 
+static const void *own_or_common(GHashTable *table, const char *name)
+{
+    const void *own = g_hash_table_lookup(table, name);
+    return own ? own : g_hash_table_lookup(table, "*");
+}
+
 const Quota *settings_quota(GHashTable *quotas, const char *name)
 {
-    const Quota *own = g_hash_table_lookup(quotas, name);
-    return own ? own : g_hash_table_lookup(quotas, "*");
+    return own_or_common(quotas, name);
+}
+
+double settings_priority_factor(const Settings *settings, const char *name)
+{
+    const double *factor = own_or_common(settings->priority_factors, name);
+    return factor ? *factor : 1;
+}
+
+bool settings_weigh_queues(const Settings *settings)
+{
+    for (guint i = 0; i < settings->queues->len; i++) {
+        const QueueSpec *queue = &g_array_index(settings->queues, QueueSpec, i);
+        const Preemption *terms = &queue->preemption;
+        if (queue->has_children || queue->weight != 1 || policy_weighs_holdings(&queue->policy) ||
+            (queue->min[AMOUNT_CPUS] | queue->min[AMOUNT_MEM] | queue->min[AMOUNT_GPUS]) ||
+            terms->fair_share_timeout != NO_LIMIT)
+            return true;
+    }
+    return false;
 }

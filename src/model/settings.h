@@ -18,6 +18,8 @@ typedef struct {
     int32_t gpus;
     int32_t counter_count;
     const Counter *counters;
+    const char *require, *rank; /* ClassAd expressions about a job, or NULL */
+    const char *attrs;          /* see ads.h; or NULL */
 } NodeSpec;
 
 /* Each is NO_LIMIT unless set. All but max_queued hold jobs back; that one refuses them. */
@@ -29,13 +31,39 @@ typedef struct {
 
 #define QUOTA_NONE ((Quota){NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT, NO_LIMIT})
 
+/* What the tree of queues shares out. Memory is in bytes. */
+typedef enum { AMOUNT_CPUS, AMOUNT_MEM, AMOUNT_GPUS, AMOUNT_COUNT } Amount;
+
+typedef enum { VICTIM_REQUEUE, VICTIM_SUSPEND, VICTIM_CANCEL } VictimFate;
+
+/* The site's terms, which a queue inherits from its parent and may override. */
 typedef struct {
-    const char *name;
+    /* For a queue's waiting jobs. A timeout is NO_LIMIT unless set. */
+    const Formula *when; /* over displacing_keyword_names; NULL: a priority over 20% better */
+    Duration min_share_timeout, fair_share_timeout;
+    double fair_share_threshold; /* the part of its fair share under which a queue is starved */
+    /* For its running jobs. */
+    bool preemptable;
+    VictimFate fate;
+    Duration retirement; /* run time that nobody can take away */
+    Duration notice;     /* from SIGTERM to SIGKILL; NO_LIMIT for the site's kill_grace */
+} Preemption;
+
+enum { QUEUE_DEPTH_MAX = 6 }; /* levels in the tree of queues */
+
+typedef struct {
+    const char *name;  /* in full: "parent.child" */
+    int32_t parent;    /* an earlier queue, or -1 */
+    bool has_children; /* then it takes no jobs */
+    double weight;
+    int64_t min[AMOUNT_COUNT]; /* its most is its quota */
+    Preemption preemption;
+
     int32_t priority; /* higher first, before anything else */
     Policy policy;    /* the site's, with the queue's overrides */
     bool own_order;   /* it overrides how jobs are ranked or what a blocked one stops */
     bool own_depth;   /* it overrides the depth, and so counts its bookings apart */
-    Quota quota;      /* on the queue as a whole */
+    Quota quota;      /* on the queue as a whole, with those beneath it */
     Quota user_quota; /* on each user's jobs in the queue */
 
     /* For one job; NO_LIMIT unless set. Sizes are totals, but default_mem is for each node. */
@@ -86,8 +114,10 @@ typedef struct {
 
     GArray *nodes;    /* NodeSpec */
     GArray *counters; /* Counter: those of the cluster as a whole, such as licences */
-    GArray *queues;   /* QueueSpec; at least one, and the first is the default */
+    GArray *queues;   /* QueueSpec; at least one, and the first without children is the default */
     Policy policy;
+    Preemption preemption;
+    Duration max_boost; /* of the whole cluster's time, for each user; see OrderAxis */
 
     Quota quota;                /* on all jobs together */
     GHashTable *user_quotas;    /* name or "*" to Quota; see settings_quota() */
@@ -98,6 +128,7 @@ typedef struct {
     ShareEntity share_by;
     const Formula *usage; /* charged for each second of running, over fixed keywords; NULL: ncpus */
     Duration half_life;
+    GHashTable *priority_factors; /* name or "*" to double; see settings_priority_factor() */
 
     Duration kill_grace;   /* from SIGTERM to SIGKILL */
     Duration launch_slack; /* from a decision to the exec */
@@ -124,7 +155,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
 /* Appends a queue with the site's policy and no limits. The pointer lasts until the next one. */
 QueueSpec *settings_add_queue(Settings *settings, const char *name);
 
-/* NULL if there is none of that name; the first queue if `name` is NULL. */
+/* NULL if no queue of that name takes jobs; the default queue if `name` is NULL. */
 const QueueSpec *settings_queue(const Settings *settings, const char *name);
 
 /* The same, with an error that suggests a name. */
@@ -132,3 +163,9 @@ const QueueSpec *settings_find_queue(const Settings *settings, const char *name,
 
 /* The entry for `name` in a table of quotas, else the one for "*", else NULL. */
 const Quota *settings_quota(GHashTable *quotas, const char *name);
+
+/* What a user's usage is multiplied by: 1 unless set. */
+double settings_priority_factor(const Settings *settings, const char *name);
+
+/* Whether queues of one priority share by weight, rather than their jobs standing in one line. */
+bool settings_weigh_queues(const Settings *settings);

@@ -7,12 +7,20 @@ static uint64_t mix(uint64_t hash, int64_t value)
     return (hash ^ (uint64_t)value) * UINT64_C(0x9e3779b97f4a7c15);
 }
 
+static guint text_hash(const char *text)
+{
+    return text ? g_str_hash(text) : 0;
+}
+
 /* Leaves out the fields that seldom tell two of a user's shapes apart. */
 guint shape_hash(const Shape *shape)
 {
-    uint64_t hash = g_str_hash(shape->user) + (shape->account ? g_str_hash(shape->account) : 0);
+    uint64_t hash = text_hash(shape->user) + text_hash(shape->account) + (uint64_t)shape->deadline;
     hash = mix(mix(mix(hash, shape->cpus), shape->limit), shape->mem + shape->gpu_mem);
     hash = mix(mix(hash, shape->nodes), shape->priority + (int64_t)shape->submitted_from);
+    if (shape->require || shape->rank || shape->attrs)
+        hash = mix(mix(hash, text_hash(shape->require) + text_hash(shape->rank)),
+                   text_hash(shape->attrs));
     for (int32_t i = 0; i < shape->counter_count; i++)
         hash = mix(hash, shape->counters[i].amount);
     return (guint)(hash >> 32);
@@ -27,14 +35,22 @@ bool shape_equal(const Shape *a, const Shape *b)
 {
     if (a->cpus != b->cpus || a->mem != b->mem || a->gpus != b->gpus || a->gpu_mem != b->gpu_mem ||
         a->nodes != b->nodes || a->limit != b->limit || a->priority != b->priority ||
-        a->submitted_from != b->submitted_from || a->counter_count != b->counter_count)
+        a->submitted_from != b->submitted_from || a->counter_count != b->counter_count ||
+        a->holds != b->holds || a->deadline != b->deadline)
         return false;
     for (int32_t i = 0; i < a->counter_count; i++)
         if (a->counters[i].amount != b->counters[i].amount ||
             !same_text(a->counters[i].name, b->counters[i].name))
             return false;
     return same_text(a->user, b->user) && same_text(a->account, b->account) &&
-           same_text(a->queue, b->queue) && same_text(a->reservation, b->reservation);
+           same_text(a->queue, b->queue) && same_text(a->reservation, b->reservation) &&
+           same_text(a->require, b->require) && same_text(a->rank, b->rank) &&
+           same_text(a->attrs, b->attrs);
+}
+
+gboolean shapes_alike(gconstpointer a, gconstpointer b)
+{
+    return shape_equal(a, b);
 }
 
 static size_t text_size(const char *text)
@@ -54,7 +70,8 @@ static const char *copy_text(char **spare, const char *text)
 Shape *shape_copy(const Shape *shape)
 {
     size_t size = sizeof(Shape) + text_size(shape->user) + text_size(shape->account) +
-                  text_size(shape->queue) + text_size(shape->reservation);
+                  text_size(shape->queue) + text_size(shape->reservation) +
+                  text_size(shape->require) + text_size(shape->rank) + text_size(shape->attrs);
     for (int32_t i = 0; i < shape->counter_count; i++)
         size += sizeof(Counter) + text_size(shape->counters[i].name);
 
@@ -66,6 +83,9 @@ Shape *shape_copy(const Shape *shape)
     copy->account = copy_text(&spare, shape->account);
     copy->queue = copy_text(&spare, shape->queue);
     copy->reservation = copy_text(&spare, shape->reservation);
+    copy->require = copy_text(&spare, shape->require);
+    copy->rank = copy_text(&spare, shape->rank);
+    copy->attrs = copy_text(&spare, shape->attrs);
     copy->counters = counters;
     for (int32_t i = 0; i < shape->counter_count; i++)
         counters[i] =

@@ -24,11 +24,16 @@ typedef struct {
     const char *account;     /* or NULL */
     const char *queue;       /* NULL means the first, until admission names it */
     const char *reservation; /* or NULL */
-    int64_t cpus;            /* on each node, as are mem and gpus */
-    int64_t mem;             /* bytes; 0 asks for none and is uncapped */
-    int64_t gpu_mem;         /* bytes on each card, which is then shared; 0 takes whole cards */
-    Duration limit;          /* or NO_LIMIT */
-    JobId submitted_from;    /* the job inside which this one was submitted, or 0 */
+    const char *require;     /* these two are ClassAd expressions about a node, or NULL */
+    const char *rank;
+    const char *attrs;    /* see ads.h; or NULL */
+    int64_t cpus;         /* on each node, as are mem and gpus */
+    int64_t mem;          /* bytes; 0 asks for none and is uncapped */
+    int64_t gpu_mem;      /* bytes on each card, which is then shared; 0 takes whole cards */
+    Duration limit;       /* or NO_LIMIT */
+    int64_t holds;        /* bytes that an array keeps elsewhere until its last element ends */
+    Time deadline;        /* when its owner wants it to have ended, or 0 */
+    JobId submitted_from; /* the job inside which this one was submitted, or 0 */
     int32_t gpus;
     int32_t nodes;
     int32_t priority; /* among the owner's jobs; higher first */
@@ -45,6 +50,7 @@ static inline int64_t shape_total_cpus(const Shape *shape)
 
 guint shape_hash(const Shape *shape);
 bool shape_equal(const Shape *a, const Shape *b);
+gboolean shapes_alike(gconstpointer a, gconstpointer b); /* the same, for a GHashTable */
 
 /* One block, with its strings and counters inside: release it with g_free(). */
 Shape *shape_copy(const Shape *shape);

@@ -113,7 +113,7 @@ static bool add_to_seat(Calendar *calendar, const Demand *demand, Seat seat, Spa
         sound &=
             timeline_add(node_line(calendar, seat.node, need->resource), span, sign * need->amount);
     const NodeSpec *spec = &calendar->nodes[seat.node];
-    for (int32_t card = 0; card < spec->gpus; card++)
+    for (int32_t card = 0; demand->gpus > 0 && card < spec->gpus; card++)
         if (seat.cards >> card & 1)
             sound &= timeline_add(card_line(calendar, seat.node, card), span,
                                   sign * card_amount(spec, demand->gpu_mem));

@@ -33,6 +33,9 @@ typedef struct {
     int64_t gpu_mem;
     Need needs[RESOURCE_COUNTERS + COUNTERS_MAX]; /* on each node; cpus come first */
     Claim *claims;
+    const uint32_t *choices; /* the nodes that it may use, the best first; NULL for all */
+    uint32_t choice_count;
+    bool is_seated; /* it is on them already, so it does not matter if they are closed */
 } Demand;
 
 /* The calendar borrows `nodes` (NodeSpec) and `closed`, which marks those that take no new job. */
@@ -81,6 +84,9 @@ typedef struct {
     /* To move a booking earlier without lifting it: what it holds counts as free. */
     const Seat *own_seats;
     Time own_start;
+    /* For a start now or never: how many of the demand's first nodes are known to have no room.
+     * The search adds to it. May be NULL. */
+    uint32_t *nodes_full;
 } Search;
 
 /* The earliest start, or TIME_NEVER. Fills `seats`, unless NULL, with one for each node. */

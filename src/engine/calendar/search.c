@@ -9,8 +9,13 @@ typedef struct {
     Calendar *calendar;
     const Demand *demand;
     const Search *search;
-    uint32_t nodes_known; /* how many have a `ready` from this search */
+    uint32_t first, known; /* the choices in between have a `ready` from this search */
 } Query;
+
+static inline uint32_t choice(const Demand *demand, uint32_t position)
+{
+    return demand->choices ? demand->choices[position] : position;
+}
 
 static inline Window window_from(const Search *search, Time from, bool own)
 {
@@ -77,7 +82,7 @@ static Time node_earliest(const Query *query, uint32_t node, Time start)
 {
     const Calendar *calendar = query->calendar;
     const Demand *demand = query->demand;
-    if (calendar->closed[node])
+    if (calendar->closed[node] && !demand->is_seated)
         return TIME_NEVER;
     int32_t count = demand->need_count + (demand->gpus > 0);
     for (int32_t i = 0, agreed = 0; agreed < count; i = i + 1 < count ? i + 1 : 0) {
@@ -102,13 +107,16 @@ static Time node_earliest(const Query *query, uint32_t node, Time start)
 static Time nodes_bound(Query *query, Time from)
 {
     Calendar *calendar = query->calendar;
-    int32_t wanted = query->demand->nodes, ready_at_once = 0;
+    const Demand *demand = query->demand;
+    uint32_t count = demand->choices ? demand->choice_count : calendar->node_count;
+    int32_t wanted = demand->nodes, ready_at_once = 0;
     int64_t ready_ever = 0;
-    for (uint32_t node = 0; node < calendar->node_count; node++) {
-        Time *ready = &calendar->scratch[node].ready;
-        if (node >= query->nodes_known || *ready < from)
-            *ready = node_earliest(query, node, from);
-        query->nodes_known = MAX(query->nodes_known, node + 1);
+    for (uint32_t i = query->first; i < count; i++) {
+        Time *ready = &calendar->scratch[choice(demand, i)].ready;
+        if (i >= query->known || *ready < from)
+            *ready = node_earliest(query, choice(demand, i), from);
+        query->known = MAX(query->known, i + 1);
+        query->first += i == query->first && *ready == TIME_NEVER;
         ready_at_once += *ready == from;
         if (ready_at_once == wanted && from == query->search->now)
             return from;
@@ -158,7 +166,7 @@ static uint64_t choose_cards(const Query *query, uint32_t node, Time start)
     return chosen;
 }
 
-/* The first nodes that will do. A later start takes busy ones before idle ones, so that the idle
+/* The best nodes that will do. A later start takes busy ones before idle ones, so that the idle
  * ones stay open to long jobs meanwhile. */
 static void choose_seats(const Query *query, Time start, Seat *seats)
 {
@@ -166,7 +174,8 @@ static void choose_seats(const Query *query, Time start, Seat *seats)
     Time now = query->search->now;
     const Seat *end = seats + query->demand->nodes;
     for (int round = start == now; seats < end; round++) {
-        for (uint32_t node = 0; node < query->nodes_known && seats < end; node++) {
+        for (uint32_t i = query->first; i < query->known && seats < end; i++) {
+            uint32_t node = choice(query->demand, i);
             Time *ready = &calendar->scratch[node].ready;
             if (*ready != start ||
                 (round == 0 && calendar_free_at(calendar, node, RESOURCE_CPUS, now) ==
@@ -189,7 +198,7 @@ static void mark_own(const Query *query, bool own)
 
 Time calendar_find(Calendar *calendar, const Demand *demand, const Search *search, Seat *seats)
 {
-    Query query = {calendar, demand, search, 0};
+    Query query = {calendar, demand, search, search->nodes_full ? *search->nodes_full : 0, 0};
     Time start = cluster_bound(&query, search->window.from);
     if (start == TIME_NEVER)
         return start;
@@ -201,5 +210,7 @@ Time calendar_find(Calendar *calendar, const Demand *demand, const Search *searc
     if (start != TIME_NEVER && seats)
         choose_seats(&query, start, seats);
     mark_own(&query, false);
+    if (search->nodes_full)
+        *search->nodes_full = query.first;
     return start;
 }

@@ -1,4 +1,5 @@
 /* formula.c - the orders that a site writes: a formula, and sort keys to break its ties. */
+#include "engine/estimate.h"
 #include "engine/job.h"
 #include "engine/order/order.h"
 #include "model/keywords.h"
@@ -14,6 +15,11 @@ static double evaluate(Engine *engine, const Job *job, const Formula *formula, F
         inputs[KEYWORD_FAIRSHARE_FACTOR].number = share.factor;
         inputs[KEYWORD_FAIRSHARE_PERC].number = share.perc;
         inputs[KEYWORD_FAIRSHARE_TREE_USAGE].number = share.tree_usage;
+    }
+    if (formula_reads(formula, KEYWORD_HELD_MEM) || formula_reads(formula, KEYWORD_TIME_LEFT)) {
+        Outlook outlook = estimate_for_pass(engine, job);
+        inputs[KEYWORD_HELD_MEM].number = outlook.held / 1024;
+        inputs[KEYWORD_TIME_LEFT].number = outlook.time_left / SECOND;
     }
     double value = formula_number(formula, inputs);
     return isnan(value) ? 0 : value; /* as PBS counts a division by zero */

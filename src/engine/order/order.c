@@ -4,13 +4,39 @@
 
 #include <string.h>
 
+/* Between users by what they hold, and then between one user's arrays in the same way. */
+static void holdings_rank(Engine *engine, const Job *job, Rank *rank)
+{
+    const Class *class = job->class;
+    const Policy *policy = class->lane->policy;
+    if (order_boosts(policy))
+        rank->terms[rank->count++] = boost_term(engine, job);
+    tenant_terms(engine->site.queues, class->tenant, policy->share, rank->terms + rank->count);
+    rank->count += AMOUNT_COUNT;
+    if (order_boosts(policy))
+        rank->terms[rank->count++] = boost_own_term(engine, job);
+    if (policy->sort_count == 0)
+        rank->terms[rank->count++] = class->array ? (double)(class->running * class->width) : 0;
+}
+
+static void share_rank(Engine *engine, const Job *job, Rank *rank)
+{
+    ShareAxis share = job->class->lane->policy->share;
+    if (share == SHARE_FAIR)
+        rank->count = share_terms(engine->shares, job->class->share, rank->terms);
+    else if (share == SHARE_PIE)
+        pie_rank(engine, job->class, rank);
+    else
+        holdings_rank(engine, job, rank);
+}
+
 void order_rank(Engine *engine, const Job *job, Stage stage, Rank *rank)
 {
     const Policy *policy = job->class->lane->policy;
     rank->place = job->place;
     rank->count = 0;
-    if (policy->share == SHARE_FAIR && !policy->formula)
-        rank->count = share_terms(engine->shares, job->class->share, rank->terms);
+    if (policy->share != SHARE_NONE && !policy->formula)
+        share_rank(engine, job, rank);
     if (policy->formula || policy->sort_count > 0)
         formula_rank(engine, job, rank);
     else if (policy->order == ORDER_QUICK)

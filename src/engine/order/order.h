@@ -20,6 +20,22 @@ bool order_is_relative(const Policy *policy);
 /* formula.c: appends the terms of the policy's formula and sort keys. */
 void formula_rank(Engine *engine, const Job *job, Rank *rank);
 
+/* pie.c: HTCondor's slices. pie_cut() comes before anything else in a pass. */
+void pie_cut(Engine *engine);
+double pie_slice(const Engine *engine, const ShareNode *user); /* in cpus */
+void pie_rank(const Engine *engine, const Class *class, Rank *rank);
+
+/* boost.c: `endtime` and `deadline`. The term is infinite for a job that is not boosted. */
+static inline bool order_boosts(const Policy *policy)
+{
+    return policy->order >= ORDER_ENDTIME && !policy->formula;
+}
+
+double boost_term(Engine *engine, const Job *job);
+double boost_own_term(Engine *engine, const Job *job); /* the same, whatever its owner has spent */
+void boost_note_start(Engine *engine, Booking *booking);
+void boost_charge(const Engine *engine, const Booking *booking);
+
 /* quick.c: the order of `balanced`. */
 double quick_term(Engine *engine, const Job *job, Stage stage);
 bool quick_may_pass(Engine *engine, Class *class);

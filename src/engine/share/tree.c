@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define LARGEST_EXPONENT 100.0
+#define LEAST_PRIORITY 0.5
 
 struct ShareNode {
     char *name;
@@ -21,13 +22,21 @@ struct ShareNode {
 
     double charge;
     uint64_t charge_round;
+
+    double factor;
+    double inflated_floor; /* what lifted its priority to the least when it last began to run */
+    int64_t held;
+    GList in_holders;
+    uint64_t pie_round;
 };
 
 struct ShareTree {
+    const Settings *settings;
+    GQueue holders; /* leaves */
+    uint64_t pie_round;
     GPtrArray *nodes; /* the root is first */
     GHashTable *leaves;
     int32_t depth;
-    double unknown_shares;
     double decay; /* per second */
     Time origin, now;
     double growth; /* the inflation, less 1 */
@@ -53,12 +62,15 @@ static ShareNode *add_node(ShareTree *tree, ShareNode *parent, const char *name,
     ShareNode *node = g_new(ShareNode, 1);
     *node = (ShareNode){.name = g_strdup(name), .parent = parent, .shares = shares};
     node->weight = shares;
+    node->factor = settings_priority_factor(tree->settings, name);
+    node->in_holders.data = node;
     g_ptr_array_add(tree->nodes, node);
     if (parent) {
         if (!parent->children)
             parent->children = g_ptr_array_new();
         g_ptr_array_add(parent->children, node);
         parent->children_shares += shares;
+        parent->factor = 1;
         node->depth = parent->depth + 1;
         tree->depth = MAX(tree->depth, node->depth);
     }
@@ -88,7 +100,7 @@ ShareTree *share_tree_new(const Settings *settings, Time now, ShareTree *previou
         .nodes = g_ptr_array_new_with_free_func(free_node),
         .leaves = g_hash_table_new(g_str_hash, g_str_equal),
         .depth = 1,
-        .unknown_shares = settings->unknown_shares,
+        .settings = settings,
         .decay = G_LN2 / seconds(CLAMP(settings->half_life, 1, DURATION_MAX)),
         .origin = now,
         .now = now,
@@ -136,6 +148,7 @@ void share_tree_advance(ShareTree *tree, Time now)
             ShareNode *node = tree->nodes->pdata[i];
             node->inflated_usage =
                 usage_of(tree, node) * left + accrued(tree, node->rate, now - tree->now);
+            node->inflated_floor *= left / (1 + tree->growth);
             node->growth_then = 0;
         }
         tree->origin = now;
@@ -149,7 +162,7 @@ ShareNode *share_tree_leaf(ShareTree *tree, const char *name)
 {
     ShareNode *leaf = g_hash_table_lookup(tree->leaves, name);
     if (!leaf) {
-        leaf = add_node(tree, tree->nodes->pdata[0], name, tree->unknown_shares);
+        leaf = add_node(tree, tree->nodes->pdata[0], name, tree->settings->unknown_shares);
         g_hash_table_insert(tree->leaves, leaf->name, leaf);
     }
     return leaf;
@@ -166,8 +179,16 @@ static void change_rate(const ShareTree *tree, ShareNode *leaf, double rate, int
     }
 }
 
+static double inflated_priority(const ShareTree *tree, const ShareNode *leaf)
+{
+    return inflated_usage(tree, leaf) * tree->decay + leaf->inflated_floor;
+}
+
 void share_start(ShareTree *tree, ShareNode *leaf, double rate)
 {
+    if (leaf->running == 0)
+        leaf->inflated_floor +=
+            MAX(0, LEAST_PRIORITY * (1 + tree->growth) - inflated_priority(tree, leaf));
     change_rate(tree, leaf, rate, 1);
 }
 
@@ -179,6 +200,7 @@ void share_stop(ShareTree *tree, ShareNode *leaf, double rate)
 void share_add_usage(ShareTree *tree, ShareNode *leaf, double usage, Time as_of)
 {
     double inflated = usage * exp(tree->decay * seconds(MIN(as_of, tree->now) - tree->origin));
+    leaf->inflated_floor = MAX(0, leaf->inflated_floor - inflated * tree->decay);
     for (ShareNode *node = leaf; node; node = node->parent)
         node->inflated_usage += inflated;
 }
@@ -203,7 +225,7 @@ void share_drop_charges(ShareTree *tree)
 
 static double usage_over_weight(const ShareTree *tree, const ShareNode *node)
 {
-    return node->weight > 0 ? usage_of(tree, node) / node->weight : INFINITY;
+    return node->weight > 0 ? usage_of(tree, node) / share_weight(node) : INFINITY;
 }
 
 int32_t share_terms(const ShareTree *tree, const ShareNode *leaf, double terms[SHARE_DEPTH_MAX])
@@ -223,6 +245,48 @@ double share_burden(const ShareTree *tree, const ShareNode *leaf)
     for (const ShareNode *node = leaf; node->parent; node = node->parent)
         burden += usage_over_weight(tree, node);
     return isinf(burden) ? burden : burden * ordinary / leaf->depth;
+}
+
+double share_weight(const ShareNode *leaf)
+{
+    return leaf->weight / leaf->factor;
+}
+
+double share_priority(const ShareTree *tree, const ShareNode *leaf)
+{
+    double real = MAX(LEAST_PRIORITY, inflated_priority(tree, leaf) / (1 + tree->growth));
+    return leaf->weight > 0 ? real / share_weight(leaf) : INFINITY;
+}
+
+void share_hold(ShareTree *tree, ShareNode *leaf, int64_t cpus)
+{
+    if (leaf->held == 0)
+        g_queue_push_tail_link(&tree->holders, &leaf->in_holders);
+    leaf->held += cpus;
+    if (leaf->held == 0)
+        g_queue_unlink(&tree->holders, &leaf->in_holders);
+}
+
+int64_t share_held(const ShareNode *leaf)
+{
+    return leaf->held;
+}
+
+double share_pie_begin(ShareTree *tree)
+{
+    double sum = 0;
+    tree->pie_round++;
+    for (const GList *link = tree->holders.head; link; link = link->next)
+        sum += share_pie_add(tree, link->data);
+    return sum;
+}
+
+double share_pie_add(const ShareTree *tree, ShareNode *leaf)
+{
+    if (leaf->pie_round == tree->pie_round)
+        return 0;
+    leaf->pie_round = tree->pie_round;
+    return 1 / share_priority(tree, leaf);
 }
 
 /* The node's part of all usage, drawn towards its parent's in proportion to its share of that. */
@@ -246,6 +310,7 @@ ShareStatus share_status(const ShareTree *tree, const ShareNode *node)
         .usage = usage_of(tree, node),
         .perc = node->weight > 0 ? node->weight / root->children_shares : 0,
         .tree_usage = tree_usage(tree, node),
+        .priority = share_priority(tree, node),
     };
     status.factor = status.perc > 0 ? exp2(-status.tree_usage / status.perc) : 0;
     return status;

@@ -36,5 +36,19 @@ int32_t share_terms(const ShareTree *tree, const ShareNode *leaf, double terms[S
 /* The leaf's usage as if its share were an ordinary one: doubled for half the share. */
 double share_burden(const ShareTree *tree, const ShareNode *leaf);
 
+/* Its share of the whole, over its priority factor. */
+double share_weight(const ShareNode *leaf);
+
+/* HTCondor's effective priority: the rate of usage, smoothed and at least 0.5, over the weight. */
+double share_priority(const ShareTree *tree, const ShareNode *leaf);
+
+/* The cpus that a leaf holds now. */
+void share_hold(ShareTree *tree, ShareNode *leaf, int64_t cpus);
+int64_t share_held(const ShareNode *leaf);
+
+/* The sum of 1 / priority over the leaves that hold cpus, and then over others, each once. */
+double share_pie_begin(ShareTree *tree);
+double share_pie_add(const ShareTree *tree, ShareNode *leaf);
+
 ShareStatus share_status(const ShareTree *tree, const ShareNode *node);
 GArray *share_tree_report(const ShareTree *tree);

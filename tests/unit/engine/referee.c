@@ -25,7 +25,7 @@ void referee_check_start(const Scenario *s, const Record *record)
     g_assert_cmpint(record->state, ==, JOB_QUEUED);
     g_assert_cmpint(s->now, <=, record->promise);
     g_assert_cmpint(s->now, >=, ask->begin * SECOND);
-    g_assert_cmpint(record->attempts, ==, record->retries_used);
+    g_assert_cmpint(record->attempts, ==, record->retries_used + record->requeues);
     for (int i = 0; i < PARENTS_MAX && ask->after[i].parent.id; i++) {
         Dependency on = ask->after[i];
         if (on.kind == AFTER_EACH)
@@ -40,6 +40,18 @@ void referee_check_start(const Scenario *s, const Record *record)
         g_assert_cmpuint(seat->cards >> node_spec(s, seat->node)->gpus, ==, 0);
         g_assert_false(engine_node_status(s->engine, seat->node).drained);
     }
+}
+
+void referee_check_victim(const Scenario *s, const Record *record, const Action *action)
+{
+    const QueueSpec *queue = settings_queue(s->settings, record->shape->queue);
+    const QueueSpec *winner =
+        settings_queue(s->settings, entry_of(s, action->culprit.id)->ask.queue);
+    g_assert_cmpint(record->state, ==, JOB_RUNNING);
+    g_assert_false(record->on_promise || record->preempted || record->suspended);
+    g_assert_true(queue->preemption.preemptable);
+    g_assert_cmpint(queue->priority, <=, winner->priority);
+    g_assert_cmpint(s->now - record->started, >=, queue->preemption.retirement);
 }
 
 /* The cpus of the node that reservations under way keep from the jobs outside them. */
@@ -66,8 +78,8 @@ static void check_node(const Scenario *s, uint32_t node)
         const Seat *seat = seat_on(record, node);
         if (!seat)
             continue;
-        cpus += shape->cpus;
-        outside += shape->reservation ? 0 : shape->cpus;
+        cpus += record->suspended ? 0 : shape->cpus;
+        outside += shape->reservation || record->suspended ? 0 : shape->cpus;
         mem += shape->mem;
         if (shape->reservation && record->started == s->now)
             g_assert_cmpint(shape->cpus, <=, cpus_reserved(s, spec, shape->reservation));

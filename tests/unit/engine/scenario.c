@@ -75,6 +75,9 @@ static void note_start(Scenario *s, Record *record, const Action *action)
     record->state = JOB_RUNNING;
     record->started = s->now;
     record->ends = runtime == NO_LIMIT ? TIME_NEVER : s->now + runtime;
+    record->on_promise = record->has_promise;
+    g_assert_cmpint(action->on_promise, ==, record->on_promise);
+    record->paused = 0;
     record->has_promise = false;
     record->promise = TIME_NEVER;
     record->start_order = ++s->starts;
@@ -116,6 +119,32 @@ static void note_promise(Scenario *s, Record *record, const Action *action)
     }
 }
 
+static void note_displacement(Scenario *s, Record *record, const Action *action)
+{
+    referee_check_victim(s, record, action);
+    s->preemptions++;
+    record->displacements++;
+    if (action->kind == ACTION_SUSPEND) {
+        record->suspended = true;
+        record->suspended_at = s->now;
+        record->time_left = record->ends == TIME_NEVER ? NO_LIMIT : record->ends - s->now;
+        record->ends = TIME_NEVER;
+    } else if (s->now + action->notice < record->ends) {
+        record->ends = s->now + action->notice;
+        record->preempted = true;
+    }
+    record->cancelled = action->state == JOB_CANCELLED;
+}
+
+static void note_resumption(const Scenario *s, Record *record)
+{
+    g_assert_true(record->suspended);
+    record->suspended = false;
+    record->paused += s->now - record->suspended_at;
+    if (!record->cancelled)
+        record->ends = record->time_left == NO_LIMIT ? TIME_NEVER : s->now + record->time_left;
+}
+
 void take_actions(Scenario *s)
 {
     s->pass_due = true;
@@ -130,6 +159,10 @@ void take_actions(Scenario *s)
         } else if (action.kind == ACTION_KILL) {
             record->cancelled = true;
             record->ends = s->now;
+        } else if (action.kind == ACTION_PREEMPT || action.kind == ACTION_SUSPEND) {
+            note_displacement(s, record, &action);
+        } else if (action.kind == ACTION_RESUME) {
+            note_resumption(s, record);
         } else if (action.kind == ACTION_RETRY) {
             record->retries_used++;
         } else if (action.kind != ACTION_UNBLOCK) {
@@ -154,6 +187,11 @@ Shape ask_shape(const Ask *ask)
         .gpu_mem = ask->gpu_mem,
         .limit = ask->limit ? ask->limit * SECOND : NO_LIMIT,
         .priority = ask->priority,
+        .require = ask->require,
+        .rank = ask->rank,
+        .attrs = ask->attrs,
+        .holds = ask->holds,
+        .deadline = ask->deadline * SECOND,
         .submitted_from = ask->inside,
         .counter_count = ask->counter.name != NULL,
         .counters = &ask->counter,
@@ -231,7 +269,12 @@ static void end_attempt(Scenario *s, Record *record)
     bool fails = entry_of(s, record->ref.id)->ask.fails && record->ref.index % 2 != 0;
     g_assert_true(g_ptr_array_remove(s->running, record));
     record->state = JOB_QUEUED;
-    engine_end(s->engine, record->ref, fails ? JOB_FAILED : JOB_SUCCEEDED, fails);
+    record->requeues += record->preempted;
+    if (record->preempted)
+        engine_requeue(s->engine, record->ref);
+    else
+        engine_end(s->engine, record->ref, fails ? JOB_FAILED : JOB_SUCCEEDED, fails);
+    record->preempted = record->suspended = false;
     take_actions(s);
 }
 
@@ -311,8 +354,11 @@ void restart(Scenario *s)
             restore_job(s, engine, id);
     for (guint i = 0; i < s->running->len; i++) {
         const Record *record = s->running->pdata[i];
-        engine_restore_running(engine, record->ref, record->started, record->seats,
-                               record->cancelled);
+        Time paused = record->paused + (record->suspended ? s->now - record->suspended_at : 0);
+        engine_restore_running(engine, record->ref,
+                               &(Running){record->started + paused, record->seats,
+                                          record->cancelled, record->preempted, record->suspended,
+                                          record->on_promise});
     }
     restore_promises(s, engine);
     g_autoptr(GArray) shares = engine_shares(s->engine);
@@ -381,7 +427,10 @@ void run_up_to(Scenario *s, int seconds)
 void run_until(Scenario *s, int seconds)
 {
     run_up_to(s, seconds);
-    pass_if_due(s);
+    while (s->pass_due) {
+        pass_if_due(s);
+        move_to(s, s->now); /* a victim with no notice goes at once */
+    }
 }
 
 void run_until_idle(Scenario *s)

@@ -13,13 +13,14 @@ enum { NOT_YET = -1, PARENTS_MAX = 3 };
 typedef struct {
     const char *user; /* ann if NULL */
     const char *account, *queue, *reservation;
+    const char *require, *rank, *attrs;
     int cpus, nodes; /* 1 if 0 */
     int gpus, priority;
-    int64_t mem, gpu_mem;
+    int64_t mem, gpu_mem, holds;
     Counter counter;
     int limit;   /* none if 0 */
     int runtime; /* the limit if 0; with neither, until end_job(). It may exceed the limit */
-    int begin, retries;
+    int begin, deadline, retries;
     bool held, fails;
     const char *array;
     JobId inside;
@@ -34,8 +35,10 @@ typedef struct {
     Shape *shape; /* of its latest attempt */
     Time started, ends;
     Time first_promise, promise; /* TIME_NEVER if none stands */
-    bool has_promise, cancelled;
-    int attempts, retries_used, start_order;
+    bool has_promise, on_promise, cancelled, preempted, suspended;
+    Time suspended_at;
+    Duration paused, time_left;
+    int attempts, retries_used, requeues, displacements, start_order;
 } Record;
 
 typedef struct {
@@ -55,7 +58,7 @@ typedef struct {
     GPtrArray *entries; /* by id - 1 */
     GPtrArray *running; /* Record */
     GString *log;       /* of every action */
-    int starts, breaches;
+    int starts, breaches, preemptions;
     Breach last_breach;
     bool was_forced; /* so reservations and quotas may be overdrawn */
 } Scenario;
@@ -96,4 +99,5 @@ void assert_waits_for(Scenario *s, JobId id, CauseCode code, const char *words);
 
 /* referee.c */
 void referee_check_start(const Scenario *s, const Record *record);
+void referee_check_victim(const Scenario *s, const Record *record, const Action *action);
 void referee_check_state(Scenario *s);

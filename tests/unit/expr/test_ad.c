@@ -66,19 +66,13 @@ static void test_a_match_needs_both_requirements_true(void)
     }
 }
 
-static void note_reference(ReferenceKind kind, const char *name, void *notes)
+static void test_clauses_are_listed(void)
 {
-    static const char *const prefixes[] = {
-        [REFERENCE_BARE] = "", [REFERENCE_MY] = "MY.", [REFERENCE_TARGET] = "TARGET."};
-    g_string_append_printf(notes, "%s%s ", prefixes[kind], name);
-}
-
-static void test_references_are_listed(void)
-{
-    g_autoptr(Expr) expr = expr_parse("size(a.x) > my.B ? {target.c} : [y = d]", NULL, NULL);
-    g_autoptr(GString) notes = g_string_new(NULL);
-    expr_visit_references(expr, note_reference, notes);
-    g_assert_cmpstr(notes->str, ==, "a MY.B TARGET.c d ");
+    g_autoptr(Expr) expr = expr_parse("a && (b || c && d) && (e && f)", NULL, NULL);
+    g_autoptr(GPtrArray) clauses = expr_clauses(expr);
+    g_assert_cmpuint(clauses->len, ==, 4);
+    g_autofree char *second = expr_to_text(clauses->pdata[1]);
+    g_assert_cmpstr(second, ==, "b || c && d");
 }
 
 int main(int argc, char **argv)
@@ -90,6 +84,6 @@ int main(int argc, char **argv)
     g_test_add_func("/ad/an-ad-built-in-code-keeps-copies", test_an_ad_built_in_code_keeps_copies);
     g_test_add_func("/ad/a-match-needs-both-requirements-true",
                     test_a_match_needs_both_requirements_true);
-    g_test_add_func("/ad/references-are-listed", test_references_are_listed);
+    g_test_add_func("/ad/clauses-are-listed", test_clauses_are_listed);
     return g_test_run();
 }

@@ -1,0 +1,159 @@
+#include "engine/preempt/preempt.h"
+
+#include "engine/array.h"
+#include "engine/booking.h"
+#include "engine/class.h"
+#include "engine/job.h"
+#include "engine/lane.h"
+#include "engine/order/order.h"
+#include "engine/plan.h"
+#include "engine/preempt/suspend.h"
+#include "engine/preempt/victims.h"
+#include "engine/promise.h"
+#include "engine/quota.h"
+
+/* Each one looks at every running job. The rest wait for a pass that follows at once. */
+enum { PREEMPTORS_IN_A_PASS = 64 };
+
+static bool book_resumptions(const Hunt *hunt)
+{
+    for (guint i = 0; i < hunt->victims->len; i++) {
+        Booking *victim = g_array_index(hunt->victims, Victim, i).booking;
+        if (victim->resumes && !suspend_book_resumption(hunt->engine, victim))
+            return false;
+    }
+    return true;
+}
+
+static void displace(Engine *engine, Booking *victim, JobRef preemptor)
+{
+    Job *job = victim->job;
+    Action action = {.kind = ACTION_SUSPEND, .ref = job_ref(job), .culprit = preemptor};
+    job->displaced = true;
+    heap_rekey(&engine->running, &victim->link, victim->end);
+    if (victim->resumes) {
+        suspend_begin(engine, victim);
+    } else {
+        job->cancelled = job->class->queue->preemption.fate == VICTIM_CANCEL;
+        action.kind = ACTION_PREEMPT;
+        action.notice = victim_notice(engine, victim);
+        action.state = job->cancelled ? JOB_CANCELLED : JOB_QUEUED;
+    }
+    engine_emit(engine, action);
+}
+
+/* The job's own promise, if it has one, is out of the calendar. */
+static bool seize(Hunt *hunt, Job *job)
+{
+    Engine *engine = hunt->engine;
+    Time start = hunt_lift_victims(hunt);
+    if (start == TIME_NEVER)
+        return false;
+    Booking *room =
+        booking_new(job, engine->seats, start, booking_end(engine, job->class, NULL, start));
+    booking_take(engine, room);
+    if (!book_resumptions(hunt)) {
+        booking_give_back(engine, room);
+        g_free(room);
+        hunt_put_all_back(hunt);
+        return false;
+    }
+    room->job = array_next_of(engine, job);
+    for (guint i = 0; i < hunt->victims->len; i++)
+        displace(engine, g_array_index(hunt->victims, Victim, i).booking, job_ref(room->job));
+    promise_seize(engine, room);
+    engine_room_freed(engine);
+    engine->rank_version++;
+    return true;
+}
+
+static bool may_go_next(const Engine *engine, const Job *job)
+{
+    JobRef stopper = job->class->lane->stopper;
+    const Job *first = stopper.id != 0 ? job_find_ref(engine, stopper) : job;
+    return first == job && !job->class->never_fits && !quota_exceeded(job->class, engine->now);
+}
+
+static bool try_preempt(Engine *engine, Job *job)
+{
+    Grounds grounds;
+    Hunt hunt;
+    if (!grounds_of(engine, job, &grounds) || !may_go_next(engine, job) ||
+        !hunt_begin(&hunt, engine, &grounds))
+        return false;
+    plans_lift(engine);
+    Booking *promise = job->booking;
+    hunt.from = promise_floor(engine, job->class,
+                              promise ? promise->in_class.prev : job->class->promised.tail);
+    bool would_gain = hunt.from <= hunt.latest && (!promise || promise->start > hunt.latest);
+    if (would_gain && promise)
+        booking_give_back(engine, promise);
+    bool seized = would_gain && seize(&hunt, job);
+    if (would_gain && promise && !seized)
+        booking_take(engine, promise);
+    hunt_end(&hunt);
+    return seized;
+}
+
+/* The best comes last. */
+static gint worse_first(gconstpointer first, gconstpointer second)
+{
+    const Class *a = *(Class *const *)first, *b = *(Class *const *)second;
+    if (a->lane->priority != b->lane->priority)
+        return a->lane->priority < b->lane->priority ? -1 : 1;
+    if (a->owner == b->owner && a->shape->priority != b->shape->priority)
+        return a->shape->priority < b->shape->priority ? -1 : 1;
+    return lane_class_precedes(a, b) ? 1 : -1;
+}
+
+static void sort_contenders(Engine *engine, GPtrArray *classes)
+{
+    for (guint i = 0; i < classes->len; i++) {
+        Class *class = classes->pdata[i];
+        order_rank(engine, class_head(class), STAGE_TOP, &class->rank);
+        class->ranked_at = 0;
+    }
+    g_ptr_array_sort(classes, worse_first);
+}
+
+static GPtrArray *find_contenders(Engine *engine)
+{
+    GPtrArray *classes = g_ptr_array_new();
+    for (guint i = 0; i < engine->site.lanes->len; i++) {
+        const Heap *line = &((const Lane *)engine->site.lanes->pdata[i])->line;
+        for (uint32_t j = 0; j < line->count; j++) {
+            Class *class = HEAP_ITEM(line->entries[j].link, Class, in_lane);
+            Grounds grounds;
+            if (grounds_of(engine, class_head(class), &grounds))
+                g_ptr_array_add(classes, class);
+        }
+    }
+    return classes;
+}
+
+bool preempt_pass(Engine *engine)
+{
+    uint64_t room_version = engine->room_version;
+    if (engine->site.weighs_queues)
+        grounds_apportion(engine);
+    int left = PREEMPTORS_IN_A_PASS;
+    for (const GList *link = engine->promises.head; link && left > 0; link = link->next) {
+        const Booking *promise = link->data;
+        left -= !promise->seized && !promise->is_held && try_preempt(engine, promise->job);
+    }
+
+    g_autoptr(GPtrArray) classes = find_contenders(engine);
+    sort_contenders(engine, classes);
+    while (classes->len > 0 && left > 0) {
+        Class *best = classes->pdata[classes->len - 1];
+        bool seized = try_preempt(engine, class_head(best));
+        if (!seized || best->line.count == 0)
+            g_ptr_array_set_size(classes, (gint)classes->len - 1);
+        if (seized)
+            sort_contenders(engine, classes);
+        left -= seized;
+    }
+    if (left == 0)
+        engine->preempt_wake = engine->now + 1;
+    return engine->room_version != room_version;
+}

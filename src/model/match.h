@@ -1,0 +1,31 @@
+/* match.h - which nodes a job may use, by both sides' requirements, and which it gets first.
+ *
+ * Ads do not change while a job waits, so a shape is matched once, and against each kind of node
+ * once. Nodes that differ only in name are one kind, unless an expression asks for the name.
+ */
+#pragma once
+
+#include "model/settings.h"
+
+typedef struct Matchmaker Matchmaker;
+
+Matchmaker *matchmaker_new(const Settings *settings); /* borrows the settings */
+void matchmaker_free(Matchmaker *matchmaker);
+
+/* Nodes that match and are large enough. */
+typedef struct {
+    uint32_t count;
+    uint32_t *nodes;   /* by the node's rank of the job, the job's of the node, then in order */
+    double *node_rank; /* of the job, for every node; NAN if it is not among `nodes` */
+} Match;
+
+/* NULL if neither the job nor any node has a requirement or a rank. */
+Match *matchmaker_match(Matchmaker *matchmaker, const Shape *shape);
+void match_free(Match *match); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Match, match_free)
+
+/* Fails, with the clauses at fault, if too few nodes match. */
+bool matchmaker_admits(Matchmaker *matchmaker, const Shape *shape, GError **error);
+
+/* A sentence for each clause that rules out nodes which are large enough, naming them. */
+GStrv matchmaker_explain(Matchmaker *matchmaker, const Shape *shape);
