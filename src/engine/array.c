@@ -130,14 +130,15 @@ Job *array_set_apart(Engine *engine, Array *array, int32_t position)
         .held = whole->held,
         .unmet = dependency_awaits_element(engine, array, position),
     };
+    /* First, so that the class never looks empty: it would lose its turn in this pass. */
+    class_join(engine, element, whole->class->shape);
+    job_step_in(engine, element);
     if (array_holds_together(array, position))
         leave_the_whole(engine, array, position);
     else
         array->ended[array_element_state(array, position)]--;
     array->cells[position] = CELL_APART;
     g_hash_table_insert(array->apart, GINT_TO_POINTER(position), element);
-    class_join(engine, element, whole->class->shape);
-    job_step_in(engine, element);
     return element;
 }
 
