@@ -29,6 +29,10 @@ Engine *engine_new(Settings *settings, Time now); /* takes its own reference */
 void engine_free(Engine *engine);                 /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
 
+/* A snapshot, which shares only the settings and so may go to another thread. It lacks the actions
+ * that have not been taken, and needs a pass before it is asked about plans or reasons. */
+Engine *engine_copy(const Engine *engine);
+
 /* Time never goes back: an earlier `now` is ignored. */
 void engine_advance(Engine *engine, Time now);
 

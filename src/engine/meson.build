@@ -1,7 +1,7 @@
 engine_dep = declare_dependency(
   link_with: static_library('rota',
-    'array.c', 'booking.c', 'class.c', 'configure.c', 'control.c', 'dependency.c', 'edit.c',
-    'engine.c', 'estimate.c', 'inspect.c', 'job.c', 'lane.c', 'pass.c', 'plan.c', 'priority.c',
+    'array.c', 'booking.c', 'class.c', 'configure.c', 'control.c', 'copy.c', 'dependency.c',
+    'edit.c', 'engine.c', 'estimate.c', 'inspect.c', 'job.c', 'lane.c', 'pass.c', 'plan.c', 'priority.c',
     'promise.c', 'quota.c', 'reasons.c', 'repair.c', 'reserve.c', 'restore.c', 'site.c',
     'calendar/calendar.c', 'calendar/search.c', 'calendar/timeline.c',
     'order/boost.c', 'order/formula.c', 'order/history.c', 'order/order.c', 'order/pie.c',

@@ -141,11 +141,17 @@ static void rebind_classes(Engine *engine)
 
 const Job *site_rebuild(Engine *engine)
 {
-    ShareTree *previous = engine->shares;
-    engine->shares = share_tree_new(engine->settings, engine->now, previous);
-    share_tree_free(previous);
+    ShareTree *old_shares = engine->shares;
+    QueueTree *old_queues = g_steal_pointer(&engine->site.queues);
+    engine->shares = share_tree_new(engine->settings, engine->now);
     site_clear(&engine->site);
     make_site(engine);
+    if (old_shares && old_queues) {
+        share_tree_inherit(engine->shares, old_shares);
+        queue_tree_inherit(engine->site.queues, old_queues);
+    }
+    share_tree_free(old_shares);
+    queue_tree_free(old_queues);
     rebind_classes(engine);
     engine->room_version++;
 

@@ -69,11 +69,20 @@ QueueTree *queue_tree_new(const Settings *settings)
 
 void queue_tree_free(QueueTree *tree)
 {
-    for (guint i = 0; i <= tree->count; i++) {
+    for (guint i = 0; tree && i <= tree->count; i++) {
         g_ptr_array_unref(tree->branches[i].children);
         g_hash_table_unref(tree->branches[i].tenants);
     }
     g_free(tree);
+}
+
+void queue_tree_inherit(QueueTree *tree, const QueueTree *previous)
+{
+    for (const Branch *old = previous->branches; old->spec; old++) {
+        Branch *branch = queue_tree_find(tree, old->spec->name);
+        for (Owed owed = 0; branch && owed < OWED_COUNT; owed++)
+            branch->starved_since[owed] = old->starved_since[owed];
+    }
 }
 
 Branch *queue_tree_branch(QueueTree *tree, const QueueSpec *queue)

@@ -12,7 +12,10 @@ typedef struct Branch Branch; /* a queue */
 typedef struct Tenant Tenant; /* a leaf of the fair-share tree, in one queue */
 
 QueueTree *queue_tree_new(const Settings *settings); /* borrows the settings */
-void queue_tree_free(QueueTree *tree);
+void queue_tree_free(QueueTree *tree);               /* accepts NULL */
+
+/* Takes over the clocks of starvation, by name. */
+void queue_tree_inherit(QueueTree *tree, const QueueTree *previous);
 
 Branch *queue_tree_branch(QueueTree *tree, const QueueSpec *queue);
 Branch *queue_tree_find(QueueTree *tree, const char *name); /* NULL if there is none */

@@ -93,7 +93,7 @@ static double usage_of(const ShareTree *tree, const ShareNode *node)
     return inflated_usage(tree, node) / (1 + tree->growth) + charge;
 }
 
-ShareTree *share_tree_new(const Settings *settings, Time now, ShareTree *previous)
+ShareTree *share_tree_new(const Settings *settings, Time now)
 {
     ShareTree *tree = g_new(ShareTree, 1);
     *tree = (ShareTree){
@@ -116,12 +116,19 @@ ShareTree *share_tree_new(const Settings *settings, Time now, ShareTree *previou
         if (!node->children)
             g_hash_table_insert(tree->leaves, node->name, node);
     }
-    for (guint i = 1; previous && i < previous->nodes->len; i++) {
-        const ShareNode *old = previous->nodes->pdata[i];
-        if (!old->children && usage_of(previous, old) > 0)
-            share_add_usage(tree, share_tree_leaf(tree, old->name), usage_of(previous, old), now);
-    }
     return tree;
+}
+
+void share_tree_inherit(ShareTree *tree, const ShareTree *previous)
+{
+    for (guint i = 1; i < previous->nodes->len; i++) {
+        const ShareNode *old = previous->nodes->pdata[i];
+        if (old->children || (usage_of(previous, old) == 0 && old->inflated_floor == 0))
+            continue;
+        ShareNode *leaf = share_tree_leaf(tree, old->name);
+        share_add_usage(tree, leaf, usage_of(previous, old), tree->now);
+        leaf->inflated_floor = old->inflated_floor / (1 + previous->growth) * (1 + tree->growth);
+    }
 }
 
 void share_tree_free(ShareTree *tree)

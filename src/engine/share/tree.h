@@ -10,9 +10,11 @@
 typedef struct ShareTree ShareTree;
 typedef struct ShareNode ShareNode;
 
-/* Usage is carried over by name from `previous`, which may be NULL; running jobs are not. */
-ShareTree *share_tree_new(const Settings *settings, Time now, ShareTree *previous);
-void share_tree_free(ShareTree *tree); /* accepts NULL */
+ShareTree *share_tree_new(const Settings *settings, Time now); /* borrows the settings */
+void share_tree_free(ShareTree *tree);                         /* accepts NULL */
+
+/* Takes over usage, by name, from a tree at the same time; but not its running jobs. */
+void share_tree_inherit(ShareTree *tree, const ShareTree *previous);
 
 void share_tree_advance(ShareTree *tree, Time now);
 ShareNode *share_tree_leaf(ShareTree *tree, const char *name);
