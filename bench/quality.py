@@ -25,7 +25,8 @@ def row(name: str, ratios: list[float], broken: int) -> list[str]:
 def run(scratch: Path) -> Table:
     ratios, broken = [], []
     for name in LOGS:
-        command = ["rota", "compare", str(plain_log(name, scratch)), "easy", "balanced", "--json"]
+        command = ["rota", "compare", str(plain_log(name, scratch)), "easy", "balanced", "--json",
+                   "--shakes", "0"]
         easy, balanced = json.loads(subprocess.check_output(command))
         ratios.append([balanced[figure] / easy[figure] for figure in FIGURES])
         broken.append(balanced["promises_broken"])

@@ -13,7 +13,7 @@ extern const Command ls_command, history_command, show_command, why_command;
 extern const Command cancel_command, hold_command, release_command, edit_command, rerun_command;
 extern const Command nodes_command, queues_command, shares_command, drain_command, resume_command;
 extern const Command reserve_command, server_command, backup_command, check_command;
-extern const Command sim_command, compare_command, generate_command;
+extern const Command sim_command, compare_command, tune_command, generate_command;
 extern const Command eval_command;
 static const Command help_command;
 
@@ -45,6 +45,7 @@ static const struct {
     {&backup_command, NULL},
     {&sim_command, "Simulate"},
     {&compare_command, NULL},
+    {&tune_command, NULL},
     {&generate_command, NULL},
     {&check_command, "Tools"},
     {&eval_command, NULL},

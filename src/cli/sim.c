@@ -52,33 +52,38 @@ static bool run_sim(Call *call, GError **error)
         !trials_run(trials, call->operands[0], error))
         return false;
 
-    const Trial *trial = trials->trials->pdata[0];
+    const Trial *trial = trial_at(trials, 0);
+    const Experiment *result = &trial->experiment;
     const char *jobs = call_value(call, "jobs");
     if (g_strcmp0(jobs, "-") == 0) {
-        report_jobs(trial->replay, stdout);
-        if (trial->metrics.skipped > 0)
-            say("jobs skipped: %" G_GINT64_FORMAT "; to see why, give --jobs a file",
-                trial->metrics.skipped);
+        report_jobs(result->replay, stdout);
+        if (result->metrics.skipped > 0 || result->metrics.jobs == 0)
+            say("%" G_GINT64_FORMAT " jobs ran and %" G_GINT64_FORMAT
+                " were skipped; to see why, give --jobs a file",
+                result->metrics.jobs, result->metrics.skipped);
         return true;
     }
     if (call_has(call, "json"))
         print_json(trial_json(trial));
     else
         trials_print(trials);
-    return !jobs || write_jobs(trial->replay, jobs, error);
+    return !jobs || write_jobs(result->replay, jobs, error);
 }
 
 const Command sim_command = {
     .name = "sim",
     .operands = "WORKLOAD",
     .summary = "replay a workload on the real engine, in virtual time",
-    .details = "WORKLOAD is an SWF log or JSON Lines, plain or gzipped; - is standard input.\n"
-               "A line of JSON is a job request with its user, submit time and run time:\n\n"
-               "  {\"id\": 1, \"user\": \"ann\", \"submit\": 0, \"runtime\": 95, \"cpus\": 4, "
-               "\"time\": 120}\n\n"
-               "Examples:\n"
-               "  rota sim KTH-SP2.swf.gz --policy easy\n"
-               "  rota sim jobs.jsonl --config rota.yaml --jobs starts.csv",
+    .details =
+        "WORKLOAD is an SWF log, a PBS or Torque accounting log, JSON Lines, or the output of\n"
+        "sacct -P, condor_history -long or rota history --expand --json. It may be gzipped;\n"
+        "- is standard input.\n"
+        "A line of JSON is a job request with its user, submit time and run time:\n\n"
+        "  {\"id\": 1, \"user\": \"ann\", \"submit\": 0, \"runtime\": 95, \"cpus\": 4, "
+        "\"time\": 120}\n\n"
+        "Examples:\n"
+        "  rota sim KTH-SP2.swf.gz --policy easy\n"
+        "  rota sim jobs.jsonl --config rota.yaml --jobs starts.csv",
     .options =
         (const Option[]){
             {"config", 0, "FILE", "settings, as in rota.yaml"},
@@ -109,8 +114,11 @@ static bool add_contender(Trials *trials, const Call *call, const char *name, GE
 static bool run_compare(Call *call, GError **error)
 {
     g_autoptr(Trials) trials = trials_new(call, error);
-    if (!trials)
+    int64_t shakes = SHAKES_DEFAULT;
+    if (!trials || !call_integer(call, "shakes", 0, 1000, &shakes, error))
         return false;
+    trials->shakes = (int)shakes;
+    trials->by_groups = true;
     bool has_preset = call->operand_count == 1;
     for (int i = 1; i < call->operand_count; i++) {
         if (!add_contender(trials, call, call->operands[i], error))
@@ -149,6 +157,7 @@ const Command compare_command = {
         (const Option[]){
             {"config", 0, "FILE", "the settings under which the presets run"},
             OPTION_POOL,
+            {"shakes", 0, "N", "replays with shaken arrivals, for error bars (default: 8)"},
             OPTION_JSON,
             {0},
         },

@@ -3,15 +3,15 @@
 #include "base/json.h"
 #include "cli/output.h"
 #include "formats/settings_file.h"
+#include "formats/user_file.h"
 #include "model/request.h"
 #include "sim/report.h"
-
-#include <unistd.h>
 
 static void trial_free(gpointer data)
 {
     Trial *trial = data;
-    replay_free(trial->replay);
+    experiment_clear(&trial->experiment);
+    g_free(trial->settings_text);
     settings_unref(trial->machine.settings);
     g_free(trial);
 }
@@ -31,6 +31,7 @@ void trials_free(Trials *trials)
     if (!trials)
         return;
     g_ptr_array_unref(trials->trials);
+    grouping_free(trials->grouping);
     workload_free(trials->workload);
     g_free(trials);
 }
@@ -39,8 +40,14 @@ bool trials_add(Trials *trials, const char *label, const char *settings_path, co
                 GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GString) text = settings_path
+                                  ? user_file_read(settings_path, SETTINGS_SIZE_MAX, error)
+                                  : g_string_new(NULL);
+    if (!text)
+        return false;
     Settings *settings =
-        settings_load(settings_path, &(SettingsOptions){.preset = preset}, warnings, error);
+        settings_parse(settings_path ? settings_path : "rota.yaml", text->str, text->len,
+                       &(SettingsOptions){.preset = preset}, warnings, error);
     for (guint i = 0; i < warnings->len; i++)
         say("%s", (const char *)warnings->pdata[i]);
     if (!settings)
@@ -50,122 +57,109 @@ bool trials_add(Trials *trials, const char *label, const char *settings_path, co
     Trial *trial = g_new0(Trial, 1);
     trial->label = label ? label : settings->policy.preset;
     trial->machine.settings = settings;
+    trial->settings_text = g_strdup(text->str);
     g_ptr_array_add(trials->trials, trial);
     return true;
 }
 
-static bool choose_machine(const Trials *trials, Trial *trial, const char *path, GError **error)
+static bool choose_machine(Trials *trials, Trial *trial, const char *path, GError **error)
 {
+    const Workload *workload = trials->workload;
     if (trials->pool_cpus == 0 && trial->machine.settings->nodes->len > 0)
         return true;
-    int64_t cpus = trials->pool_cpus > 0 ? trials->pool_cpus : trials->workload->cpus;
+    int64_t cpus = trials->pool_cpus > 0 ? trials->pool_cpus : workload->cpus;
+    if (cpus == 0 && workload->is_history)
+        cpus = trials->peak_cpus =
+            trials->peak_cpus > 0 ? trials->peak_cpus : workload_peak_cpus(workload);
     if (cpus == 0 || cpus > CPUS_MAX)
         return fail(error, ROTA_ERROR_INVALID,
                     "%s does not say how large the machine is%s: give --cpus N, or a settings file "
                     "with nodes",
-                    path, trials->workload->flat_widths ? " (it has no usable MaxProcs line)" : "");
+                    path,
+                    workload->is_log && !workload->is_history ? " (it has no usable MaxProcs line)"
+                                                              : "");
     trial->machine = machine_pool(trial->machine.settings, cpus);
     return true;
 }
 
-/* ---- The progress bar. It has a thread of its own, so that a replay never reads a clock. ---- */
-
-typedef struct {
-    const GPtrArray *trials;
-    atomic_uint percent_read;
-    atomic_uint rows; /* of the workload; 0 until it is read */
-    GAsyncQueue *stop;
-} Bar;
-
-static unsigned percent_replayed(const GPtrArray *trials, unsigned rows)
-{
-    uint64_t started = 0;
-    for (guint i = 0; i < trials->len; i++)
-        started += atomic_load(&((Trial *)trials->pdata[i])->progress);
-    return (unsigned)(100 * started / rows / MAX(1, trials->len));
-}
-
-static gpointer draw_bar(gpointer data)
-{
-    enum { WIDTH = 40, FIRST_DELAY = 500000, PERIOD = 100000 /* microseconds */ };
-    Bar *bar = data;
-    if (g_async_queue_timeout_pop(bar->stop, FIRST_DELAY))
-        return NULL;
-    do {
-        unsigned rows = atomic_load(&bar->rows);
-        unsigned percent =
-            rows > 0 ? percent_replayed(bar->trials, rows) : atomic_load(&bar->percent_read);
-        g_autofree char *filled = g_strnfill(percent * WIDTH / 100, '#');
-        fprintf(stderr, "\r%-9s [%-*s] %3u%%", rows > 0 ? "replaying" : "reading", WIDTH, filled,
-                percent);
-    } while (!g_async_queue_timeout_pop(bar->stop, PERIOD));
-    fputs("\r\033[K", stderr);
-    return NULL;
-}
-
-/* ---- Running ---- */
-
-typedef struct {
-    const Trials *trials;
-    atomic_uint next;
-} Work;
-
-static gpointer work_off(gpointer data)
-{
-    Work *work = data;
-    for (guint i; (i = atomic_fetch_add(&work->next, 1)) < work->trials->trials->len;) {
-        Trial *trial = work->trials->trials->pdata[i];
-        trial->replay = sim_run(work->trials->workload, &trial->machine, &trial->progress);
-        trial->metrics = metrics_measure(trial->replay);
-    }
-    return NULL;
-}
-
-/* The caller's thread takes part, so a single trial starts none. */
-static void run_side_by_side(const Trials *trials)
-{
-    Work work = {.trials = trials};
-    g_autoptr(GPtrArray) threads = g_ptr_array_new();
-    for (guint i = 1; i < MIN(trials->trials->len, g_get_num_processors()); i++)
-        g_ptr_array_add(threads, g_thread_new("replay", work_off, &work));
-    work_off(&work);
-    for (guint i = 0; i < threads->len; i++)
-        g_thread_join(threads->pdata[i]);
-}
-
-static bool read_and_replay(Trials *trials, const char *workload_path, Bar *bar, GError **error)
+bool trials_read(Trials *trials, const char *workload_path, Bar *bar, GError **error)
 {
     trials->workload = workload_read(workload_path, &bar->percent_read, error);
     if (!trials->workload)
         return false;
     const char *name = g_str_equal(workload_path, "-") ? "standard input" : workload_path;
     for (guint i = 0; i < trials->trials->len; i++)
-        if (!choose_machine(trials, trials->trials->pdata[i], name, error))
+        if (!choose_machine(trials, trial_at(trials, i), name, error))
             return false;
-    atomic_store(&bar->rows, trials->workload->rows);
-    run_side_by_side(trials);
+    return true;
+}
+
+void trials_note_machine(const Trials *trials)
+{
+    if (trials->peak_cpus > 0)
+        say("the machine is a pool of %" G_GINT64_FORMAT
+            " cpus, the most that the log shows busy at "
+            "once; --cpus or a settings file with nodes sets another",
+            trials->peak_cpus);
+}
+
+static bool read_and_replay(Trials *trials, const char *workload_path, GError **error)
+{
+    g_autoptr(Bar) bar = bar_new(workload_path);
+    if (!trials_read(trials, workload_path, bar, error))
+        return false;
+    if (trials->by_groups)
+        trials->grouping = grouping_new(trials->workload);
+    guint count = trials->trials->len;
+    g_autofree Experiment **experiments = g_new(Experiment *, count);
+    for (guint i = 0; i < count; i++) {
+        Trial *trial = trial_at(trials, i);
+        trial->experiment = (Experiment){trials->workload, &trial->machine, trials->grouping,
+                                         trials->shakes, .keeps_replay = true};
+        experiments[i] = &trial->experiment;
+    }
+    atomic_store(&bar->total, (uint64_t)trials->workload->rows * count * (trials->shakes + 1));
+    experiments_run(experiments, count, &bar->done);
     return true;
 }
 
 bool trials_run(Trials *trials, const char *workload_path, GError **error)
 {
-    g_autoptr(GAsyncQueue) stop = g_async_queue_new();
-    Bar bar = {.trials = trials->trials, .stop = stop};
-    bool is_typed = g_str_equal(workload_path, "-") && isatty(STDIN_FILENO);
-    GThread *drawing =
-        isatty(STDERR_FILENO) && !is_typed ? g_thread_new("progress", draw_bar, &bar) : NULL;
-    bool done = read_and_replay(trials, workload_path, &bar, error);
-    if (drawing) {
-        g_async_queue_push(stop, &bar);
-        g_thread_join(drawing);
+    if (!read_and_replay(trials, workload_path, error))
+        return false;
+    trials_note_machine(trials);
+    return true;
+}
+
+static json_t *groups_json(const Experiment *experiment, Axis axis)
+{
+    const Grouping *grouping = experiment->grouping;
+    json_t *list = json_array();
+    for (guint i = grouping->first[axis]; i < grouping->first[axis + 1]; i++) {
+        const GroupMetrics *group = &experiment->groups[i];
+        if (group->jobs == 0)
+            continue;
+        json_t *deviation =
+            experiment->shakes > 0 ? json_real(experiment->group_deviations[i]) : json_null();
+        json_array_append_new(
+            list, json_pack("{so sI sf so sf sf}", "name", text_to_json(grouping->names->pdata[i]),
+                            "jobs", (json_int_t)group->jobs, "mean_wait", group->mean_wait,
+                            "mean_wait_deviation", deviation, "max_wait", group->max_wait,
+                            "mean_bounded_slowdown", group->mean_bounded_slowdown));
     }
-    return done;
+    return list;
 }
 
 json_t *trial_json(const Trial *trial)
 {
+    static const char *const axis_keys[AXIS_COUNT] = {"by_width", "by_length", "by_user"};
+    const Experiment *experiment = &trial->experiment;
     json_t *report = json_pack("{so ss}", "name", text_to_json(trial->label), "policy",
                                trial->machine.settings->policy.preset);
-    json_object_update_new(report, report_json(trial->replay, &trial->metrics));
+    json_object_update_new(report, report_json(experiment->replay, &experiment->metrics));
+    if (experiment->shakes > 0)
+        json_object_set_new(report, "deviation", figures_json(&experiment->deviation));
+    for (Axis axis = 0; axis < AXIS_COUNT && experiment->grouping; axis++)
+        json_object_set_new(report, axis_keys[axis], groups_json(experiment, axis));
     return report;
 }

@@ -1,9 +1,10 @@
-/* trial.h - what `rota sim` and `rota compare` share: replays set up from the command line, run
+/* trial.h - what `rota sim`, `compare` and `tune` share: replays set up from the command line, run
  * side by side, and shown. */
 #pragma once
 
 #include "cli/command.h"
-#include "sim/metrics.h"
+#include "cli/trial_bar.h"
+#include "sim/experiment.h"
 
 #include <jansson.h>
 
@@ -16,16 +17,24 @@
 typedef struct {
     const char *label; /* borrowed */
     Machine machine;   /* the trial holds a reference to its settings */
-    atomic_uint progress;
-    Replay *replay;
-    Metrics metrics;
+    char *settings_text;
+    Experiment experiment;
 } Trial;
 
 typedef struct {
     int64_t pool_cpus; /* from --cpus; else 0 */
+    int shakes;
+    bool by_groups;
     Workload *workload;
+    Grouping *grouping; /* if `by_groups` */
+    int64_t peak_cpus;  /* if the machine's size had to be taken from it; else 0 */
     GPtrArray *trials;
 } Trials;
+
+static inline Trial *trial_at(const Trials *trials, guint place)
+{
+    return trials->trials->pdata[place];
+}
 
 Trials *trials_new(const Call *call, GError **error);
 void trials_free(Trials *trials); /* accepts NULL */
@@ -35,6 +44,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trials, trials_free)
 bool trials_add(Trials *trials, const char *label, const char *settings_path, const char *preset,
                 GError **error);
 
+/* Reads the workload, and settles each trial's machine. */
+bool trials_read(Trials *trials, const char *workload_path, Bar *bar, GError **error);
+
+/* Says so if a machine's size was worked out from the log. For when the bar is gone. */
+void trials_note_machine(const Trials *trials);
+
 /* Reads the workload and replays it in each trial, with a progress bar on a terminal. */
 bool trials_run(Trials *trials, const char *workload_path, GError **error);
 
@@ -42,3 +57,6 @@ json_t *trial_json(const Trial *trial);
 
 /* A column for each trial, and below it what was skipped or changed. */
 void trials_print(const Trials *trials);
+
+/* " ±3%", always as wide. */
+ShortText deviation_text(double value, double deviation);

@@ -1,74 +1,124 @@
 /* trial_print.c - the results of trials, for people. */
-#include "base/json.h"
 #include "base/text.h"
 #include "cli/table.h"
 #include "cli/trial.h"
+#include "sim/report.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 
-static void add_count(Table *table, const json_t *value)
+#define NO_DEVIATION "      "
+
+ShortText deviation_text(double value, double deviation)
 {
-    table_addf(table, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+    double percent = value > 0 ? 100 * deviation / value : 0;
+    ShortText out = {NO_DEVIATION};
+    if (percent >= 0.5)
+        g_snprintf(out.text, sizeof out.text, "%*s±%.0f%%", 1 + (percent < 9.5) + (percent < 99.5),
+                   "", MIN(percent, 999));
+    return out;
 }
 
-static void add_number(Table *table, const json_t *value)
+static void add_cell(Table *table, const Trials *trials, const char *text, double value,
+                     double deviation)
 {
-    table_addf(table, "%.2f", json_number_value(value));
+    table_addf(table, "%s%s", text,
+               trials->shakes > 0 ? deviation_text(value, deviation).text : "");
 }
 
-static void add_percent(Table *table, const json_t *value)
+static void add_bare_row(Table *table, const Trials *trials, const char *label)
 {
-    table_addf(table, "%.1f%%", 100 * json_number_value(value));
+    table_add(table, label);
+    for (guint i = 0; i < trials->trials->len; i++)
+        table_add(table, "");
 }
 
-/* In no more than two units. */
-static void add_duration(Table *table, const json_t *value)
+static void add_heading(Table *table, const Trials *trials, const char *heading)
 {
-    double exact = json_number_value(value) * SECOND;
-    Duration grain = exact >= DAY ? HOUR : exact >= HOUR ? MINUTE : exact >= MINUTE ? SECOND : 10;
-    table_add(table, duration_text(llround(exact / (double)grain) * grain).text);
+    add_bare_row(table, trials, "");
+    add_bare_row(table, trials, heading);
 }
 
-/* The table shows what the JSON has, so that the two cannot differ. */
-static const struct {
-    const char *label, *key;
-    void (*add)(Table *table, const json_t *value);
-} figures[] = {
-    {"cpus", "cpus", add_count},
-    {"jobs run", "jobs", add_count},
-    {"jobs skipped", "skipped", add_count},
-    {"mean wait", "mean_wait", add_duration},
-    {"99th percentile wait", "p99_wait", add_duration},
-    {"longest wait", "max_wait", add_duration},
-    {"mean wait of wide jobs", "wide_mean_wait", add_duration},
-    {"mean bounded slowdown", "mean_bounded_slowdown", add_number},
-    {"utilization", "utilization", add_percent},
-    {"makespan", "makespan", add_duration},
-    {"promises made", "promises_made", add_count},
-    {"promises broken", "promises_broken", add_count},
-};
-
-static void print_figures(const GPtrArray *trials)
+static GArray *lines_of(const Experiment *experiment, bool recorded)
 {
-    g_autofree Column *columns = g_new(Column, trials->len + 1);
+    return recorded ? report_recorded_lines(&experiment->metrics.recorded)
+                    : report_lines(experiment->replay, &experiment->metrics);
+}
+
+static void add_lines(Table *table, const Trials *trials, bool recorded)
+{
+    g_autoptr(GArray) first = lines_of(&trial_at(trials, 0)->experiment, recorded);
+    for (guint row = 0; row < first->len; row++) {
+        table_addf(table, "%s%s", recorded ? "  " : "",
+                   g_array_index(first, ReportLine, row).label);
+        for (guint i = 0; i < trials->trials->len; i++) {
+            const Experiment *experiment = &trial_at(trials, i)->experiment;
+            g_autoptr(GArray) lines = lines_of(experiment, recorded);
+            const ReportLine *line = &g_array_index(lines, ReportLine, row);
+            const Figure *figure = line->figure;
+            add_cell(table, trials, line->text.text,
+                     figure ? figure_of(&experiment->metrics, figure) : 0,
+                     figure ? figure_of(&experiment->deviation, figure) : 0);
+        }
+    }
+}
+
+static void add_group(Table *table, const Trials *trials, guint group)
+{
+    int64_t jobs = 0;
+    for (guint i = 0; i < trials->trials->len; i++)
+        jobs = MAX(jobs, trial_at(trials, i)->experiment.groups[group].jobs);
+    if (jobs == 0)
+        return;
+    table_addf(table, "  %s (%" PRId64 ")", (const char *)trials->grouping->names->pdata[group],
+               jobs);
+    for (guint i = 0; i < trials->trials->len; i++) {
+        const Experiment *experiment = &trial_at(trials, i)->experiment;
+        const GroupMetrics *metrics = &experiment->groups[group];
+        add_cell(table, trials,
+                 metrics->jobs > 0 ? figure_text(UNIT_SECONDS, metrics->mean_wait).text : "-",
+                 metrics->mean_wait, experiment->group_deviations[group]);
+    }
+}
+
+static void add_groups(Table *table, const Trials *trials, Axis axis)
+{
+    enum { USERS_SHOWN = 6 };
+    static const char *const headings[AXIS_COUNT] = {"mean wait by width (jobs)",
+                                                     "mean wait by run time", "mean wait by user"};
+    guint first = trials->grouping->first[axis], end = trials->grouping->first[axis + 1];
+    guint shown = axis == BY_USER ? MIN(end, first + USERS_SHOWN) : end;
+    add_heading(table, trials, headings[axis]);
+    for (guint group = first; group < shown; group++)
+        add_group(table, trials, group);
+    g_autofree char *rest = g_strdup_printf("  %u more in --json", end - shown);
+    if (shown < end)
+        add_bare_row(table, trials, rest);
+}
+
+static void print_figures(const Trials *trials)
+{
+    guint count = trials->trials->len;
+    g_autofree Column *columns = g_new(Column, count + 1);
     g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(json_t) reports = json_array();
     columns[0] = (Column){"", COLUMN_LEFT};
-    for (guint i = 0; i < trials->len; i++) {
-        const Trial *trial = trials->pdata[i];
-        g_ptr_array_add(labels, text_printable(trial->label));
+    for (guint i = 0; i < count; i++) {
+        g_autofree char *label = text_printable(trial_at(trials, i)->label);
+        g_ptr_array_add(labels, g_strconcat(label, trials->shakes > 0 ? NO_DEVIATION : "", NULL));
         columns[i + 1] = (Column){labels->pdata[i], COLUMN_RIGHT};
-        json_array_append_new(reports, trial_json(trial));
     }
-    g_autoptr(Table) table = table_new(columns, trials->len + 1);
-    for (size_t row = 0; row < G_N_ELEMENTS(figures); row++) {
-        table_add(table, figures[row].label);
-        for (guint i = 0; i < trials->len; i++)
-            figures[row].add(table, json_object_get(json_array_get(reports, i), figures[row].key));
+    g_autoptr(Table) table = table_new(columns, count + 1);
+    add_lines(table, trials, false);
+    if (trial_at(trials, 0)->experiment.metrics.recorded.jobs > 0) {
+        add_heading(table, trials, "against the log's own starts");
+        add_lines(table, trials, true);
     }
+    for (Axis axis = 0; axis < AXIS_COUNT && trials->grouping; axis++)
+        add_groups(table, trials, axis);
     table_print(table);
+    if (trials->shakes > 0)
+        printf("\n± is the standard deviation over %d replays, with arrivals slightly shaken.\n",
+               trials->shakes + 1);
 }
 
 static void describe_entries(GString *text, const Tally *tally, bool skips)
@@ -103,7 +153,8 @@ static void print_tallies(const GPtrArray *trials)
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     bool all_same = true;
     for (guint i = 0; i < trials->len; i++) {
-        g_ptr_array_add(texts, describe_tally(&((Trial *)trials->pdata[i])->replay->tally));
+        g_ptr_array_add(texts,
+                        describe_tally(&((Trial *)trials->pdata[i])->experiment.replay->tally));
         all_same &= g_str_equal(texts->pdata[i], texts->pdata[0]);
     }
     for (guint i = 0; i < (all_same ? 1 : trials->len); i++) {
@@ -118,6 +169,6 @@ static void print_tallies(const GPtrArray *trials)
 
 void trials_print(const Trials *trials)
 {
-    print_figures(trials->trials);
+    print_figures(trials);
     print_tallies(trials->trials);
 }

@@ -110,6 +110,19 @@ bool line_reader_next(LineReader *reader, Line *line)
     return true;
 }
 
+Line line_reader_peek(LineReader *reader, size_t least)
+{
+    while (reader->end - reader->start < least && !reader->drained)
+        refill(reader);
+    return (Line){reader->buffer + reader->start, reader->end - reader->start, reader->number + 1};
+}
+
+void line_reader_skip(LineReader *reader, size_t length)
+{
+    for (size_t stop = reader->start + length; reader->start < stop; reader->start++)
+        reader->number += reader->buffer[reader->start] == '\n';
+}
+
 bool line_reader_finish(const LineReader *reader, GError **error)
 {
     return !reader->fault || fail(error, ROTA_ERROR_INVALID, "%s:%zu: %s", reader->name,

@@ -26,6 +26,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineReader, line_reader_free)
 bool line_reader_next(LineReader *reader, Line *line);
 bool line_reader_finish(const LineReader *reader, GError **error);
 
+/* For a format that is not made of lines: what has not been read yet, with a NUL after it. It is
+ * shorter than `least` only at the end of the file, and lasts until the next call. Its `number` is
+ * that of the line on which it begins. */
+Line line_reader_peek(LineReader *reader, size_t least);
+void line_reader_skip(LineReader *reader, size_t length); /* no more than was peeked at */
+
 /* Puts "FILE:LINE: " for the latest line in front of `error`. Always false. */
 bool line_reader_blame(const LineReader *reader, GError **error);
 

@@ -9,6 +9,7 @@
 enum {
     FIELD_ID = 1,
     FIELD_SUBMIT = 2,
+    FIELD_WAIT = 3,
     FIELD_RUNTIME = 4,
     FIELD_ALLOCATED = 5,
     FIELD_REQUESTED = 8,
@@ -21,15 +22,14 @@ enum {
 static const char *const number_names[FIELDS_NEEDED + 1] = {
     [FIELD_ID] = "job number",
     [FIELD_SUBMIT] = "submit time",
+    [FIELD_WAIT] = "wait time",
     [FIELD_RUNTIME] = "run time",
     [FIELD_ALLOCATED] = "allocated processors",
     [FIELD_REQUESTED] = "requested processors",
     [FIELD_ESTIMATE] = "requested time",
 };
 
-static const Reason no_runtime = {"no_runtime", "had no run time", true};
 static const Reason no_width = {"no_width", "had no processor count", true};
-static const Reason no_submit = {"no_submit", "had no submit time", true};
 static const Reason width_assumed = {
     "width_assumed", "had no request for processors, and take what they got for one", false};
 static const Reason limit_assumed = {"limit_assumed",
@@ -106,9 +106,9 @@ static bool add_record(Workload *workload, const Record *record, GError **error)
     const int64_t *field = record->numbers;
     int64_t width = field[FIELD_REQUESTED] > 0 ? field[FIELD_REQUESTED] : field[FIELD_ALLOCATED];
     int64_t limit = field[FIELD_ESTIMATE] > 0 ? field[FIELD_ESTIMATE] : field[FIELD_RUNTIME];
-    const Reason *dropped = field[FIELD_RUNTIME] <= 0 ? &no_runtime
+    const Reason *dropped = field[FIELD_RUNTIME] <= 0 ? &workload_no_runtime
                             : width <= 0              ? &no_width
-                            : field[FIELD_SUBMIT] < 0 ? &no_submit
+                            : field[FIELD_SUBMIT] < 0 ? &workload_no_submit
                                                       : NULL;
     if (dropped) {
         tally_add(&workload->tally, dropped, 1);
@@ -135,6 +135,8 @@ static bool add_record(Workload *workload, const Record *record, GError **error)
     WorkloadJob job = {
         .id = id,
         .submit = field[FIELD_SUBMIT] * SECOND,
+        .recorded_wait = field[FIELD_WAIT] < 0 ? NOT_RECORDED
+                                               : MIN(field[FIELD_WAIT], TIME_MAX / SECOND) * SECOND,
         .runtime = MIN(field[FIELD_RUNTIME], TIME_MAX / SECOND) * SECOND,
     };
     return workload_add(workload, job, &shape, error);
@@ -157,17 +159,18 @@ static bool recognises(const char *first_line)
     return *first_line == ';' || *first_line == '-' || is_digit(*first_line);
 }
 
-static bool read_line(Workload *workload, LineReader *reader, const Line *line, GError **error)
+static bool read_line(Reading *reading, const Line *line, GError **error)
 {
+    Workload *workload = reading->workload;
     char *text = skip_blanks(line->text);
-    workload->flat_widths = true;
+    workload->is_log = true;
     if (*text == ';') {
         read_header(workload, text + 1);
         return true;
     }
     Record record = {0};
     return (read_record(text, &record, error) && add_record(workload, &record, error)) ||
-           line_reader_blame(reader, error);
+           line_reader_blame(reading->lines, error);
 }
 
 const WorkloadFormat swf_format = {

@@ -49,6 +49,8 @@ static uint32_t intern_shape(Workload *workload, const Shape *shape)
 bool workload_add(Workload *workload, WorkloadJob job, const Shape *shape, GError **error)
 {
     job.id = g_string_chunk_insert(workload->strings, job.id);
+    if (job.name)
+        job.name = g_string_chunk_insert_const(workload->strings, job.name);
     job.shape = intern_shape(workload, shape);
     g_array_append_val(workload->jobs, job);
     workload->rows += workload_job_rows(&job);
@@ -64,8 +66,18 @@ static int by_submit(gconstpointer a, gconstpointer b)
     return (first > second) - (first < second);
 }
 
+static int by_submit_then_id(gconstpointer a, gconstpointer b)
+{
+    int order = by_submit(a, b);
+    return order ? order : strverscmp(((const WorkloadJob *)a)->id, ((const WorkloadJob *)b)->id);
+}
+
 static void sort_jobs(Workload *workload)
 {
+    if (workload->is_history) {
+        g_array_sort(workload->jobs, by_submit_then_id);
+        return;
+    }
     int64_t misplaced = 0;
     Time latest = 0;
     for (guint i = 0; i < workload->jobs->len; i++) {
@@ -162,4 +174,89 @@ bool workload_finish(Workload *workload, size_t *line, GError **error)
             return false;
     }
     return true;
+}
+
+static int by_new_submit(gconstpointer a, gconstpointer b, gpointer submits)
+{
+    Time first = ((Time *)submits)[*(const guint *)a],
+         second = ((Time *)submits)[*(const guint *)b];
+    return (first > second) - (first < second);
+}
+
+/* `places` has each job's new place from 1, or 0. */
+static JobDetails *details_moved(const JobDetails *source, const guint *places)
+{
+    JobDetails *details =
+        g_memdup2(source, sizeof *source + source->after_count * sizeof *source->after);
+    details->after_count = 0;
+    for (size_t i = 0; i < source->after_count; i++) {
+        WorkloadDependency after = source->after[i];
+        after.on.parent.id = places[after.on.parent.id - 1];
+        if (after.on.parent.id > 0)
+            details->after[details->after_count++] = after;
+    }
+    return details;
+}
+
+Workload *workload_retimed(const Workload *source, const Time *submits)
+{
+    g_autoptr(GArray) order = g_array_sized_new(FALSE, FALSE, sizeof(guint), source->jobs->len);
+    for (guint i = 0; i < source->jobs->len; i++)
+        if (submits[i] != TIME_NEVER)
+            g_array_append_val(order, i);
+    g_array_sort_with_data(order, by_new_submit, (gpointer)submits); /* stable */
+
+    Workload *workload = workload_new();
+    g_ptr_array_unref(workload->shapes);
+    workload->shapes = g_ptr_array_ref(source->shapes);
+    workload->is_log = source->is_log;
+    g_array_set_size(workload->jobs, order->len);
+    g_autofree guint *places = g_new0(guint, source->jobs->len);
+    for (guint i = 0; i < order->len; i++) {
+        guint old = g_array_index(order, guint, i);
+        places[old] = i + 1;
+        WorkloadJob job = *workload_job(source, old);
+        job.submit = submits[old];
+        job.first_row = workload->rows;
+        if (job.details)
+            job.details = details_moved(job.details, places);
+        workload->rows += workload_job_rows(&job);
+        g_array_index(workload->jobs, WorkloadJob, i) = job;
+    }
+    return workload;
+}
+
+typedef struct {
+    Time time;
+    int64_t cpus;
+} Step;
+
+/* Ends go before the starts of the same instant. */
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    const Step *first = a, *second = b;
+    if (first->time != second->time)
+        return first->time < second->time ? -1 : 1;
+    return (first->cpus > second->cpus) - (first->cpus < second->cpus);
+}
+
+int64_t workload_peak_cpus(const Workload *workload)
+{
+    g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(Step));
+    for (guint i = 0; i < workload->jobs->len; i++) {
+        const WorkloadJob *job = workload_job(workload, i);
+        if (job->recorded_wait == NOT_RECORDED)
+            continue;
+        Time start = job->submit + job->recorded_wait;
+        int64_t cpus = MIN(shape_total_cpus(workload->shapes->pdata[job->shape]), G_MAXINT32);
+        g_array_append_vals(steps, ((Step[]){{start, cpus}, {start + MAX(job->runtime, 1), -cpus}}),
+                            2);
+    }
+    g_array_sort(steps, by_time);
+    int64_t busy = 0, peak = 0;
+    for (guint i = 0; i < steps->len; i++) {
+        busy += g_array_index(steps, Step, i).cpus;
+        peak = MAX(peak, busy);
+    }
+    return peak;
 }

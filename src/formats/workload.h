@@ -29,22 +29,27 @@ typedef struct {
     WorkloadDependency after[];
 } JobDetails;
 
+#define NOT_RECORDED INT64_C(-1)
+
 typedef struct {
-    const char *id; /* as the file has it; not always unique */
+    const char *id;   /* as the file has it; not always unique */
+    const char *name; /* or NULL */
     Time submit;
-    Duration runtime;    /* may pass the limit */
-    JobDetails *details; /* or NULL */
-    uint32_t shape;      /* index into `shapes` */
-    uint32_t first_row;  /* of a table that has a row for each job or element, in order */
+    Duration recorded_wait; /* how long it waited where the log was made; or NOT_RECORDED */
+    Duration runtime;       /* may pass the limit */
+    JobDetails *details;    /* or NULL */
+    uint32_t shape;         /* index into `shapes` */
+    uint32_t first_row;     /* of a table that has a row for each job or element, in order */
 } WorkloadJob;
 
 typedef struct {
     GArray *jobs;      /* WorkloadJob, in submit order, then in the order of the file */
     GPtrArray *shapes; /* Shape, each once, as asked for: before admission */
     uint32_t rows;
-    int64_t cpus;     /* of the machine that the log is from; 0 if it does not say */
-    bool flat_widths; /* the format counts a job's cpus, but not its nodes */
-    Tally tally;      /* what the reader dropped or changed */
+    int64_t cpus;    /* of the machine that the log is from; 0 if it does not say */
+    bool is_log;     /* of a real site, whose nodes and queues may not be those of the replay */
+    bool is_history; /* a log that is not in submit order, but whose ids are */
+    Tally tally;     /* what the reader dropped or changed */
 
     GStringChunk *strings;
     GHashTable *shape_places; /* Shape to its index + 1 */
@@ -53,6 +58,13 @@ typedef struct {
 /* Reads a file, or standard input for "-", plain or gzipped. The format is told by the content.
  * `percent` says how far it is, for another thread to read. */
 Workload *workload_read(const char *path, atomic_uint *percent, GError **error);
+
+/* The same jobs with other submit times, one for each; TIME_NEVER leaves a job out, along with
+ * dependencies on it. No job may come before its parent. `source` must outlive the result. */
+Workload *workload_retimed(const Workload *source, const Time *submits);
+
+/* The most cpus that were busy at once by the log's own start times; 0 if it has none. */
+int64_t workload_peak_cpus(const Workload *workload);
 
 void workload_free(Workload *workload); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
@@ -83,7 +95,7 @@ static inline int64_t workload_job_index(const WorkloadJob *job, uint32_t positi
 
 Workload *workload_new(void);
 
-/* Copies the id and the shape, and takes the details even if it fails. */
+/* Copies the id, the name and the shape, and takes the details even if it fails. */
 bool workload_add(Workload *workload, WorkloadJob job, const Shape *shape, GError **error);
 
 /* Once all are added: puts the jobs in order, numbers their rows and finds their parents. On

@@ -1,5 +1,7 @@
-/* workload_json.c - workloads as JSON Lines: a request on each, with the keys of `own_keys`. */
+/* workload_json.c - workloads in JSON, as lines or as one list. A job is a request with the keys of
+ * `own_keys`, or a job as `rota history --json` prints it. */
 #include "formats/decimal.h"
+#include "formats/history/history.h"
 #include "formats/request_json.h"
 #include "formats/workload_format.h"
 
@@ -117,13 +119,15 @@ static JobDetails *details_new(const Request *request, const GArray *after, int 
 
 static bool add_object(Workload *workload, json_t *object, size_t line, GError **error)
 {
+    if (json_object_get(object, "submitted"))
+        return history_add_own(workload, object, error);
     g_autoptr(GArray) after = g_array_new(FALSE, FALSE, sizeof(WorkloadDependency));
     if (!take_dependencies(workload, object, after, error))
         return false;
 
     /* A misspelt key is the better message, so the request has its say before `submit` is missed.
      */
-    WorkloadJob job = {0};
+    WorkloadJob job = {.recorded_wait = NOT_RECORDED};
     read_seconds(object, "submit", TIME_MAX, &job.submit, NULL);
     g_autoptr(Request) request = request_from_json(object, own_keys, job.submit, error);
     int exit_code;
@@ -143,24 +147,114 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
     if (!shape.user)
         return false;
     shape.submitted_from = 0; /* it is an id of a live queue */
+    job.name = request->name;
     job.details = details_new(request, after, exit_code, line);
     return workload_add(workload, job, &shape, error);
 }
 
 static bool recognises(const char *first_line)
 {
-    return *first_line == '{' || *first_line == '[';
+    return *first_line == '{';
 }
 
-static bool read_line(Workload *workload, LineReader *reader, const Line *line, GError **error)
+static bool read_line(Reading *reading, const Line *line, GError **error)
 {
-    g_autoptr(json_t) object = json_line_parse(reader, line, error);
-    return object &&
-           (add_object(workload, object, line->number, error) || line_reader_blame(reader, error));
+    g_autoptr(json_t) object = json_line_parse(reading->lines, line, error);
+    return object && (add_object(reading->workload, object, line->number, error) ||
+                      line_reader_blame(reading->lines, error));
 }
 
 const WorkloadFormat json_workload_format = {
-    .description = "JSON Lines, with one {...} on each line",
+    .description = "JSON, with one {...} on each line or in a list",
     .recognises = recognises,
     .read_line = read_line,
 };
+
+/* ---- Lists ---- */
+
+/* Skips blanks and byte-order marks, and returns the character after them; NUL at the end. */
+static char next_character(LineReader *lines)
+{
+    for (;;) {
+        Line rest = line_reader_peek(lines, 3);
+        size_t blanks =
+            g_str_has_prefix(rest.text, "\xef\xbb\xbf") ? 3 : strspn(rest.text, " \t\r\n");
+        if (blanks == 0)
+            return *rest.text;
+        line_reader_skip(lines, blanks);
+    }
+}
+
+static bool take_character(LineReader *lines, char wanted)
+{
+    if (next_character(lines) != wanted)
+        return false;
+    line_reader_skip(lines, 1);
+    return true;
+}
+
+/* jansson reads a value whole, so it is given more and more of the file until that holds one. */
+static json_t *take_object(LineReader *lines, GError **error)
+{
+    if (next_character(lines) != '{') {
+        set_error(error, ROTA_ERROR_INVALID, "expected a job, as {...}");
+        return NULL;
+    }
+    for (size_t least = 4096;; least *= 4) {
+        Line rest = line_reader_peek(lines, least);
+        json_error_t fault;
+        json_t *object = json_loadb(rest.text, rest.length,
+                                    JSON_DISABLE_EOF_CHECK | JSON_REJECT_DUPLICATES, &fault);
+        if (object) {
+            line_reader_skip(lines, (size_t)fault.position);
+            return object;
+        }
+        if (rest.length < least || least >= LINE_LENGTH_MAX) {
+            line_reader_skip(lines, MIN((size_t)fault.position, rest.length));
+            set_error(error, ROTA_ERROR_INVALID, "%s", fault.text);
+            return NULL;
+        }
+    }
+}
+
+static bool read_list(Reading *reading, GError **error)
+{
+    LineReader *lines = reading->lines;
+    if (take_character(lines, ']'))
+        return true;
+    for (size_t count = 1;; count++) {
+        g_autoptr(json_t) object = take_object(lines, error);
+        if (!object ||
+            !add_object(reading->workload, object, line_reader_peek(lines, 0).number, error)) {
+            g_prefix_error(error, "job %zu of the list: ", count);
+            return false;
+        }
+        if (count % 4096 == 0)
+            reading_show_progress(reading);
+        if (!take_character(lines, ','))
+            return take_character(lines, ']') ||
+                   fail(error, ROTA_ERROR_INVALID,
+                        "expected ',' or ']' after job %zu of the list: is the file cut short?",
+                        count);
+    }
+}
+
+bool json_list_follows(LineReader *lines)
+{
+    return next_character(lines) == '[';
+}
+
+/* Several lists may have been joined end to end. */
+bool json_list_read(Reading *reading, GError **error)
+{
+    LineReader *lines = reading->lines;
+    bool done = true;
+    while (done && take_character(lines, '['))
+        done = read_list(reading, error);
+    if (done && line_reader_peek(lines, 1).length > 0)
+        done = fail(error, ROTA_ERROR_INVALID, "there is more after the list of jobs: remove it");
+    if (!done)
+        g_prefix_error(error, "%s:%zu: ", line_reader_name(lines),
+                       line_reader_peek(lines, 0).number);
+    return done && line_reader_finish(lines, error);
+}

@@ -6,6 +6,9 @@ static const Reason too_wide = {"too_wide", "were wider than the machine", true}
 static const Reason refused = {"refused", "were refused by the settings", true};
 static const Reason rounded_up = {"rounded_up", "got more cpus, to spread evenly over nodes",
                                   false};
+static const Reason queue_unknown = {
+    "queue_unknown", "were in a queue that the settings lack, and went to the default one", false};
+static const Reason gpus_ignored = {"gpus_ignored", "had GPUs, which a pool does not count", false};
 
 Machine machine_pool(Settings *settings, int64_t cpus)
 {
@@ -41,19 +44,49 @@ static void flatten(Shape *shape)
 {
     shape->cpus *= shape->nodes;
     shape->mem = shape->mem > BYTES_MAX / shape->nodes ? BYTES_MAX : shape->mem * shape->nodes;
+    shape->gpus = (int32_t)MIN((int64_t)shape->gpus * shape->nodes, G_MAXINT32);
     shape->nodes = 1;
 }
 
-/* Over the fewest equal parts that fit. If none do, the shape stays as it is, to be refused. */
+static int64_t part_of(int64_t total, int64_t parts)
+{
+    return (total + parts - 1) / parts;
+}
+
+static bool has_room(const GArray *node_cpus, int64_t nodes, int64_t cpus_on_each)
+{
+    return nodes <= node_cpus->len && cpus_on_each <= g_array_index(node_cpus, int64_t, nodes - 1);
+}
+
+/* Over the fewest equal parts that fit. If none do, the shape is left whole, to be refused. */
 static void spread(Shape *shape, const GArray *node_cpus)
 {
+    flatten(shape);
     for (guint nodes = 1; nodes <= node_cpus->len; nodes++) {
-        int64_t part = (shape->cpus + nodes - 1) / nodes;
-        if (part <= g_array_index(node_cpus, int64_t, nodes - 1)) {
-            shape->cpus = part;
+        if (has_room(node_cpus, nodes, part_of(shape->cpus, nodes))) {
+            shape->cpus = part_of(shape->cpus, nodes);
+            shape->mem = part_of(shape->mem, nodes);
+            shape->gpus = (int32_t)part_of(shape->gpus, nodes);
             shape->nodes = (int32_t)nodes;
             return;
         }
+    }
+}
+
+/* A log's jobs were made for another site, and are bent to this one rather than refused. */
+static void adapt(const Fitter *fitter, Shape *shape, const Reason **changes)
+{
+    int64_t asked = shape_total_cpus(shape);
+    if (shape->queue && !settings_queue(fitter->machine->settings, shape->queue)) {
+        shape->queue = NULL;
+        *changes++ = &queue_unknown;
+    }
+    if (fitter->machine->is_pool && shape->gpus > 0) {
+        shape->gpus = 0;
+        *changes = &gpus_ignored;
+    } else if (!has_room(fitter->node_cpus, shape->nodes, shape->cpus)) {
+        spread(shape, fitter->node_cpus);
+        *changes = shape_total_cpus(shape) > asked ? &rounded_up : NULL;
     }
 }
 
@@ -69,14 +102,15 @@ static Fitted fit_shape(const Fitter *fitter, Shape shape)
         };
     if (fitter->machine->is_pool)
         flatten(&shape);
-    else if (fitter->workload->flat_widths)
-        spread(&shape, fitter->node_cpus);
-    const Reason *change = shape_total_cpus(&shape) > asked ? &rounded_up : NULL;
+    Fitted fitted = {0};
+    if (fitter->workload->is_log)
+        adapt(fitter, &shape, fitted.changes);
 
     g_autoptr(GError) error = NULL;
     if (!admit_shape(fitter->admission, &shape, NULL, &error))
         return (Fitted){.reason = &refused, .refusal = g_strdup(error->message)};
-    return (Fitted){.shape = shape_copy(&shape), .reason = change};
+    fitted.shape = shape_copy(&shape);
+    return fitted;
 }
 
 static void clear_fitted(gpointer fitted)

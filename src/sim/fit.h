@@ -16,9 +16,10 @@ int64_t machine_cpus(const Machine *machine);
 
 /* One of the workload's shapes, as the machine takes it. */
 typedef struct {
-    Shape *shape;         /* after admission; NULL if it was refused */
-    const Reason *reason; /* why it was refused or changed; or NULL */
-    char *refusal;        /* in admission's words */
+    Shape *shape;             /* after admission; NULL if it was refused */
+    const Reason *reason;     /* why it was refused; or NULL */
+    char *refusal;            /* in admission's words */
+    const Reason *changes[3]; /* up to the first NULL */
 } Fitted;
 
 /* A Fitted for each of the workload's shapes. Unref it. */

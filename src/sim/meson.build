@@ -2,7 +2,7 @@ sim_needs = [engine_dep, formats_dep]
 
 sim_dep = declare_dependency(
   link_with: static_library('sim',
-    'fit.c', 'generate.c', 'metrics.c', 'report.c', 'sim.c',
+    'experiment.c', 'fit.c', 'generate.c', 'groups.c', 'metrics.c', 'report.c', 'sim.c', 'tune.c',
     dependencies: sim_needs,
   ),
   dependencies: sim_needs,

@@ -1,14 +1,67 @@
 #include "sim/metrics.h"
 
 #include "base/heap.h"
+#include "base/text.h"
+
+#include <math.h>
 
 #define SLOWDOWN_BOUND (10 * SECOND)
+
+#define FIGURE(member, label, unit)                                                                \
+    {                                                                                              \
+#member, label, unit, offsetof(Metrics, member)                                            \
+    }
+const Figure figures[FIGURE_COUNT] = {
+    FIGURE(mean_wait, "mean wait", UNIT_SECONDS),
+    FIGURE(p99_wait, "99th percentile wait", UNIT_SECONDS),
+    FIGURE(max_wait, "longest wait", UNIT_SECONDS),
+    FIGURE(wide_mean_wait, "mean wait of wide jobs", UNIT_SECONDS),
+    FIGURE(mean_bounded_slowdown, "mean bounded slowdown", UNIT_RATIO),
+    FIGURE(utilization, "utilization", UNIT_SHARE),
+    FIGURE(makespan, "makespan", UNIT_SECONDS),
+};
+
+const Figure *figure_find(const char *key, GError **error)
+{
+    const char *keys[FIGURE_COUNT + 1] = {NULL};
+    for (size_t i = 0; i < FIGURE_COUNT; i++) {
+        keys[i] = figures[i].key;
+        if (g_str_equal(keys[i], key))
+            return &figures[i];
+    }
+    fail_unknown(error, "figure", key, keys);
+    return NULL;
+}
+
+ShortText figure_text(FigureUnit unit, double value)
+{
+    if (unit == UNIT_SECONDS) { /* in no more than two units */
+        double exact = value * SECOND;
+        Duration grain = exact >= DAY      ? HOUR
+                         : exact >= HOUR   ? MINUTE
+                         : exact >= MINUTE ? SECOND
+                                           : 10;
+        return duration_text(llround(exact / (double)grain) * grain);
+    }
+    ShortText out;
+    if (unit == UNIT_SHARE)
+        g_snprintf(out.text, sizeof out.text, "%.1f%%", 100 * value);
+    else
+        g_snprintf(out.text, sizeof out.text, "%.*f", unit == UNIT_RATIO ? 2 : 0, value);
+    return out;
+}
+
+double bounded_slowdown(Duration wait, Duration run)
+{
+    return MAX(1, (double)(wait + run) / (double)MAX(run, SLOWDOWN_BOUND));
+}
 
 typedef struct {
     int64_t wide_jobs;
     double wait, wide_wait, slowdown, cpu_time;
     Duration max_wait;
     Time first_submit, last_end;
+    Recorded recorded; /* sums, in milliseconds */
 
     /* The longest waits so far, as many as stand at or above the 99th percentile. */
     Heap tail;
@@ -27,11 +80,23 @@ static void keep_if_long(Sums *sums, Duration wait)
     }
 }
 
+static void add_recorded(Recorded *sums, Duration real_wait, Duration wait, Duration run)
+{
+    Duration error = ABS(wait - real_wait);
+    sums->jobs++;
+    sums->mean_wait += (double)real_wait;
+    sums->max_wait = MAX(sums->max_wait, (double)real_wait);
+    sums->mean_bounded_slowdown += bounded_slowdown(real_wait, run);
+    sums->mean_start_error += (double)error;
+    sums->within_minute += error <= MINUTE;
+    sums->within_hour += error <= HOUR;
+}
+
 static void add_row(Sums *sums, const Replay *replay, const Row *row)
 {
     const WorkloadJob *job = workload_job(replay->workload, row->job);
     Duration wait = row->start - job->submit;
-    double run = (double)replay_runtime(replay, job) * row->attempts;
+    Duration run = replay_runtime(replay, job) * row->attempts;
     int64_t cpus = shape_total_cpus(replay_shape(replay, job));
     sums->wait += (double)wait;
     sums->max_wait = MAX(sums->max_wait, wait);
@@ -40,8 +105,10 @@ static void add_row(Sums *sums, const Replay *replay, const Row *row)
         sums->wide_jobs++;
         sums->wide_wait += (double)wait;
     }
-    sums->slowdown += MAX(1, ((double)wait + run) / MAX(run, SLOWDOWN_BOUND));
-    sums->cpu_time += run * (double)cpus;
+    sums->slowdown += bounded_slowdown(wait, run);
+    sums->cpu_time += (double)run * (double)cpus;
+    if (job->recorded_wait != NOT_RECORDED)
+        add_recorded(&sums->recorded, job->recorded_wait, wait, run);
     sums->first_submit = MIN(sums->first_submit, job->submit);
     sums->last_end = MAX(sums->last_end, row->end);
 }
@@ -49,6 +116,20 @@ static void add_row(Sums *sums, const Replay *replay, const Row *row)
 static double ratio(double sum, double count)
 {
     return count > 0 ? sum / count : 0;
+}
+
+static Recorded recorded_means(const Recorded *sums)
+{
+    double jobs = (double)sums->jobs;
+    return (Recorded){
+        .jobs = sums->jobs,
+        .mean_wait = ratio(sums->mean_wait, jobs) / SECOND,
+        .max_wait = sums->max_wait / SECOND,
+        .mean_bounded_slowdown = ratio(sums->mean_bounded_slowdown, jobs),
+        .mean_start_error = ratio(sums->mean_start_error, jobs) / SECOND,
+        .within_minute = ratio(sums->within_minute, jobs),
+        .within_hour = ratio(sums->within_hour, jobs),
+    };
 }
 
 Metrics metrics_measure(const Replay *replay)
@@ -74,6 +155,7 @@ Metrics metrics_measure(const Replay *replay)
     metrics.mean_bounded_slowdown = sums.slowdown / (double)metrics.jobs;
     metrics.makespan = span / SECOND;
     metrics.utilization = ratio(sums.cpu_time, span * (double)replay->cpus);
+    metrics.recorded = recorded_means(&sums.recorded);
     heap_clear(&sums.tail);
     g_free(sums.tail_links);
     return metrics;

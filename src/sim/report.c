@@ -14,6 +14,25 @@ static json_t *tally_json(const Tally *tally, bool skips)
     return counts;
 }
 
+json_t *figures_json(const Metrics *metrics)
+{
+    json_t *object = json_object();
+    for (const Figure *figure = figures; figure < figures + FIGURE_COUNT; figure++)
+        json_object_set_new(object, figure->key, json_real(figure_of(metrics, figure)));
+    return object;
+}
+
+static json_t *recorded_json(const Recorded *recorded)
+{
+    if (recorded->jobs == 0)
+        return json_null();
+    return json_pack("{sI sf sf sf sf sf sf}", "jobs", (json_int_t)recorded->jobs, "mean_wait",
+                     recorded->mean_wait, "max_wait", recorded->max_wait, "mean_bounded_slowdown",
+                     recorded->mean_bounded_slowdown, "mean_start_error",
+                     recorded->mean_start_error, "within_minute", recorded->within_minute,
+                     "within_hour", recorded->within_hour);
+}
+
 json_t *report_json(const Replay *replay, const Metrics *metrics)
 {
     const struct {
@@ -23,24 +42,53 @@ json_t *report_json(const Replay *replay, const Metrics *metrics)
         {"cpus", json_integer(replay->cpus)},
         {"jobs", json_integer(metrics->jobs)},
         {"skipped", json_integer(metrics->skipped)},
-        {"mean_wait", json_real(metrics->mean_wait)},
-        {"p99_wait", json_real(metrics->p99_wait)},
-        {"max_wait", json_real(metrics->max_wait)},
         {"wide_jobs", json_integer(metrics->wide_jobs)},
-        {"wide_mean_wait", json_real(metrics->wide_mean_wait)},
-        {"mean_bounded_slowdown", json_real(metrics->mean_bounded_slowdown)},
-        {"utilization", json_real(metrics->utilization)},
-        {"makespan", json_real(metrics->makespan)},
         {"promises_made", json_integer(replay->promises_made)},
         {"promises_broken", json_integer(replay->promises_broken)},
         {"preemptions", json_integer(0)}, /* the engine has no action that preempts */
         {"skipped_by_reason", tally_json(&replay->tally, true)},
         {"changed_by_reason", tally_json(&replay->tally, false)},
+        {"recorded", recorded_json(&metrics->recorded)},
     };
-    json_t *report = json_object();
+    json_t *report = figures_json(metrics);
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         json_object_set_new(report, members[i].key, members[i].value);
     return report;
+}
+
+/* ---- For people ---- */
+
+static void add_line(GArray *lines, const char *label, FigureUnit unit, double value)
+{
+    ReportLine line = {.label = label, .text = figure_text(unit, value)};
+    g_array_append_val(lines, line);
+}
+
+GArray *report_lines(const Replay *replay, const Metrics *metrics)
+{
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(ReportLine));
+    add_line(lines, "cpus", UNIT_COUNT, (double)replay->cpus);
+    add_line(lines, "jobs run", UNIT_COUNT, (double)metrics->jobs);
+    add_line(lines, "jobs skipped", UNIT_COUNT, (double)metrics->skipped);
+    for (const Figure *figure = figures; figure < figures + FIGURE_COUNT; figure++) {
+        add_line(lines, figure->label, figure->unit, figure_of(metrics, figure));
+        g_array_index(lines, ReportLine, lines->len - 1).figure = figure;
+    }
+    add_line(lines, "promises made", UNIT_COUNT, (double)replay->promises_made);
+    add_line(lines, "promises broken", UNIT_COUNT, (double)replay->promises_broken);
+    return lines;
+}
+
+GArray *report_recorded_lines(const Recorded *recorded)
+{
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(ReportLine));
+    add_line(lines, "real mean wait", UNIT_SECONDS, recorded->mean_wait);
+    add_line(lines, "real longest wait", UNIT_SECONDS, recorded->max_wait);
+    add_line(lines, "real mean bounded slowdown", UNIT_RATIO, recorded->mean_bounded_slowdown);
+    add_line(lines, "mean error of a start", UNIT_SECONDS, recorded->mean_start_error);
+    add_line(lines, "starts within a minute", UNIT_SHARE, recorded->within_minute);
+    add_line(lines, "starts within an hour", UNIT_SHARE, recorded->within_hour);
+    return lines;
 }
 
 /* ---- CSV ---- */
@@ -155,15 +203,20 @@ static void put_row(Csv *csv, uint32_t place)
     end = write_count(end, row->attempts);
     *end++ = ',';
     end = stpcpy(end, job_state_name(row->state));
-    *end++ = '\n';
+    *end++ = ',';
     csv->end = end;
+    if (job->name) {
+        g_autofree char *name = cell_text(job->name);
+        put_text(csv, name);
+    }
+    *csv->end++ = '\n';
 }
 
 void report_jobs(const Replay *replay, FILE *out)
 {
     g_autofree char **owner_cells = g_new0(char *, replay->fitted->len);
     Csv csv = {.replay = replay, .owner_cells = owner_cells, .out = out, .end = csv.block};
-    put_text(&csv, "id,user,queue,submit,start,end,cpus,promised_start,attempts,state\n");
+    put_text(&csv, "id,user,queue,submit,start,end,cpus,promised_start,attempts,state,name\n");
     for (uint32_t place = 0; place < replay->workload->rows; place++)
         if (replay->rows[place].attempts > 0)
             put_row(&csv, place);

@@ -1,4 +1,4 @@
-/* report.h - a replay's results for other programs to read. */
+/* report.h - a replay's results. */
 #pragma once
 
 #include "sim/metrics.h"
@@ -7,6 +7,17 @@
 #include <stdio.h>
 
 json_t *report_json(const Replay *replay, const Metrics *metrics);
+json_t *figures_json(const Metrics *metrics);
+
+typedef struct {
+    const char *label;
+    ShortText text;
+    const Figure *figure; /* or NULL */
+} ReportLine;
+
+/* Arrays of ReportLine, whose labels are the same for every replay. Unref them. */
+GArray *report_lines(const Replay *replay, const Metrics *metrics);
+GArray *report_recorded_lines(const Recorded *recorded);
 
 /* CSV, with a row for each job or element that ran. The caller checks the stream for errors. */
 void report_jobs(const Replay *replay, FILE *out);

@@ -20,8 +20,8 @@ typedef struct {
     Time now;
     Heap running;       /* Row, by its end */
     JobState *outcomes; /* of each job, or array as a whole */
-    uint32_t started;
-    atomic_uint *progress;
+    uint32_t started;   /* and not yet added to `progress` */
+    atomic_ullong *progress;
 } Sim;
 
 static const WorkloadJob *job_of(const Sim *sim, JobId id)
@@ -114,8 +114,8 @@ static void arrive(Sim *sim, JobId id)
         skip(sim, id, &queue_refused, error->message);
         return;
     }
-    if (fitted->reason)
-        tally_add(&sim->replay->tally, fitted->reason, workload_job_rows(job));
+    for (const Reason *const *change = fitted->changes; *change; change++)
+        tally_add(&sim->replay->tally, *change, workload_job_rows(job));
     Submission submission = {.id = id, .shape = fitted->shape, .submitted = job->submit};
     if (job->details)
         submit_with_details(sim, submission, job->details);
@@ -131,8 +131,15 @@ static void start(Sim *sim, JobRef ref)
     Row *row = row_of(sim, ref);
     if (row->attempts++ == 0) {
         row->start = sim->now;
-        atomic_store_explicit(sim->progress, ++sim->started, memory_order_relaxed);
+        if (++sim->started == 1024) {
+            atomic_fetch_add(sim->progress, sim->started);
+            sim->started = 0;
+        }
+    } else {
+        Attempt earlier = {(uint32_t)(row - sim->replay->rows), row->last_start, row->end};
+        g_array_append_val(sim->replay->earlier_attempts, earlier);
     }
+    row->last_start = sim->now;
     sim->replay->promises_broken += sim->now > row->due;
     row->due = TIME_NEVER;
     row->has_promise = false;
@@ -224,7 +231,7 @@ static void close_accounts(Replay *replay)
     }
 }
 
-Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *progress)
+Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong *progress)
 {
     Replay *replay = g_new(Replay, 1);
     *replay = (Replay){
@@ -232,6 +239,7 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *p
         .cpus = machine_cpus(machine),
         .fitted = fit_shapes(workload, machine),
         .rows = g_new(Row, workload->rows),
+        .earlier_attempts = g_array_new(FALSE, FALSE, sizeof(Attempt)),
     };
     tally_add_all(&replay->tally, &workload->tally);
 
@@ -240,6 +248,7 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *p
     g_autofree JobState *outcomes = g_new(JobState, workload->jobs->len);
     Sim sim = {.replay = replay, .engine = engine, .outcomes = outcomes, .progress = progress};
     run_clock(&sim);
+    atomic_fetch_add(progress, sim.started);
     close_accounts(replay);
     heap_clear(&sim.running);
     return replay;
@@ -250,6 +259,7 @@ void replay_free(Replay *replay)
     if (!replay)
         return;
     tally_clear(&replay->tally);
+    g_array_unref(replay->earlier_attempts);
     g_free(replay->rows);
     g_array_unref(replay->fitted);
     g_free(replay);

@@ -10,10 +10,10 @@
 
 /* What became of a job or element. */
 typedef struct {
-    Time start;    /* of its first attempt */
-    Time end;      /* of its last */
-    Time promised; /* the first start that it was promised, or TIME_NEVER */
-    Time due;      /* the promise that stands while it waits, or TIME_NEVER */
+    Time start;           /* of its first attempt */
+    Time last_start, end; /* of its last */
+    Time promised;        /* the first start that it was promised, or TIME_NEVER */
+    Time due;             /* the promise that stands while it waits, or TIME_NEVER */
     HeapLink running;
     uint32_t job;     /* its place in the workload */
     int32_t attempts; /* 0 if it never ran, and then the times mean nothing */
@@ -22,16 +22,22 @@ typedef struct {
 } Row;
 
 typedef struct {
+    uint32_t row;
+    Time start, end;
+} Attempt;
+
+typedef struct {
     const Workload *workload; /* borrowed */
     int64_t cpus;
-    GArray *fitted; /* Fitted, for each of the workload's shapes */
-    Row *rows;      /* see WorkloadJob's first_row */
-    Tally tally;    /* the reader's and the simulation's */
+    GArray *fitted;           /* Fitted, for each of the workload's shapes */
+    Row *rows;                /* see WorkloadJob's first_row */
+    GArray *earlier_attempts; /* Attempt: those that were not their row's last */
+    Tally tally;              /* the reader's and the simulation's */
     int64_t promises_made, promises_broken;
 } Replay;
 
-/* `progress` counts the rows that have started, for another thread to read. */
-Replay *sim_run(const Workload *workload, const Machine *machine, atomic_uint *progress);
+/* Rows are added to `progress` as they start, for another thread to read. */
+Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong *progress);
 
 void replay_free(Replay *replay); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)

@@ -1,4 +1,4 @@
-"""`rota sim`, `compare` and `generate` on workloads small enough to work out on paper."""
+"""`rota sim` and `generate` on workloads small enough to work out on paper."""
 
 import contextlib
 import csv
@@ -53,11 +53,11 @@ BACKFILL = [
 def test_table_and_figures_of_a_backfill(rota):
     report, _ = replay(rota, BACKFILL)
     assert (rota.work / "jobs.csv").read_text() == (
-        "id,user,queue,submit,start,end,cpus,promised_start,attempts,state\n"
-        "long,ann,main,0,0,100,3,,1,succeeded\n"
-        "wide,ann,main,1,100,150,4,100,1,succeeded\n"
-        "late,ann,main,2,150,170,1,150,1,succeeded\n"
-        "fits,ann,main,3,3,8,1,,1,succeeded\n")
+        "id,user,queue,submit,start,end,cpus,promised_start,attempts,state,name\n"
+        "long,ann,main,0,0,100,3,,1,succeeded,\n"
+        "wide,ann,main,1,100,150,4,100,1,succeeded,\n"
+        "late,ann,main,2,150,170,1,150,1,succeeded,\n"
+        "fits,ann,main,3,3,8,1,,1,succeeded,\n")
     expected = {"jobs": 4, "skipped": 0, "mean_wait": (99 + 148) / 4, "p99_wait": 148,
                 "max_wait": 148, "mean_bounded_slowdown": (1 + 149 / 50 + 168 / 20 + 1) / 4,
                 "utilization": 525 / (4 * 170), "makespan": 170, "promises_made": 2,
@@ -159,10 +159,11 @@ def test_swf_jobs_are_spread_over_nodes(rota):
 
 def test_users_text_stays_text(rota):
     names = ["=1+1", " @x", 'a,"b"', "\x1b[2J\n", "zoë", "-5"]
-    workload = lines(job(name, user="-ann") for name in names)
+    workload = lines(job(name, user="-ann", name=name) for name in names)
     table = rota("sim", "-", "--cpus", 9, "--jobs", "-", input=workload).stdout
     rows = list(csv.DictReader(io.StringIO(table)))
     assert [row["id"] for row in rows] == ["'=1+1", "' @x", 'a,"b"', r"\x1b[2J\x0a", "zoë", "-5"]
+    assert [row["name"] for row in rows] == [row["id"] for row in rows]
     assert rows[0]["user"] == "'-ann"
     assert "\x1b" not in rota("sim", "-", "--cpus", 1, input=lines([job("\x1b", cpus=2)])).stdout
 
@@ -194,19 +195,6 @@ def test_a_long_run_shows_a_bar_on_a_terminal(rota):
             while more := shown.read(4096):
                 rest += more
     assert rest.endswith(b"\r\x1b[K")
-
-
-def test_compare_gives_what_sim_gives_for_each(rota):
-    (rota.work / "w").write_text(rota("generate", "--jobs", 400, "--cpus", 16).stdout)
-    (rota.work / "deep.yaml").write_text("policy: easy\nbackfill_depth: all\n")
-    names = ["fcfs", "balanced", "deep.yaml"]
-    reports = rota.json("compare", "w", "--cpus", 16, *names)
-    for name, report in zip(names, reports, strict=True):
-        option = "--config" if "." in name else "--policy"
-        assert report == rota.json("sim", "w", "--cpus", 16, option, name) | {"name": name}
-    assert rota("compare", "w", "--cpus", 16, *names).stdout.splitlines()[0].split() == names
-    assert "did you mean 'easy'" in rota("compare", "w", "eazy", status=2).stderr
-    assert "is for presets" in rota("compare", "w", "deep.yaml", "--config", "x", status=2).stderr
 
 
 def test_generated_workloads_follow_their_recipe(rota):

@@ -109,7 +109,7 @@ static Result replay_on_eight_cpus(const Dictated *jobs, size_t count)
     g_autoptr(Workload) workload = workload_from_text(text->str, NULL);
     g_autoptr(Settings) settings = settings_new();
     Machine machine = machine_pool(settings, 8);
-    atomic_uint progress = 0;
+    atomic_ullong progress = 0;
     g_autoptr(Replay) replay = sim_run(workload, &machine, &progress);
     Result result = {metrics_measure(replay), replay->promises_made, replay->promises_broken};
     g_assert_cmpint(progress, ==, result.metrics.jobs);

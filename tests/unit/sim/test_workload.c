@@ -26,7 +26,7 @@ static void test_swf_fields(void)
 {
     assert_reads_as("7 1 -1 2 3 -1 -1 4 5 -1 1 42 1 1 1 1 -1 -1\n", "7/42/1s/2s/4/5s");
     assert_reads_as("7 1 -1 2 3 -1 -1 -1 -1", "7/unknown/1s/2s/3/2s");
-    assert_reads_as("007 -0.5 x 2.9 3. 1e+06 - +4.0 5.5 -1 1 -1", "7/unknown/0s/2s/4/5s");
+    assert_reads_as("007 -0.5 -1 2.9 3. 1e+06 x +4.0 5.5 -1 1 -1", "7/unknown/0s/2s/4/5s");
     assert_reads_as("1 0 0 0.9 1 0 0 1 5\n2 0 0 9 1 0 0 1 4294967295", "2/unknown/0s/9s/1/36500d");
 }
 
@@ -91,7 +91,7 @@ static void test_errors_give_line_and_cause(void)
 {
     const char *const cases[][2] = {
         {"\n \n", "*.log is empty*"},
-        {"\nJobID|User\n", "*.log:2: 'JobID|User' does not begin a workload*"},
+        {"\nOur jobs\n", "*.log:2: 'Our jobs' does not begin a workload*"},
         {"; MaxProcs: 1\r1 0 0 5 1 0 0 1 5\r", "*.log:1: *carriage return*"},
         {";\n1 0 0 5 1\n", "*.log:2: a job needs 9 fields, and this line has 5*"},
         {"1 0 0 1e3 1 0 0 1 1\n", "*.log:1: field 4, the run time, is '1e3'*"},
