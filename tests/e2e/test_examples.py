@@ -41,7 +41,7 @@ def test_under_fair_share_the_wide_job_starts_on_its_promise(rota):
 def test_without_promises_it_loses_the_nodes_that_were_drained_for_it(rota):
     rows = fair_share(rota, "like-pbs.yaml")
     small_starts = sorted(float(row["start"]) for id, row in rows.items() if "." in id)
-    assert small_starts[0] == 8 * HOUR
+    assert small_starts[:5] == [8 * HOUR] * 5
     assert rows["wide"]["promised_start"] == ""
     assert float(rows["wide"]["start"]) > float(rows["long"]["end"]) > 72 * HOUR
 

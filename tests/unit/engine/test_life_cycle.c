@@ -42,6 +42,30 @@ static void test_an_array_runs_no_more_than_its_throttle(void)
     g_assert_cmpint(element_started_at(s, array, 5), ==, 20);
 }
 
+static void test_an_array_backfills_all_the_elements_that_fit(void)
+{
+    for (char **policy = NAMES("firstfit", "easy", "fairshare", "balanced"); *policy; policy++) {
+        g_autofree char *yaml = g_strconcat(ONE_NODE(8) "policy: ", *policy, NULL);
+        g_autoptr(Scenario) s = scenario_new(yaml);
+        submit(s, (Ask){.cpus = 3, .limit = 100});
+        run_until(s, 0);
+        submit(s, (Ask){.cpus = 8, .limit = 100});
+        run_until(s, 0);
+        submit(s, (Ask){.array = "1-9", .limit = 10});
+        run_until(s, 0);
+        assert_order(s, "1 3.1 3.2 3.3 3.4 3.5");
+    }
+}
+
+static void test_an_array_keeps_its_rank_from_one_element_to_the_next(void)
+{
+    g_autoptr(Scenario) s = scenario_new(EASY(3) "formula: walltime");
+    submit_many(s, 3, (Ask){.limit = 10});
+    submit(s, (Ask){.array = "1-4", .limit = 20});
+    run_until(s, 0);
+    assert_order(s, "4.1 4.2 4.3");
+}
+
 static void test_an_array_holds_one_promise_at_any_depth(void)
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: conservative");
@@ -357,7 +381,7 @@ static const char *order_of_a_pipeline(const char *policy, int restart_gap)
 
 static void test_restarts_do_not_change_what_happens(void)
 {
-    for (char **policy = NAMES("fcfs", "easy", "conservative"); *policy; policy++)
+    for (char **policy = NAMES("fcfs", "firstfit", "easy", "conservative"); *policy; policy++)
         g_assert_cmpstr(order_of_a_pipeline(*policy, 3), ==, order_of_a_pipeline(*policy, 0));
 }
 
@@ -366,6 +390,8 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST("life_cycle", an_array_is_limited_by_its_count_and_not_its_indexes);
     ADD_TEST("life_cycle", an_array_runs_no_more_than_its_throttle);
+    ADD_TEST("life_cycle", an_array_backfills_all_the_elements_that_fit);
+    ADD_TEST("life_cycle", an_array_keeps_its_rank_from_one_element_to_the_next);
     ADD_TEST("life_cycle", an_array_holds_one_promise_at_any_depth);
     ADD_TEST("life_cycle", one_element_can_be_held_or_cancelled);
     ADD_TEST("life_cycle", cancelling_an_array_ends_what_runs_and_what_waits);
