@@ -122,13 +122,13 @@ static bool run_backup(Call *call, GError **error)
     if (g_file_test(target, G_FILE_TEST_EXISTS) && !call_has(call, "force"))
         return fail(error, ROTA_ERROR_REFUSED, "%s exists: --force replaces it", target);
 
-    g_autoptr(json_t) reply = client_call_once("backup", NULL, error);
+    g_autoptr(Client) client = client_open(error); /* the daemon's copy lasts while this is open */
+    g_autoptr(json_t) reply = client ? client_call(client, "backup", NULL, error) : NULL;
     g_autofree char *copy =
         reply ? bytes_from_json(json_object_get(reply, "path"), NULL, error) : NULL;
     if (!copy)
         return false;
     bool done = copy_privately(copy, target, error);
-    g_unlink(copy);
     if (done && call_has(call, "json"))
         print_json(json_pack("{so}", "path", text_to_json(target)));
     return done;

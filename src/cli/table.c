@@ -4,11 +4,13 @@
 #include "cli/output.h"
 
 #include <libsmartcols.h>
+#include <unistd.h>
 
 struct Table {
     struct libscols_table *columns;
     struct libscols_line *row;
     size_t width, cells;
+    bool is_on_terminal;
 };
 
 Table *table_new(const Column *columns, size_t count)
@@ -20,7 +22,8 @@ Table *table_new(const Column *columns, size_t count)
     };
     use_utf8();
     Table *table = g_new(Table, 1);
-    *table = (Table){.columns = scols_new_table(), .width = count};
+    *table = (Table){
+        .columns = scols_new_table(), .width = count, .is_on_terminal = isatty(STDOUT_FILENO)};
     scols_table_set_column_separator(table->columns, "  ");
     scols_table_enable_noheadings(table->columns, !columns[0].heading);
     scols_table_enable_noencoding(table->columns, true);
@@ -42,7 +45,14 @@ void table_add(Table *table, const char *text)
     size_t column = table->cells++ % table->width;
     if (column == 0)
         table->row = scols_table_new_line(table->columns, NULL);
-    scols_line_refer_data(table->row, column, text_printable(text ? text : "-"));
+    char *cell = text_printable(text ? text : "-");
+    /* Left to itself, the library would keep a long name and squeeze the columns that wrap. */
+    glong most = (glong)scols_table_get_termwidth(table->columns) / 4;
+    if (table->is_on_terminal &&
+        scols_column_is_trunc(scols_table_get_column(table->columns, column)) && most > 3 &&
+        g_utf8_strlen(cell, -1) > most)
+        memcpy(g_utf8_offset_to_pointer(cell, most - 3), "...", sizeof "...");
+    scols_line_refer_data(table->row, column, cell);
 }
 
 void table_addf(Table *table, const char *format, ...)

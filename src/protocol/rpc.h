@@ -6,7 +6,6 @@
 
 #include "base/json.h"
 
-
 enum {
     RPC_LINE_MAX = 16 << 20, /* bytes in a request */
     RPC_PAGE_MAX = 1000,     /* jobs in one reply of a listing, and best in one part of a batch */

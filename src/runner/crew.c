@@ -157,8 +157,8 @@ static void write_off(Crew *crew, Attempt *attempt, JobState state, const char *
 static void dispatch(Crew *crew, Attempt *attempt)
 {
     g_autoptr(GError) error = NULL;
-    Keeper *keeper = crew->idle.head ? g_queue_pop_head(&crew->idle) : fork_keeper(crew, &error);
-    if (!keeper) {
+    Keeper *keeper = g_queue_pop_head(&crew->idle);
+    if (!keeper && !(keeper = fork_keeper(crew, &error))) {
         write_off(crew, attempt, JOB_FAILED, error->message);
         return;
     }

@@ -218,6 +218,7 @@ static void read_verdict(Watch *watch)
     watch->verdict = -1;
     if (size == sizeof failure) {
         watch->outcome.node_fault = failure.node_fault;
+        watch->outcome.exit_code = failure.exit_code;
         decide(watch, JOB_FAILED, g_strndup(failure.text, sizeof failure.text));
     } else {
         /* If it was killed by us, the pipe was closed by that, or by an exec a moment before. */

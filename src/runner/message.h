@@ -101,7 +101,7 @@ typedef struct {
 
 typedef struct {
     JobState state;    /* succeeded, failed, timed_out, out_of_memory, cancelled or lost */
-    int32_t exit_code; /* 128 + signal if one ended it; -1 if it never ran or is lost */
+    int32_t exit_code; /* as a shell gives it; -1 if it is lost, or no exec was tried */
     int32_t signal;    /* or 0 */
     bool node_fault;   /* it could not be launched, and any other job would have fared the same */
     Duration cpu_time;

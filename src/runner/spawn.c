@@ -154,34 +154,35 @@ static void apply_limits(const Launch *launch)
     }
 }
 
-/* Returns only on failure. */
-static void execute(const Spawn *spawn, GError **error)
+/* Returns only on failure, with the exit code for it. */
+static int32_t execute(const Spawn *spawn, GError **error)
 {
     char **argv = make_command(spawn, error);
     if (!argv)
-        return;
+        return -1;
     environ = make_environment(spawn); /* execvp() searches this one's PATH */
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     apply_limits(spawn->launch);
     execvp(argv[0], argv);
+    int32_t exit_code = errno == ENOENT ? 127 : 126;
     if (errno == ENOENT && !strchr(argv[0], '/'))
         set_error(error, ROTA_ERROR_NOT_FOUND, "cannot run %s: not found in the job's PATH",
                   argv[0]);
     else
         fail_errno(error, "cannot run %s", argv[0]);
+    return exit_code;
 }
 
 G_GNUC_NORETURN static void run_child(const Spawn *spawn, int verdict)
 {
     GError *error = NULL;
-    bool node_fault = !take_place(spawn, &error);
-    if (!node_fault && open_files(spawn->launch, &error)) {
-        execute(spawn, &error);
+    SpawnFailure failure = {.node_fault = !take_place(spawn, &error), .exit_code = -1};
+    if (!failure.node_fault && open_files(spawn->launch, &error)) {
+        failure.exit_code = execute(spawn, &error);
         dprintf(STDERR_FILENO, "rota: %s\n", error->message); /* where its owner looks first */
     }
-    SpawnFailure failure = {.node_fault = node_fault};
     g_strlcpy(failure.text, error->message, sizeof failure.text);
     _exit(write(verdict, &failure, sizeof failure) < 0 ? 126 : 127);
 }

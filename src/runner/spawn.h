@@ -9,6 +9,7 @@
 /* How a process failed to exec. */
 typedef struct {
     bool node_fault;
+    int32_t exit_code; /* as a shell's, if the program could not be run; else -1 */
     char text[2048];
 } SpawnFailure;
 

@@ -112,12 +112,13 @@ static void test_output_folder_is_made_and_attempts_append(void)
     g_assert_cmpstr(rig_read(rig, "other/err"), ==, "moaned\n");
 }
 
-static void assert_cannot_launch(Rig *rig, Launch job, const char *path, const char *cause)
+static void assert_cannot_launch(Rig *rig, Launch job, const char *path, const char *cause,
+                                 int exit_code)
 {
     const Fate *fate = rig_run(rig, job);
     assert_state(fate, JOB_FAILED);
     g_assert_cmpint(fate->starts, ==, 0);
-    g_assert_cmpint(fate->outcome.exit_code, ==, -1);
+    g_assert_cmpint(fate->outcome.exit_code, ==, exit_code);
     g_assert_false(fate->outcome.node_fault);
     assert_contains(fate->text, path);
     assert_contains(fate->text, cause);
@@ -126,16 +127,17 @@ static void assert_cannot_launch(Rig *rig, Launch job, const char *path, const c
 static void test_launch_failure_names_path_and_cause(void)
 {
     g_autoptr(Rig) rig = rig_started("any");
-    assert_cannot_launch(rig, rig_job(rig, STRINGS("no-such-program")), "no-such-program", "PATH");
+    assert_cannot_launch(rig, rig_job(rig, STRINGS("no-such-program")), "no-such-program", "PATH",
+                         127);
     assert_contains(rig_read(rig, "out"), "rota: cannot run no-such-program");
-    assert_cannot_launch(rig, rig_job(rig, STRINGS("./out")), "./out", "Permission denied");
-    assert_cannot_launch(rig, rig_job(rig, (Bytes){0}), "cannot run", "not found");
+    assert_cannot_launch(rig, rig_job(rig, STRINGS("./out")), "./out", "Permission denied", 126);
+    assert_cannot_launch(rig, rig_job(rig, (Bytes){0}), "cannot run", "not found", 127);
 
     Launch job = rig_job(rig, STRINGS("true"));
     job.output = "out/below";
-    assert_cannot_launch(rig, job, rig_path(rig, "out/below"), "Not a directory");
+    assert_cannot_launch(rig, job, rig_path(rig, "out/below"), "Not a directory", -1);
     job.directory = rig_path(rig, "gone");
-    assert_cannot_launch(rig, job, job.directory, "No such file");
+    assert_cannot_launch(rig, job, job.directory, "No such file", -1);
 }
 
 static void test_in_order_launches_start_in_order(void)

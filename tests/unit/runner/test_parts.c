@@ -20,6 +20,7 @@ static void test_damaged_orders_are_refused_or_sound(void)
     }
     g_assert_cmpint(order.launch.time, ==, 5);
 
+    g_assert_true(size > 0);
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int i = 0; i < 20000; i++) {
         g_autofree char *body = g_memdup2(frames->data + HEADER_SIZE, size);

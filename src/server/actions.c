@@ -1,0 +1,130 @@
+#include "server/actions.h"
+
+#include "engine/restore.h"
+#include "server/arming.h"
+#include "server/end_command.h"
+#include "server/flights.h"
+#include "server/log.h"
+#include "server/node.h"
+#include "server/values.h"
+#include "server/waits.h"
+
+static void start(Server *server, Record *job, const Action *action)
+{
+    if (!shape_equal(job->shape, action->shape))
+        record_set_shape(job, action->shape);
+    job->promised = action->promise;
+    Ticket ticket = ledger_ticket(server->ledger);
+    AttemptId id = arming_take(server, job, &ticket);
+    if (!id)
+        id = (AttemptId)++ledger_serials(server->ledger)->attempt;
+    Attempt *attempt =
+        record_begin_attempt(job, id, seats_to_json(server, action->seats, action->shape->nodes));
+    attempt->gpus = node_card_names(server->node, action->seats[0].cards);
+    flights_add(server, job, ticket, action->in_order);
+}
+
+static json_t *count_elements(Server *server, const Record *array)
+{
+    g_autofree uint8_t *states = ledger_element_states(server->ledger, array, (uint8_t)array->rest);
+    int32_t counts[JOB_STATE_COUNT] = {0};
+    for (int32_t i = 0; i < array->array.count; i++)
+        counts[states[i]]++;
+    return state_counts_to_json(counts);
+}
+
+static void note_why_it_ended(Server *server, Record *job, const Action *action)
+{
+    const Attempt *attempt = record_last_attempt(job);
+    bool was_running = job->state == JOB_STARTING || job->state == JOB_RUNNING;
+    job->ended = was_running ? attempt->ended : server_now(server);
+    if (action->state == JOB_SKIPPED && action->culprit.id)
+        record_set_note(job, g_strdup_printf("job %s did not end as it had to for this one to run",
+                                             job_ref_text(action->culprit).text));
+    else if (was_running && attempt->note)
+        record_set_note(job, g_strdup(attempt->note));
+}
+
+static void finish(Server *server, Record *job, const Action *action)
+{
+    if (job_state_is_final(job->state))
+        return; /* the engine has worked out again what was stored */
+    note_why_it_ended(server, job, action);
+    job->state = action->state;
+    job->cancelled = false;
+    record_drop_booking(job);
+    if (job->array.count > 0) {
+        job->rest = job_state_is_final(job->rest) ? job->rest : action->rest;
+        json_decref(job->counts);
+        job->counts = count_elements(server, job);
+    }
+    if (job->ref.index == NO_INDEX)
+        job->end_serial = ++ledger_serials(server->ledger)->end;
+    if (job->has_end_command)
+        end_command_queue(server, job);
+    waits_notice_end(server, job);
+}
+
+static void store_promise(Server *server, Record *job)
+{
+    Promise promise;
+    if (job->state != JOB_QUEUED)
+        return;
+    record_drop_booking(job);
+    job->promised = TIME_NEVER;
+    if (!engine_promise(server->engine, job->ref, &promise))
+        return;
+    job->promised = promise.promised;
+    job->promise_serial = promise.serial;
+    job->booked = promise.booked;
+    if (promise.booked != TIME_NEVER)
+        job->booked_seats = seats_to_json(server, promise.seats, job->shape->nodes);
+}
+
+static void note_breach(Record *job, const Action *action)
+{
+    const char *cause = action->breach == BREACH_OVERRUN    ? "a job outlived its limit"
+                        : action->breach == BREACH_DOWNTIME ? "no job could be started at the time"
+                                                            : "force was used, or a node was lost";
+    record_set_note(job, g_strdup_printf("a promise to it was broken (%s): %s",
+                                         breach_name(action->breach), cause));
+    log_line("job %s: %s", job_ref_text(job->ref).text, job->note);
+}
+
+static void carry_out(Server *server, Record *job, const Action *action)
+{
+    switch (action->kind) {
+    case ACTION_START:
+        start(server, job, action);
+        break;
+    case ACTION_KILL:
+        job->cancelled = true;
+        flights_update(server, job);
+        break;
+    case ACTION_RETRY:
+        job->state = JOB_QUEUED;
+        job->retries_used++;
+        job->promised = TIME_NEVER;
+        waits_notice(server, job->ref.id);
+        break;
+    case ACTION_FINISH:
+        finish(server, job, action);
+        break;
+    case ACTION_UNBLOCK:
+        job->blocked = false;
+        break;
+    case ACTION_BREAK:
+        note_breach(job, action);
+        break;
+    case ACTION_PROMISE:
+    case ACTION_REBOOK:
+        store_promise(server, job);
+        break;
+    }
+}
+
+void actions_carry_out(Server *server)
+{
+    for (Action action; engine_next_action(server->engine, &action);)
+        carry_out(server, ledger_edit(server->ledger, action.ref), &action);
+}

@@ -1,0 +1,61 @@
+/* admin.c - the methods `status`, `reload` and `stop`. */
+#include "server/call.h"
+#include "server/log.h"
+#include "server/node.h"
+#include "server/values.h"
+
+#include <unistd.h>
+
+static json_t *warnings_to_json(Server *server)
+{
+    g_autoptr(GPtrArray) warnings = server_warnings(server);
+    json_t *list = json_array();
+    for (guint i = 0; i < warnings->len; i++) {
+        g_autofree char *text = g_utf8_make_valid(warnings->pdata[i], -1);
+        json_array_append_new(list, json_string(text));
+    }
+    return list;
+}
+
+json_t *method_status(Call *call, GError **error)
+{
+    Server *server = call->server;
+    if (!call_params(call, error, "{}"))
+        return NULL;
+    json_int_t waiting = 0, running = 0;
+    const GArray *queues = server->settings->queues;
+    for (guint i = 0; i < queues->len; i++) {
+        QueueStatus queue =
+            engine_queue_status(server->engine, g_array_index(queues, QueueSpec, i).name);
+        waiting += queue.waiting;
+        running += queue.running;
+    }
+    const Instance *instance = server->instance;
+    return json_pack("{si so ss sb so so so so ss sI sI so}", "pid", getpid(), "runner_pid",
+                     server->node->is_ready ? json_integer(server->node->pid) : json_null(),
+                     "version", ROTA_VERSION, "system", instance->is_system, "folder",
+                     text_to_json(instance->folder), "settings", text_to_json(instance->settings),
+                     "started", instant_to_json(server, server->started), "now",
+                     instant_to_json(server, server_now(server)), "policy",
+                     server->settings->policy.preset, "waiting", waiting, "running", running,
+                     "warnings", warnings_to_json(server));
+}
+
+json_t *method_reload(Call *call, GError **error)
+{
+    int force = false;
+    if (!call_params(call, error, "{s?b}", "force", &force) ||
+        !server_reload(call->server, force, error))
+        return NULL;
+    log_line("%s had the settings read again", call->session->caller.name);
+    return json_pack("{so}", "warnings", warnings_to_json(call->server));
+}
+
+json_t *method_stop(Call *call, GError **error)
+{
+    if (!call_params(call, error, "{}"))
+        return NULL;
+    log_line("%s asked for a stop", call->session->caller.name);
+    server_stop(call->server);
+    return json_pack("{si}", "pid", getpid());
+}

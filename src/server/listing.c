@@ -1,0 +1,186 @@
+/* listing.c - the methods `list` and `history`: a bounded amount of work for each page. */
+#include "protocol/rpc.h"
+#include "server/values.h"
+#include "server/view.h"
+
+enum { LOOKS_PER_PAGE = 5000 };
+
+typedef struct {
+    Call *call;
+    Search search;
+    GArray *ids; /* JobRef, in the order of the listing; NULL for no such filter */
+    const char *user, *queue, *account, *name;
+    uint32_t states;
+    Time since, until;
+    int expand;
+    json_int_t limit;
+    ViewKeys keys;
+
+    /* The cursor: the job that was last dealt with, or with `ids` how many were; and how many
+     * elements of the next. */
+    json_int_t done, elements_done;
+    json_t *jobs;
+    int looks;
+} Listing;
+
+static void listing_clear(Listing *listing)
+{
+    g_clear_pointer(&listing->ids, g_array_unref);
+    json_decref(listing->jobs);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+
+static bool is_or_any(const char *wanted, const char *value)
+{
+    return !wanted || g_strcmp0(wanted, value) == 0;
+}
+
+static bool matches(const Listing *listing, const Record *job)
+{
+    const Shape *shape = job->shape;
+    if (!is_or_any(listing->user, shape->user) || !is_or_any(listing->queue, shape->queue) ||
+        !is_or_any(listing->account, shape->account) ||
+        (listing->name && !g_pattern_match_simple(listing->name, job->name)))
+        return false;
+    JobState state = view_state(listing->call->server, job);
+    Time when = job_state_is_final(state) ? job->ended : job->submitted;
+    return listing->states >> state & 1 && when >= listing->since && when <= listing->until;
+}
+
+static bool is_full(const Listing *listing)
+{
+    return (json_int_t)json_array_size(listing->jobs) >= listing->limit ||
+           listing->looks >= LOOKS_PER_PAGE;
+}
+
+static void offer(Listing *listing, const Record *job)
+{
+    listing->looks++;
+    if (matches(listing, job))
+        json_array_append_new(listing->jobs, view_job(listing->call, job, listing->keys));
+}
+
+/* False if the page filled before it was done with. */
+static bool visit(Listing *listing, JobRef ref)
+{
+    Ledger *ledger = listing->call->server->ledger;
+    if (is_full(listing))
+        return false;
+    g_autoptr(Record) job = ledger_record(ledger, ref);
+    if (!job || !is_or_any(listing->user, job->shape->user)) {
+        listing->looks++;
+        return true;
+    }
+    int32_t count = listing->expand ? job->array.count : 0;
+    if (count == 0)
+        offer(listing, job);
+    for (; listing->elements_done < count; listing->elements_done++) {
+        if (is_full(listing))
+            return false;
+        int32_t done = (int32_t)listing->elements_done;
+        int32_t position = listing->search == SEARCH_HISTORY ? count - 1 - done : done;
+        g_autoptr(Record) element =
+            ledger_record(ledger, (JobRef){ref.id, array_index_at(&job->array, position)});
+        offer(listing, element);
+    }
+    listing->elements_done = 0;
+    return true;
+}
+
+/* True if there is no more. */
+static bool fill_page(Listing *listing)
+{
+    if (listing->ids) {
+        while (listing->done < listing->ids->len &&
+               visit(listing, g_array_index(listing->ids, JobRef, listing->done)))
+            listing->done++;
+        return listing->done >= listing->ids->len;
+    }
+    int64_t from = listing->search == SEARCH_HISTORY && !listing->done ? INT64_MAX : listing->done;
+    g_autoptr(GArray) ids =
+        ledger_search(listing->call->server->ledger, listing->search, from, 0, RPC_PAGE_MAX);
+    for (guint i = 0; i < ids->len; i++) {
+        if (!visit(listing, JOB_REF(g_array_index(ids, JobId, i))))
+            return false;
+        listing->done = (json_int_t)g_array_index(ids, JobId, i);
+    }
+    return ids->len < RPC_PAGE_MAX;
+}
+
+static int compare_falling(const void *a, const void *b)
+{
+    return job_ref_compare(b, a);
+}
+
+static bool read_states(Listing *listing, const json_t *names, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    if (!words_from_json(names, &words, error))
+        return false;
+    uint32_t final = UINT32_MAX << JOB_SUCCEEDED;
+    listing->states = words ? 0 : UINT32_MAX;
+    for (char **word = words; word && *word; word++) {
+        JobState state;
+        if (!job_state_parse(*word, &state, error))
+            return false;
+        listing->states |= 1U << state;
+    }
+    if (listing->search != SEARCH_ALL)
+        listing->states &= listing->search == SEARCH_HISTORY ? final : ~final;
+    return true;
+}
+
+static bool read_listing(Listing *listing, GError **error)
+{
+    Call *call = listing->call;
+    json_t *ids = NULL, *states = NULL, *since = NULL, *until = NULL, *fields = NULL,
+           *cursor = NULL;
+    int all = false;
+    if (!call_params(call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o}", "ids",
+                     &ids, "user", &listing->user, "queue", &listing->queue, "account",
+                     &listing->account, "name", &listing->name, "states", &states, "since", &since,
+                     "until", &until, "all", &all, "expand", &listing->expand, "limit",
+                     &listing->limit, "fields", &fields, "cursor", &cursor))
+        return false;
+    if (cursor && (json_unpack(cursor, "[II!]", &listing->done, &listing->elements_done) < 0 ||
+                   listing->done < 0 || listing->elements_done < 0))
+        return fail(error, ROTA_ERROR_INVALID, "that cursor is not from a reply");
+    listing->limit = CLAMP(listing->limit, 1, RPC_PAGE_MAX);
+    if (all && listing->search == SEARCH_UNFINISHED)
+        listing->search = SEARCH_ALL;
+    if (ids && !(listing->ids = refs_from_json(ids, error)))
+        return false;
+    if (ids)
+        g_array_sort(listing->ids,
+                     listing->search == SEARCH_HISTORY ? compare_falling : job_ref_compare);
+    return read_states(listing, states, error) &&
+           instant_from_json(call->server, since, &listing->since, error) &&
+           instant_from_json(call->server, until, &listing->until, error) &&
+           view_keys_from_json(fields, &listing->keys, error);
+}
+
+static json_t *list_page(Call *call, Search search, GError **error)
+{
+    g_auto(Listing) listing = {call,
+                               search,
+                               .until = TIME_NEVER,
+                               .limit = RPC_PAGE_MAX,
+                               .keys = VIEW_ALL_KEYS,
+                               .jobs = json_array()};
+    if (!read_listing(&listing, error))
+        return NULL;
+    json_t *cursor =
+        fill_page(&listing) ? json_null() : json_pack("[II]", listing.done, listing.elements_done);
+    return json_pack("{so sO}", "cursor", cursor, "jobs",
+                     listing.jobs); /* clients rely on this order */
+}
+
+json_t *method_list(Call *call, GError **error)
+{
+    return list_page(call, SEARCH_UNFINISHED, error);
+}
+
+json_t *method_history(Call *call, GError **error)
+{
+    return list_page(call, SEARCH_HISTORY, error);
+}

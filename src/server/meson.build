@@ -1,0 +1,13 @@
+server_needs = [engine_dep, formats_dep, libevent, protocol_dep, runner_link_dep, store_dep]
+
+server_dep = declare_dependency(
+  link_with: static_library('server',
+    'actions.c', 'admin.c', 'arming.c', 'background.c', 'backup.c', 'batch.c', 'call.c', 'caller.c',
+    'chores.c', 'cluster.c', 'control.c', 'edit.c', 'end_command.c', 'flights.c', 'hook.c',
+    'jobs.c', 'launch.c', 'ledger.c', 'listener.c', 'listing.c', 'log.c', 'node.c', 'recovery.c',
+    'requests.c', 'rerun.c', 'reservations.c', 'server.c', 'submit.c', 'values.c', 'view.c',
+    'waits.c',
+    dependencies: server_needs,
+  ),
+  dependencies: server_needs,
+)

@@ -1,0 +1,74 @@
+/* state.h - the parts of a Server, for the files of this folder. */
+#pragma once
+
+#include "engine/inspect.h"
+#include "model/admission.h"
+#include "server/requests.h"
+#include "server/server.h"
+
+typedef struct Arming Arming;
+typedef struct Flights Flights;
+typedef struct Listener Listener;
+typedef struct Node Node;
+typedef struct Waits Waits;
+
+struct Server {
+    const Instance *instance;
+    struct event_base *loop;
+    Time booted;         /* by the wall clock as it was when the daemon started */
+    Duration clock_step; /* how far the wall clock has been set since */
+    Time started;
+    bool is_stopping;
+
+    Settings *settings;
+    GPtrArray *settings_warnings;
+    Admission *admission;
+    Engine *engine;
+    Time wake; /* when the engine wants its next pass */
+
+    Background *background;
+    Ledger *ledger;
+    RequestLoader *loader;
+    Damage damage;
+    bool has_failed;           /* the last commit */
+    JobId last_undone;         /* no job up to this one is still to be undone by a failed commit */
+    Duration unsaved_run_time; /* of the attempts that have ended since usage was saved */
+    int64_t share_count;       /* how many figures that took */
+
+    json_t *drained;   /* the reason for each node that an administrator has drained, by name */
+    int launch_faults; /* in a row */
+    char *down_reason; /* of this machine, after too many of them; else NULL */
+    Time down_until;
+
+    Node *node;
+    Flights *flights;
+    Arming *arming;
+    GQueue due_end_commands; /* JobId */
+    int running_end_commands;
+    Waits *waits;
+    Listener *listener;
+    GPtrArray *signals;
+    struct event *alarm, *chores;
+};
+
+static inline Time server_now(const Server *server)
+{
+    return server->booted + time_since_boot();
+}
+
+static inline const NodeSpec *server_node(const Server *server, uint32_t index)
+{
+    return &g_array_index(server->settings->nodes, NodeSpec, index);
+}
+
+/* Follows whatever may have changed a decision: one pass, and all that comes of it. */
+void server_turn(Server *server);
+
+/* Why no job can be launched at present, or NULL. No pass is made meanwhile. */
+const char *server_standstill(const Server *server);
+
+/* Reads the settings again. If they are refused, the old ones stay. */
+bool server_reload(Server *server, bool force, GError **error);
+
+/* Takes no more clients and starts no more jobs; the loop ends once everything is saved. */
+void server_stop(Server *server);

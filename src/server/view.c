@@ -1,0 +1,317 @@
+#include "server/view.h"
+
+#include "base/text.h"
+#include "formats/request_json.h"
+#include "server/jobs.h"
+#include "server/launch.h"
+#include "server/values.h"
+
+/* What the keys are worked out from. */
+typedef struct {
+    const Server *server;
+    const Record *job;
+    JobStatus status;
+    bool is_waiting; /* it, or some of its elements */
+    bool in_full;
+} Subject;
+
+/* NULL leaves the key out. */
+typedef json_t *Getter(const Subject *subject);
+
+static Subject look_at(const Server *server, const Record *job)
+{
+    Subject subject = {.server = server, .job = job};
+    JobStatus *status = &subject.status;
+    if (job_state_is_final(job->state) || !engine_status(server->engine, job->ref, status))
+        *status =
+            (JobStatus){job->state, .promised_start = TIME_NEVER, .planned_start = TIME_NEVER};
+    const int32_t *counts = status->counts;
+    subject.is_waiting = counts ? counts[JOB_HELD] + counts[JOB_BLOCKED] + counts[JOB_QUEUED] > 0
+                                : status->state <= JOB_QUEUED;
+    if (job->state == JOB_STARTING)
+        status->state = JOB_STARTING;
+    return subject;
+}
+
+JobState view_state(const Server *server, const Record *job)
+{
+    return look_at(server, job).status.state;
+}
+
+#define GETTER(name, value)                                                                        \
+    static json_t *get_##name(const Subject *subject)                                              \
+    {                                                                                              \
+        G_GNUC_UNUSED const Record *job = subject->job;                                            \
+        return value;                                                                              \
+    }
+
+static json_t *exit_code_to_json(int32_t code)
+{
+    return code < 0 ? json_null() : json_integer(code);
+}
+
+GETTER(id, ref_to_json(job->ref))
+GETTER(name, text_to_json(job->name))
+GETTER(user, text_to_json(job->shape->user))
+GETTER(account, text_to_json(job->shape->account))
+GETTER(queue, text_to_json(job->shape->queue))
+GETTER(state, json_string_nocheck(job_state_name(subject->status.state)))
+GETTER(priority, json_integer(job->shape->priority))
+GETTER(nodes, json_integer(job->shape->nodes))
+GETTER(cpus, json_integer(job->shape->cpus))
+GETTER(mem, job->shape->mem > 0 ? json_integer(job->shape->mem) : json_null())
+GETTER(gpus, json_integer(job->shape->gpus))
+GETTER(time, duration_to_json(job->shape->limit))
+GETTER(submitted, instant_to_json(subject->server, job->submitted))
+GETTER(started, instant_to_json(subject->server, job->started))
+GETTER(ended, instant_to_json(subject->server, job->ended))
+GETTER(planned_start, instant_to_json(subject->server, subject->status.planned_start))
+GETTER(promised_start,
+       instant_to_json(subject->server, MIN(subject->status.promised_start,
+                                            subject->is_waiting ? TIME_NEVER : job->promised)))
+GETTER(exit_code, exit_code_to_json(job_state_is_final(job->state) ? record_exit_code(job) : -1))
+
+static json_t *get_estimated_end(const Subject *subject)
+{
+    const Record *job = subject->job;
+    Time start = job->state == JOB_RUNNING ? job->started : subject->status.planned_start;
+    bool is_known = start != TIME_NEVER && job->shape->limit != NO_LIMIT && job->array.count == 0;
+    return instant_to_json(subject->server, is_known ? start + job->shape->limit : TIME_NEVER);
+}
+
+static json_t *get_cause(const Subject *subject)
+{
+    const Server *server = subject->server;
+    if (!subject->is_waiting)
+        return json_null();
+    bool is_halted = subject->status.state == JOB_QUEUED && server_standstill(server);
+    return json_string_nocheck(cause_code_name(
+        is_halted ? CAUSE_NODE_DOWN : engine_main_cause(server->engine, subject->job->ref)));
+}
+
+/* The note on an attempt that failed may name its program and paths. */
+static json_t *get_note(const Subject *subject)
+{
+    const Record *job = subject->job;
+    if (!job->note && subject->status.has_promise && subject->status.promised_start == TIME_NEVER)
+        return json_string("its place is held, but no start can be named while a job in its way "
+                           "has no time limit or is past it");
+    return text_to_json(subject->in_full || job->state != JOB_FAILED ? job->note : NULL);
+}
+
+static json_t *attempt_to_json(const Subject *subject, const Attempt *attempt, size_t number)
+{
+    json_t *nodes = json_array();
+    for (void *at = json_object_iter(attempt->seats); at;
+         at = json_object_iter_next(attempt->seats, at))
+        json_array_append_new(nodes, json_string(json_object_iter_key(at)));
+    g_auto(GStrv) gpus = g_strsplit(attempt->gpus ? attempt->gpus : "", ",", -1);
+    bool is_measured = job_state_is_final(attempt->state) && attempt->state != JOB_LOST;
+    return json_pack(
+        "{sI ss so so so so so so so so so}", "number", (json_int_t)number, "state",
+        job_state_name(attempt->state), "exit_code", exit_code_to_json(attempt->exit_code),
+        "signal", attempt->signal ? json_integer(attempt->signal) : json_null(), "started",
+        instant_to_json(subject->server, attempt->started), "ended",
+        instant_to_json(subject->server, attempt->ended), "nodes", nodes, "gpus",
+        words_to_json(gpus), "cpu_time",
+        duration_to_json(is_measured ? attempt->cpu_time : NO_LIMIT), "peak_mem",
+        bound_to_json(is_measured ? attempt->peak_mem : NO_LIMIT), "note",
+        text_to_json(subject->in_full || attempt->state != JOB_FAILED ? attempt->note : NULL));
+}
+
+static json_t *get_attempts(const Subject *subject)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < record_attempt_count(subject->job); i++)
+        json_array_append_new(
+            list,
+            attempt_to_json(subject, &g_array_index(subject->job->attempts, Attempt, i), i + 1));
+    return list;
+}
+
+static json_t *get_array(const Subject *subject)
+{
+    if (subject->job->array.count == 0)
+        return NULL;
+    Request request = {.given = FIELD_BIT(FIELD_ARRAY), .array = subject->job->array};
+    g_autoptr(json_t) object = request_to_json(&request, FIELDS_ALL);
+    return json_incref(json_object_get(object, "array"));
+}
+
+GETTER(counts, subject->status.counts ? state_counts_to_json(subject->status.counts)
+                                      : json_incref(job->counts))
+
+#define KEY(name)                                                                                  \
+    {                                                                                              \
+#name, get_##name                                                                          \
+    }
+
+static const struct {
+    const char *name;
+    Getter *get;
+} job_keys[] = {
+    KEY(id),
+    KEY(name),
+    KEY(user),
+    KEY(account),
+    KEY(queue),
+    KEY(state),
+    KEY(priority),
+    KEY(nodes),
+    KEY(cpus),
+    KEY(mem),
+    KEY(gpus),
+    KEY(time),
+    KEY(submitted),
+    KEY(started),
+    KEY(ended),
+    KEY(planned_start),
+    KEY(promised_start),
+    KEY(estimated_end),
+    KEY(exit_code),
+    KEY(cause),
+    KEY(note),
+    KEY(attempts),
+    KEY(array),
+    KEY(counts),
+};
+
+bool view_keys_from_json(const json_t *names, ViewKeys *keys, GError **error)
+{
+    g_auto(GStrv) words = NULL;
+    if (!words_from_json(names, &words, error))
+        return false;
+    const char *known[G_N_ELEMENTS(job_keys) + 1] = {0};
+    for (size_t i = 0; words && i < G_N_ELEMENTS(job_keys); i++) {
+        known[i] = job_keys[i].name;
+        if (!g_strv_contains((const char *const *)words, known[i]))
+            *keys &= ~(1U << i);
+    }
+    for (char **word = words; word && *word; word++)
+        if (!g_strv_contains(known, *word))
+            return fail_unknown(error, "field", *word, known);
+    return true;
+}
+
+json_t *view_job(const Call *call, const Record *job, ViewKeys keys)
+{
+    Subject subject = look_at(call->server, job);
+    subject.in_full = call_controls(call, job);
+    json_t *object = json_object();
+    for (size_t i = 0; i < G_N_ELEMENTS(job_keys); i++) {
+        json_t *value = keys >> i & 1 ? job_keys[i].get(&subject) : NULL;
+        if (value)
+            json_object_set_new_nocheck(object, job_keys[i].name, value);
+    }
+    return object;
+}
+
+static json_t *view_in_full(const Call *call, const Record *job, bool with_environment)
+{
+    json_t *object = view_job(call, job, VIEW_ALL_KEYS);
+    g_auto(LoadedRequest) loaded = {0};
+    if (!call_controls(call, job) ||
+        !request_load(call->server->loader, job->ref.id, &loaded, NULL))
+        return object;
+    const Request *request = loaded.request;
+    json_t *fields = request_to_json(
+        request, FIELDS_ALL & ~(with_environment ? 0 : FIELD_BIT(FIELD_ENVIRONMENT)));
+    g_autofree char *output = launch_output_path(request, request->output, job->ref);
+    g_autofree char *errors =
+        launch_output_path(request, request->error ? request->error : request->output, job->ref);
+    json_object_update_new(
+        object, json_pack("{sO* sO* so so so so}", "command", json_object_get(fields, "command"),
+                          "script", json_object_get(fields, "script"), "directory",
+                          text_to_json(request->directory), "output", text_to_json(output), "error",
+                          text_to_json(errors), "request", fields));
+    return object;
+}
+
+static Record *job_of_params(Call *call, const json_t *id, GError **error)
+{
+    JobRef ref;
+    return ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : NULL;
+}
+
+json_t *method_show(Call *call, GError **error)
+{
+    json_t *id = NULL;
+    int environment = false;
+    g_autoptr(Record) job =
+        call_params(call, error, "{so s?b}", "id", &id, "environment", &environment)
+            ? job_of_params(call, id, error)
+            : NULL;
+    return job ? view_in_full(call, job, environment) : NULL;
+}
+
+/* ---- Why it waits ---- */
+
+static json_t *cause_to_json(CauseCode code, const char *text)
+{
+    return json_pack("{ss ss}", "code", cause_code_name(code), "text", text);
+}
+
+static json_t *explain(Server *server, const Record *job)
+{
+    json_t *causes = json_array(), *suggestions = json_array();
+    Subject subject = look_at(server, job);
+    g_autoptr(Explanation) why =
+        subject.is_waiting ? engine_explain(server->engine, job->ref) : NULL;
+    if (subject.status.state == JOB_QUEUED && server_standstill(server))
+        json_array_append_new(causes, cause_to_json(CAUSE_NODE_DOWN, server_standstill(server)));
+    for (guint i = 0; why && i < why->causes->len; i++) {
+        const Cause *cause = &g_array_index(why->causes, Cause, i);
+        json_array_append_new(causes, cause_to_json(cause->code, cause->text));
+    }
+    if (why && why->limit_to_start_now > 0 && why->limit_to_start_now < job->shape->limit) {
+        Duration unit = why->limit_to_start_now > 10 * MINUTE ? MINUTE : SECOND;
+        ShortText limit = duration_text(MAX(why->limit_to_start_now / unit * unit, 1));
+        json_array_append_new(
+            suggestions,
+            json_pack(
+                "{so so}", "text",
+                json_sprintf("with a time limit of %s it would start now: rota edit %s --time %s",
+                             limit.text, job_ref_text(job->ref).text, limit.text),
+                "start", instant_to_json(server, server_now(server))));
+    }
+    return json_pack("{so so so}", "causes", causes, "blockers",
+                     why ? refs_to_json(why->blockers) : json_array(), "suggestions", suggestions);
+}
+
+json_t *method_why(Call *call, GError **error)
+{
+    json_t *id = NULL;
+    g_autoptr(Record) job =
+        call_params(call, error, "{so}", "id", &id) ? job_of_params(call, id, error) : NULL;
+    if (!job)
+        return NULL;
+    g_autoptr(json_t) names =
+        json_pack("[sssss]", "id", "state", "planned_start", "promised_start", "note");
+    ViewKeys keys = VIEW_ALL_KEYS;
+    view_keys_from_json(names, &keys, NULL);
+    json_t *result = view_job(call, job, keys);
+    json_object_update_new(result, explain(call->server, job));
+    return result;
+}
+
+json_t *view_dry_run(const Call *call, const Record *job)
+{
+    Server *server = call->server;
+    json_t *object = view_in_full(call, job, false);
+    g_autoptr(json_t) why = explain(server, job);
+    JobState state = JOB_QUEUED;
+    jobs_state(server, job->ref, &state);
+    json_t *causes = json_object_get(why, "causes");
+    if (state == JOB_SKIPPED && job->state == JOB_QUEUED)
+        json_array_append_new(causes, cause_to_json(CAUSE_DEPENDENCY,
+                                                    "a job that it depends on did not end as it "
+                                                    "must, so it would be skipped"));
+    if (state == JOB_RUNNING) {
+        json_array_clear(causes);
+        json_object_set_new(object, "planned_start", instant_to_json(server, server_now(server)));
+        json_object_set_new(object, "state", json_string(job_state_name(JOB_QUEUED)));
+    }
+    json_object_set_new(object, "id", json_null());
+    json_object_set(object, "causes", causes);
+    return object;
+}
