@@ -97,6 +97,10 @@ static void carry_out(Server *server, Record *job, const Action *action)
     case ACTION_START:
         start(server, job, action);
         break;
+    case ACTION_PREEMPT:
+    case ACTION_SUSPEND:
+    case ACTION_RESUME:
+        break;
     case ACTION_KILL:
         job->cancelled = true;
         flights_update(server, job);

@@ -37,6 +37,7 @@ void cluster_restore(Server *server)
 {
     json_t *stored = ledger_stored_fact(server->ledger, "drained");
     server->drained = stored ? stored : json_object();
+    cluster_apply(server);
 }
 
 void cluster_note_launch(Server *server, const char *fault)

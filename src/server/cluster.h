@@ -9,7 +9,7 @@
 
 void cluster_restore(Server *server);
 
-/* Brings the engine into line: a new one, or after the settings have changed. */
+/* Brings the engine into line, after the settings have changed. */
 void cluster_apply(Server *server);
 
 /* `fault` is NULL after a launch that worked, or says how the node made one fail. */

@@ -84,8 +84,6 @@ static GPtrArray *restore_jobs(Server *server)
         if (server->damage.may_repeat)
             hold_all_in_doubt(server, id);
         g_autoptr(Record) job = ledger_record(server->ledger, JOB_REF(id));
-        if (job_state_is_final(job->state))
-            continue;
         jobs_reenter(server, job, booked);
         if (job->state != JOB_QUEUED || job->promise_serial)
             g_ptr_array_add(booked, g_steal_pointer(&job));
@@ -93,17 +91,16 @@ static GPtrArray *restore_jobs(Server *server)
     return booked;
 }
 
-/* Not if its attempt was lost to damage, or its parent has been rerun and has failed. */
-static bool can_run_on(const Server *server, const Record *job)
-{
-    JobStatus status;
-    return record_last_attempt(job) && engine_status(server->engine, job->ref, &status) &&
-           !job_state_is_final(status.state);
-}
-
 static bool restore_running(Server *server, const Record *job, Time now, GError **error)
 {
     const Attempt *attempt = record_last_attempt(job);
+    JobStatus status;
+    if (!attempt || !engine_status(server->engine, job->ref, &status) ||
+        job_state_is_final(status.state)) {
+        /* Its attempt was lost to damage, or its parent has been rerun and has failed. */
+        ledger_edit(server->ledger, job->ref)->state = JOB_QUEUED;
+        return true;
+    }
     g_autofree Seat *seats = seats_from_json(server, attempt->seats, job->shape->nodes);
     if (!seats)
         return fail(error, ROTA_ERROR_REFUSED,
@@ -112,7 +109,9 @@ static bool restore_running(Server *server, const Record *job, Time now, GError 
                     job_ref_text(job->ref).text, server->instance->settings);
     Time started = reported_start(server, attempt->id);
     started = started == TIME_NEVER ? attempt->started : started;
-    engine_restore_running(server->engine, job->ref, MIN(started, now), seats, job->cancelled);
+    engine_restore_running(server->engine, job->ref,
+                           &(Running){MIN(started, now), seats, .cancelled = job->cancelled});
+    flights_adopt(server, job->ref, attempt->id, false);
     return true;
 }
 
@@ -129,8 +128,7 @@ static bool restore_bookings(Server *server, GPtrArray *jobs, Time now, GError *
     g_ptr_array_sort(jobs, compare_promises);
     for (guint i = 0; i < jobs->len; i++) {
         const Record *job = jobs->pdata[i];
-        if (job->state != JOB_QUEUED && can_run_on(server, job) &&
-            !restore_running(server, job, now, error))
+        if (job->state != JOB_QUEUED && !restore_running(server, job, now, error))
             return false;
         if (!job->promise_serial)
             continue;
@@ -172,42 +170,19 @@ static void restore_run_times(Server *server)
     }
 }
 
-/* Returns the records of the jobs that run or have a promise, and of open elements. */
-static GPtrArray *make_engine(Server *server, Time now, GError **error)
-{
-    server->engine = engine_new(server->settings, now);
-    cluster_apply(server);
-    reservations_restore(server);
-    g_autoptr(GPtrArray) booked = restore_jobs(server);
-    if (!restore_bookings(server, booked, now, error))
-        return NULL;
-    restore_usage(server, now);
-    restore_run_times(server);
-    return g_steal_pointer(&booked);
-}
-
-Engine *recovery_swap_in_copy(Server *server)
-{
-    Engine *live = server->engine;
-    g_ptr_array_unref(make_engine(server, server_now(server), NULL));
-    return live;
-}
-
 bool recovery_restore(Server *server, GError **error)
 {
-    cluster_restore(server);
-    arming_recover(server);
-    g_autoptr(GPtrArray) booked = make_engine(server, last_known_time(server), error);
-    if (!booked)
-        return false;
+    Time now = last_known_time(server);
+    server->engine = engine_new(server->settings, now);
     engine_report_rebookings(server->engine);
-    for (guint i = 0; i < booked->len; i++) {
-        const Record *job = booked->pdata[i];
-        if (job->state != JOB_QUEUED && can_run_on(server, job))
-            flights_adopt(server, job->ref, record_last_attempt(job)->id, false);
-        else if (job->state != JOB_QUEUED)
-            ledger_edit(server->ledger, job->ref)->state = JOB_QUEUED;
-    }
+    cluster_restore(server);
+    reservations_restore(server);
+    arming_recover(server);
+    g_autoptr(GPtrArray) booked = restore_jobs(server);
+    if (!restore_bookings(server, booked, now, error))
+        return false;
+    restore_usage(server, now);
+    restore_run_times(server);
     end_commands_recover(server);
     actions_carry_out(server);
     flights_reconcile(server);

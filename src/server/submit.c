@@ -3,7 +3,6 @@
 #include "server/batch.h"
 #include "server/cluster.h"
 #include "server/hook.h"
-#include "server/recovery.h"
 #include "server/values.h"
 #include "server/view.h"
 
@@ -46,7 +45,8 @@ static json_t *try_out(Call *call, Batch *batch, size_t *culprit, GError **error
         return NULL;
     }
     JobId last = (JobId)ledger_serials(server->ledger)->job;
-    Engine *live = recovery_swap_in_copy(server);
+    Engine *live = server->engine;
+    server->engine = engine_copy(live);
     g_autoptr(json_t) entered = batch_enter(batch, server, culprit, error);
     json_t *result = entered ? describe_dry_run(call, json_object_get(entered, "ids")) : NULL;
     batch_erase(server, last);
