@@ -7,26 +7,41 @@
 
 #include <string.h>
 
-static Time endless_end(const Job *job)
+enum { GENERATIONS_MAX = 16 };
+
+static Time end_if_running(const Job *job)
 {
-    bool endless = job->state == JOB_RUNNING && job->booking->end >= TIME_FAR;
-    return endless ? job->booking->end : TIME_NEVER;
+    return job->state == JOB_RUNNING ? job->booking->end : TIME_NEVER;
 }
 
-/* A job submitted from inside an endless one counts as ending with it. It can then use the room
- * kept for whoever waits for its parent, which may in turn be waiting for it. */
+static Time first_running_end(const Job *job)
+{
+    if (!job->array)
+        return end_if_running(job);
+    Time end = TIME_NEVER;
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, job->array->apart);
+    for (gpointer element; g_hash_table_iter_next(&iterator, NULL, &element);)
+        end = MIN(end, end_if_running(element));
+    return end;
+}
+
+/* A job submitted from inside a long or endless one counts as ending before the places that wait
+ * for that one. It can then use their room, or it and its parent would wait for each other. All
+ * its ancestors up to that one must be running, so jobs that resubmit themselves gain nothing. */
 static Time inherited_end(const Engine *engine, const Class *class)
 {
     JobId from = class->shape->submitted_from;
-    const Job *parent = from ? job_find(engine, from) : NULL;
-    if (!parent || !parent->array)
-        return parent ? endless_end(parent) : TIME_NEVER;
-    Time end = TIME_NEVER;
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, parent->array->apart);
-    for (gpointer element; g_hash_table_iter_next(&iterator, NULL, &element);)
-        end = MIN(end, endless_end(element));
-    return end;
+    for (int generation = 0; from && generation < GENERATIONS_MAX; generation++) {
+        const Job *ancestor = job_find(engine, from);
+        Time end = ancestor ? first_running_end(ancestor) : TIME_NEVER;
+        if (end >= TIME_FAR)
+            return end;
+        from = ancestor->class->shape->submitted_from;
+        if (!from && ancestor->class->shape->limit > engine->settings->max_filler_time)
+            return TIME_FAR + 1;
+    }
+    return TIME_NEVER;
 }
 
 /* A booking that ends in the far time keeps that end as it moves, or it would lose its order. */
@@ -43,8 +58,7 @@ static Search search_near(const Engine *engine, const Class *class, const Bookin
     return (Search){
         .now = engine->now,
         .window = {from, latest, class->length, until},
-        /* An endless job needs no rule to spare places: it would run into them. */
-        .spare_places = engine->places > 0 && !endless,
+        .spare_places = engine->places > 0,
         .own_seats = own ? own->seats : NULL,
         .own_start = own ? own->start : TIME_NEVER,
     };

@@ -64,8 +64,9 @@ static bool demand_counter(const Engine *engine, Demand *demand, const Counter *
     const GArray *shared = engine->settings->counters;
     for (guint i = 0; i < shared->len; i++) {
         if (g_str_equal(g_array_index(shared, Counter, i).name, counter->name)) {
-            demand_claim(demand,
-                         (Claim){&engine->site.counters[i], counter->amount, counter->name, NULL});
+            demand_claim(demand, (Claim){.line = &engine->site.counters[i],
+                                         .amount = counter->amount,
+                                         .name = counter->name});
             return true;
         }
     }

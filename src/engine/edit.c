@@ -98,6 +98,14 @@ static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool forc
                     "job %s is making way for another: change its --time afterwards",
                     job_ref_text(job_ref(job)).text);
 
+    if (!force && shape->limit > MAX(old->limit, engine->settings->max_filler_time) &&
+        calendar_encroaches(job->class->lane->calendar, &job->class->demand, job->booking->seats,
+                            engine->now))
+        return fail(
+            error, ROTA_ERROR_REFUSED,
+            "job %s is in room that is held for another job: add --force to let it stay longer",
+            job_ref_text(job_ref(job)).text);
+
     repair_begin(engine);
     bool fits = change_limit(engine, job, shape, TIME_NEVER) || force || shape->limit < old->limit;
     if (!fits)

@@ -46,7 +46,7 @@ static bool try_book(Engine *engine, Class *class, Class *turn, bool promise)
 {
     bool array_is_booked = class->array && class->promised.length > 0;
     Time start =
-        array_is_booked || quota_exceeded(class, engine->now)
+        array_is_booked || quota_bars_booking(engine, class)
             ? TIME_NEVER
             : booking_find(engine, class, NULL, promise_floor(engine, class, class->promised.tail));
     if (start == TIME_NEVER) {
@@ -131,7 +131,7 @@ static void serve(Engine *engine, Class *turn)
     Class *class = priority_borrower(turn);
     if (try_start(engine, class, turn))
         return;
-    if (lane->stage != STAGE_TOP || class->never_fits)
+    if (lane->stage != STAGE_TOP || class->never_fits || quota_is_outgrown(class))
         lane_pass_over(engine, class);
     else if (stops)
         stop_at(engine, lane, class_head(class));
@@ -181,7 +181,8 @@ static void help_starving(Engine *engine, const Lane *lane)
 {
     Budget *budget = lane->budget;
     bool promises = lane->policy->promises;
-    if (lane->policy->max_starve == NO_LIMIT || budget->depth == DEPTH_ALL)
+    if (lane->policy->max_starve == NO_LIMIT || budget->depth == DEPTH_ALL ||
+        policy_is_exact(lane->policy))
         return;
     while (!budget->helped_last && budget->promised + budget->planned < MAX(budget->depth, 1)) {
         Class *class = most_starved(engine, lane);

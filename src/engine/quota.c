@@ -96,7 +96,8 @@ static QuotaPool *claim_scope(Engine *engine, Class *class, const Scope *scope)
         if (!pool->lines[i].steps)
             timeline_init(&pool->lines[i], rows[i].most);
         demand_claim(&class->demand,
-                     (Claim){&pool->lines[i], rows[i].amount, rows[i].name, pool->whose});
+                     (Claim){&pool->lines[i], rows[i].amount, rows[i].name, pool->whose,
+                             rows[i].most, !g_str_equal(scope->kind, "user")});
     }
     pool->submissions += class->submissions;
     return pool;
@@ -111,7 +112,8 @@ void quota_bind(Engine *engine, Class *class)
         if (limits_anything(scopes[i].quota))
             class->quotas[class->quota_count++] = claim_scope(engine, class, &scopes[i]);
     if (class->array && class->array->range.max_running > 0)
-        demand_claim(&class->demand, (Claim){&class->array->throttle, 1, "%N", "its array"});
+        demand_claim(&class->demand, (Claim){&class->array->throttle, 1, "%N", "its array",
+                                             class->array->range.max_running, false});
     engine->site.has_quotas |= class->demand.claim_count > 0;
 }
 
@@ -167,5 +169,47 @@ bool quota_exceeded(const Class *class, Time now)
     for (int32_t i = 0; i < class->demand.claim_count; i++)
         if (claim_exceeds_quota(&class->demand.claims[i], now))
             return true;
+    return false;
+}
+
+bool quota_is_outgrown(const Class *class)
+{
+    const Demand *demand = &class->demand;
+    for (int32_t i = 0; i < demand->claim_count; i++)
+        if (demand->claims[i].quota_of && demand->claims[i].amount > demand->claims[i].most)
+            return true;
+    return false;
+}
+
+static bool could_take(const Class *class, const Timeline *line, int64_t left)
+{
+    for (int32_t i = 0; i < class->demand.claim_count; i++)
+        if (class->demand.claims[i].line == line)
+            return class->demand.claims[i].amount <= left;
+    return false;
+}
+
+/* Whether a waiting job of the lane is small enough for what is left of the quota. */
+static bool is_contested(const Engine *engine, Lane *lane, const Timeline *quota)
+{
+    int64_t left = timeline_free_at(quota, engine->now);
+    if (left <= 0 || (lane->uncontested == quota && lane->uncontested_in == engine->passes))
+        return false;
+    for (uint32_t i = 0; i < lane->line.count; i++)
+        if (could_take(HEAP_ITEM(lane->line.entries[i].link, Class, in_lane), quota, left))
+            return true;
+    lane->uncontested = quota;
+    lane->uncontested_in = engine->passes;
+    return false;
+}
+
+bool quota_bars_booking(const Engine *engine, const Class *class)
+{
+    for (int32_t i = 0; i < class->demand.claim_count; i++) {
+        const Claim *claim = &class->demand.claims[i];
+        if (claim_exceeds_quota(claim, engine->now) &&
+            !(claim->is_shared && is_contested(engine, class->lane, claim->line)))
+            return true;
+    }
     return false;
 }

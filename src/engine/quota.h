@@ -25,3 +25,10 @@ static inline bool claim_exceeds_quota(const Claim *claim, Time now)
 
 /* Whether the jobs that are running leave no quota for one more of the class. */
 bool quota_exceeded(const Class *class, Time now);
+
+/* Whether one job alone is over a quota, which can only be because that was lowered. */
+bool quota_is_outgrown(const Class *class);
+
+/* A job over quota is not booked, unless the quota is shared and smaller jobs are about to take
+ * what is left of it: they could do so for ever. */
+bool quota_bars_booking(const Engine *engine, const Class *class);

@@ -106,8 +106,10 @@ typedef struct {
     Heap line;            /* of classes */
     Heap fitting;         /* during a pass: those that may fit now */
     Stage stage;
-    uint64_t ranked_at; /* the rank_version at which all its classes were last ranked */
-    JobRef stopper;     /* under BLOCKED_STOP: where the last pass stopped; id 0 if it did not */
+    uint64_t ranked_at;          /* the rank_version at which all its classes were last ranked */
+    const Timeline *uncontested; /* a quota that none of its jobs could use, in this pass: */
+    uint64_t uncontested_in;
+    JobRef stopper; /* under BLOCKED_STOP: where the last pass stopped; id 0 if it did not */
 } Lane;
 
 typedef struct {

@@ -181,6 +181,26 @@ int32_t calendar_cards_free(const Calendar *calendar, uint32_t node, int64_t gpu
     return count;
 }
 
+static bool eats_into_kept(const Timeline *line, Time now)
+{
+    return timeline_free_at(line, now) < timeline_kept(line, TIME_NEVER);
+}
+
+bool calendar_encroaches(const Calendar *calendar, const Demand *demand, const Seat *seats,
+                         Time now)
+{
+    bool found = false;
+    for (const Seat *seat = seats; seat < seats + demand->nodes; seat++) {
+        for (int32_t i = 0; i < demand->need_count; i++)
+            found |=
+                eats_into_kept(node_line(calendar, seat->node, demand->needs[i].resource), now);
+        for (int32_t card = 0; card < calendar->nodes[seat->node].gpus; card++)
+            found |= (seat->cards >> card & 1) &&
+                     eats_into_kept(card_line(calendar, seat->node, card), now);
+    }
+    return found;
+}
+
 static bool takes_whole_nodes(const Reservation *reservation)
 {
     return reservation->cpus == 0 && reservation->mem == 0 && reservation->gpus == 0;

@@ -24,6 +24,8 @@ typedef struct {
     int64_t amount;
     const char *name;
     const char *quota_of; /* whose quota it is; NULL for a counter */
+    int64_t most;         /* of a quota */
+    bool is_shared;       /* a quota that counts more than one owner's jobs */
 } Claim;
 
 typedef struct {
@@ -68,6 +70,10 @@ void calendar_review(Calendar *calendar, Time now);
 int64_t calendar_cpus_free(const Calendar *calendar, Time now);
 int64_t calendar_free_at(const Calendar *calendar, uint32_t node, int32_t resource, Time at);
 int32_t calendar_cards_free(const Calendar *calendar, uint32_t node, int64_t gpu_mem, Time at);
+
+/* Whether any of what the seats use is, just now, taken out of room that is kept for a place. */
+bool calendar_encroaches(const Calendar *calendar, const Demand *demand, const Seat *seats,
+                         Time now);
 
 /* A calendar of the same nodes with nothing on them, to be filled by calendar_set_aside(). */
 Calendar *calendar_new_empty(const Calendar *model);

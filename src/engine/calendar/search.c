@@ -26,13 +26,28 @@ static inline Window window_from(const Search *search, Time from, bool own)
     return window;
 }
 
+/* In the far time the places are booked; until then their room must be left over. */
+static Time earliest_sparing_places(const Timeline *line, int64_t amount, Window window)
+{
+    int64_t kept = timeline_kept(line, window.until);
+    for (;;) {
+        Window near = window;
+        near.until = MIN(near.until, TIME_FAR);
+        Time start = window.from = timeline_earliest(line, amount + kept, &near);
+        if (start == TIME_NEVER || window.length != LENGTH_ENDLESS)
+            return start;
+        window.from = timeline_earliest(line, amount, &window);
+        if (window.from == start || window.from == TIME_NEVER)
+            return window.from;
+    }
+}
+
 static inline Time line_earliest(const Search *search, const Timeline *line, int64_t amount,
                                  Time from, bool own)
 {
     Window window = window_from(search, from, own);
-    if (search->spare_places)
-        amount += timeline_kept(line, window.until);
-    return timeline_earliest(line, amount, &window);
+    return search->spare_places ? earliest_sparing_places(line, amount, window)
+                                : timeline_earliest(line, amount, &window);
 }
 
 /* The value that would stand at `k` if `values` were sorted. It shuffles them. */

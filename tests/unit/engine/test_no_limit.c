@@ -102,6 +102,23 @@ static void test_fillers_delay_a_place_by_one_limit_at_most(void)
     assert_started(s, WIDE, HOURS(6));
 }
 
+static void test_room_that_the_place_does_not_need_is_open_to_all(void)
+{
+    g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "policy: easy");
+    submit(s, (Ask){.cpus = 4});
+    JobId wide = submit(s, (Ask){.cpus = 6});
+    JobId spare_endless = submit(s, (Ask){0});
+    JobId spare_long = submit(s, (Ask){.limit = DAYS(7)});
+    JobId one_too_many = submit(s, (Ask){.user = "bob"});
+    run_until(s, 100);
+    assert_started(s, spare_endless, 0);
+    assert_started(s, spare_long, 0);
+    assert_started(s, one_too_many, NOT_YET);
+    end_job(s, 1);
+    run_until(s, 100);
+    assert_started(s, wide, 100);
+}
+
 static void test_a_place_survives_a_restart(void)
 {
     g_autoptr(Scenario) s = with_a_place(EASY "formula: walltime");
@@ -149,6 +166,16 @@ static void test_so_do_its_grandchildren(void)
     assert_started(s, grandchild, 10);
 }
 
+static void test_so_do_the_children_of_a_child_with_a_limit(void)
+{
+    g_autoptr(Scenario) s = with_a_place(EASY);
+    JobId child = submit(s, (Ask){.inside = BLOCKER, .limit = DAYS(7)});
+    run_until(s, 10);
+    JobId grandchild = submit(s, (Ask){.inside = child, .limit = HOURS(2)});
+    run_until(s, 10);
+    assert_started(s, grandchild, 10);
+}
+
 static void test_children_lose_that_right_when_their_parent_ends(void)
 {
     g_autoptr(Scenario) s = with_a_place(EASY);
@@ -182,6 +209,28 @@ static void test_a_site_may_require_a_limit(void)
     assert_accepted(refusal_of(s, (Ask){.limit = 1}));
 }
 
+static void test_a_filler_cannot_be_extended_past_the_longest_filler(void)
+{
+    g_autoptr(Scenario) s = with_a_place(EASY);
+    JobId filler = submit(s, (Ask){.limit = 60});
+    run_until(s, 10);
+    assert_accepted(edit(s, filler, (Ask){.limit = HOURS(1)}, false));
+    assert_refused(edit(s, filler, (Ask){.limit = DAYS(30)}, false), "--force");
+}
+
+static void test_so_do_the_children_of_a_blocker_with_a_limit(void)
+{
+    g_autoptr(Scenario) s = scenario_new(EASY);
+    submit(s, (Ask){.user = "cy"});
+    JobId driver = submit(s, (Ask){.limit = DAYS(7)});
+    JobId wide = submit(s, (Ask){.user = "bob", .cpus = 4, .limit = 100});
+    run_until(s, 10);
+    g_assert_cmpstr(blockers_of(s, wide), ==, "2 1");
+    JobId child = submit(s, (Ask){.inside = driver, .limit = HOURS(2)});
+    run_until(s, 10);
+    assert_started(s, child, 10);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -199,5 +248,9 @@ int main(int argc, char **argv)
     ADD_TEST("no_limit", a_default_limit_gives_the_promise_a_time);
     ADD_TEST("no_limit", so_does_a_limit_that_is_added_later);
     ADD_TEST("no_limit", a_site_may_require_a_limit);
+    ADD_TEST("no_limit", a_filler_cannot_be_extended_past_the_longest_filler);
+    ADD_TEST("no_limit", room_that_the_place_does_not_need_is_open_to_all);
+    ADD_TEST("no_limit", so_do_the_children_of_a_blocker_with_a_limit);
+    ADD_TEST("no_limit", so_do_the_children_of_a_child_with_a_limit);
     return g_test_run();
 }

@@ -101,6 +101,17 @@ static void test_under_fcfs_a_job_over_quota_keeps_its_place(void)
     assert_started(s, other, 100);
 }
 
+static void test_max_starve_does_not_let_jobs_pass_under_fcfs(void)
+{
+    g_autoptr(Scenario) s = scenario_new(FCFS "max_starve: 10s");
+    submit(s, (Ask){.cpus = 3, .limit = 100});
+    submit(s, (Ask){.cpus = 4, .limit = 10});
+    run_until(s, 20);
+    submit(s, (Ask){.limit = 10});
+    run_until_idle(s);
+    assert_order(s, "1 2 3");
+}
+
 static int start_behind_a_blocked_job(const char *yaml)
 {
     g_autoptr(Scenario) s = scenario_new(yaml);
@@ -450,5 +461,6 @@ int main(int argc, char **argv)
     ADD_TEST("orders", starving_jobs_get_every_other_promise);
     ADD_TEST("orders", a_backlog_that_moves_is_not_starving);
     ADD_TEST("orders", max_starve_protects_a_wide_job_at_depth_0);
+    ADD_TEST("orders", max_starve_does_not_let_jobs_pass_under_fcfs);
     return g_test_run();
 }

@@ -73,6 +73,18 @@ static void test_promises_of_one_owner_queue_up_within_the_quota(void)
     assert_promised(s, 4, 150);
 }
 
+static void test_small_jobs_do_not_starve_a_wide_one_of_a_shared_quota(void)
+{
+    g_autoptr(Scenario) s = scenario_new(EASY "queues: [{name: main, max_cpus: 4}]");
+    Ask small = {.limit = 100};
+    submit_stream(s, small, 25, 100);
+    run_up_to(s, 100);
+    JobId wide = submit(s, (Ask){.user = "bob", .cpus = 4, .limit = 100});
+    submit_stream(s, small, 25, 5000);
+    run_until_idle(s);
+    assert_started(s, wide, 175);
+}
+
 static void test_a_lowered_quota_lets_running_jobs_finish(void)
 {
     g_autoptr(Scenario) s = scenario_new(EASY);
@@ -84,6 +96,16 @@ static void test_a_lowered_quota_lets_running_jobs_finish(void)
     JobId next = submit(s, (Ask){.limit = 10});
     run_until_idle(s);
     assert_started(s, next, 200);
+}
+
+static void test_a_job_that_is_larger_than_a_lowered_quota_blocks_nobody(void)
+{
+    g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "policy: fcfs");
+    submit(s, (Ask){.cpus = 2, .limit = 100});
+    JobId other = submit(s, (Ask){.user = "bob", .limit = 100});
+    g_assert_true(reload(s, ONE_NODE(8) "policy: fcfs\nusers: {ann: {max_cpus: 1}}", false));
+    run_until(s, 0);
+    assert_started(s, other, 0);
 }
 
 static void test_a_raised_quota_acts_at_once(void)
@@ -132,5 +154,7 @@ int main(int argc, char **argv)
     ADD_TEST("quotas", a_raised_quota_acts_at_once);
     ADD_TEST("quotas", max_queued_counts_unfinished_jobs_and_an_array_as_one);
     ADD_TEST("quotas", a_job_that_could_never_start_is_refused_with_both_figures);
+    ADD_TEST("quotas", a_job_that_is_larger_than_a_lowered_quota_blocks_nobody);
+    ADD_TEST("quotas", small_jobs_do_not_starve_a_wide_one_of_a_shared_quota);
     return g_test_run();
 }
