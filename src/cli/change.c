@@ -84,6 +84,33 @@ static bool run_edit(Call *call, GError **error)
     return report(call, reply);
 }
 
+static bool run_progress(Call *call, GError **error)
+{
+    const char *job = g_getenv("ROTA_JOB_ID"), *index = g_getenv("ROTA_ARRAY_INDEX");
+    char *end = NULL;
+    double fraction = g_ascii_strtod(call->operands[0], &end);
+    fraction /= g_str_equal(end, "%") ? 100 : 1;
+    if (end == call->operands[0] || (*end && !g_str_equal(end, "%")) ||
+        !(fraction >= 0 && fraction <= 1))
+        return fail_usage(error, "expected a fraction from 0 to 1, such as 0.25 or 25%%");
+    if (!job)
+        return fail_usage(error, "this is for a job to run, and ROTA_JOB_ID is not set");
+    g_autofree char *id = g_strjoin(".", job, index, NULL);
+    json_t *params = json_pack("{s[o] sf}", "ids", text_to_json(id), "fraction", fraction);
+    g_autoptr(json_t) reply = client_call_once("progress", params, error);
+    return report(call, reply);
+}
+
+const Command progress_command = {
+    .name = "progress",
+    .operands = "FRACTION",
+    .summary = "inside a job: say how much of its work is done",
+    .details = "Its estimated end follows from this, and so does its array's turn under `endtime`.",
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run_progress,
+};
+
 const Command cancel_command = {
     .name = "cancel",
     .operands = "ID... | --all",

@@ -5,16 +5,18 @@
 #include "client/client.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 /* The command's name is the method's. */
-static bool print_list(const Call *call, const Item *columns, const char *if_empty, GError **error)
+static json_t *print_list(const Call *call, const Item *columns, const char *if_empty,
+                          GError **error)
 {
-    g_autoptr(json_t) list = client_call_once(call->command->name, NULL, error);
+    json_t *list = client_call_once(call->command->name, NULL, error);
     if (list && call_has(call, "json"))
         print_json(json_incref(list));
     else if (list && !print_table(columns, list))
         say("%s", if_empty);
-    return list != NULL;
+    return list;
 }
 
 /* "3/4": what is in use of what there is. */
@@ -54,7 +56,8 @@ static bool run_nodes(Call *call, GError **error)
         {"NOTE", "reason", word_trouble, COLUMN_WRAP},
         {0},
     };
-    return print_list(call, columns, "there are no nodes", error);
+    g_autoptr(json_t) list = print_list(call, columns, "there are no nodes", error);
+    return list != NULL;
 }
 
 static void word_queue_name(GString *out, const json_t *queue, const char *key, const Clock *clock)
@@ -62,6 +65,27 @@ static void word_queue_name(GString *out, const json_t *queue, const char *key, 
     word_plain(out, queue, key, clock);
     g_string_append(out, flag_at(queue, "default") ? "*" : "");
 }
+
+static void word_amounts(GString *out, const json_t *queue, const char *key,
+                         const Clock *clock G_GNUC_UNUSED)
+{
+    const json_t *amounts = json_object_get(queue, key);
+    g_string_printf(out, "%" PRId64 " cpus", integer_at(amounts, "cpus"));
+    if (integer_at(amounts, "mem") > 0)
+        g_string_append_printf(out, ", %s", size_text(integer_at(amounts, "mem")).text);
+    if (integer_at(amounts, "gpus") > 0)
+        g_string_append_printf(out, ", %" PRId64 " GPUs", integer_at(amounts, "gpus"));
+}
+
+static const Item weighed_columns[] = {
+    {"QUEUE", "name", word_plain, COLUMN_LEFT},
+    {"WEIGHT", "weight", word_plain, COLUMN_RIGHT},
+    {"MINIMUM", "min", word_amounts, COLUMN_LEFT},
+    {"HOLDS", "held", word_amounts, COLUMN_LEFT},
+    {"FAIR SHARE", "fair_share", word_amounts, COLUMN_LEFT},
+    {"IF ALL ARE BUSY", "steady_share", word_amounts, COLUMN_LEFT},
+    {0},
+};
 
 static bool run_queues(Call *call, GError **error)
 {
@@ -77,7 +101,12 @@ static bool run_queues(Call *call, GError **error)
         {"PROMISED", "promises", word_plain, COLUMN_RIGHT},
         {0},
     };
-    return print_list(call, columns, "there are no queues", error);
+    g_autoptr(json_t) list = print_list(call, columns, "there are no queues", error);
+    if (json_object_get(json_array_get(list, 0), "weight") && !call_has(call, "json")) {
+        putchar('\n');
+        print_table(weighed_columns, list);
+    }
+    return list != NULL;
 }
 
 static void word_tree_name(GString *out, const json_t *share, const char *key, const Clock *clock)
@@ -108,9 +137,12 @@ static bool run_shares(Call *call, GError **error)
         {"USED", "tree_usage", word_percent, COLUMN_RIGHT},
         {"USAGE", "usage", word_usage, COLUMN_RIGHT},
         {"FACTOR", "factor", word_plain, COLUMN_RIGHT},
+        {"PRIORITY", "priority", word_plain, COLUMN_RIGHT},
         {0},
     };
-    return print_list(call, columns, "no shares are set, and nobody has run a job yet", error);
+    g_autoptr(json_t) list =
+        print_list(call, columns, "no shares are set, and nobody has run a job yet", error);
+    return list != NULL;
 }
 
 static bool change_nodes(Call *call, GError **error)
@@ -150,7 +182,7 @@ const Command shares_command = {
     .details =
         "USAGE is in cpu-seconds unless the settings say otherwise, and decays with the\n"
         "half-life. FACTOR is 0.5 for somebody who has used just what is due, and higher for\n"
-        "the more deserving.",
+        "the more deserving. PRIORITY is what `matchmaker` goes by; lower is better.",
     .options = (const Option[]){OPTION_JSON, {0}},
     .run = run_shares,
 };

@@ -11,6 +11,7 @@
 extern const Command submit_command, run_command, wait_command, logs_command;
 extern const Command ls_command, history_command, show_command, why_command;
 extern const Command cancel_command, hold_command, release_command, edit_command, rerun_command;
+extern const Command progress_command;
 extern const Command nodes_command, queues_command, shares_command, drain_command, resume_command;
 extern const Command reserve_command, server_command, backup_command, check_command;
 extern const Command sim_command, compare_command, tune_command, generate_command;
@@ -35,6 +36,7 @@ static const struct {
     {&release_command, NULL},
     {&edit_command, NULL},
     {&rerun_command, NULL},
+    {&progress_command, NULL},
     {&nodes_command, "The cluster"},
     {&queues_command, NULL},
     {&shares_command, NULL},

@@ -185,16 +185,20 @@ static void kill_listed(const char *folder)
     }
 }
 
+static bool freeze_group(const char *folder, bool frozen)
+{
+    return file_write(folder, "cgroup.freeze", frozen ? "1" : "0") ||
+           file_write(folder, "freezer.state", frozen ? "FROZEN" : "THAWED");
+}
+
 static void kill_group(const char *folder)
 {
     if (file_write(folder, "cgroup.kill", "1"))
         return;
     /* Frozen, they can neither fork nor free their numbers for strangers. */
-    bool is_v2 = file_write(folder, "cgroup.freeze", "1");
-    if (!is_v2)
-        file_write(folder, "freezer.state", "FROZEN");
+    freeze_group(folder, true);
     kill_listed(folder);
-    file_write(folder, is_v2 ? "cgroup.freeze" : "freezer.state", is_v2 ? "0" : "THAWED");
+    freeze_group(folder, false);
 }
 
 bool cgroup_destroy(const char *folder)
@@ -367,6 +371,17 @@ bool cgroup_killed_for_memory(const Cgroup *group)
     g_autofree char *events =
         file_read(group->folder[CONTROL_MEMORY], is_v2 ? "memory.events" : "memory.oom_control");
     return keyed_number(events, "oom_kill ", 10) > 0;
+}
+
+bool cgroup_freeze(const Cgroup *group, bool frozen)
+{
+    return group->in_use[CONTROL_KILL] && freeze_group(group->folder[CONTROL_KILL], frozen);
+}
+
+void cgroup_rebind(Cgroup *group, const char *cpu_list)
+{
+    if (group->in_use[CONTROL_CPUS])
+        limit_cpus(group, cpu_list, NULL);
 }
 
 void cgroup_kill(Cgroup *group)

@@ -48,5 +48,11 @@ void cgroup_release(Cgroup *group);
 bool cgroup_limits_memory(const Cgroup *group);
 bool cgroup_killed_for_memory(const Cgroup *group);
 
+/* False if the attempt has no group that can be frozen. */
+bool cgroup_freeze(const Cgroup *group, bool frozen);
+
+/* Moves an attempt that is bound to other cpus. */
+void cgroup_rebind(Cgroup *group, const char *cpu_list);
+
 /* Kills all that is in it at one stroke, which no fork can outrun. */
 void cgroup_kill(Cgroup *group);

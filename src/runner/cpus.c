@@ -116,12 +116,12 @@ void cpu_pool_return(CpuPool *pool, const char *list)
         hwloc_bitmap_set(pool->free, cpu);
 }
 
-bool cpus_bind(const char *list, GError **error)
+bool cpus_bind(pid_t thread, const char *list, GError **error)
 {
     cpu_set_t sets[8] = {0}; /* 8192 cpus, the most that Linux is built for */
     const char *rest = list;
     for (int cpu; (cpu = next_cpu(&rest)) >= 0;)
         CPU_SET_S(cpu, sizeof sets, sets);
-    return sched_setaffinity(0, sizeof sets, sets) == 0 ||
+    return sched_setaffinity(thread, sizeof sets, sets) == 0 ||
            fail_errno(error, "cannot bind to cpus %s", list);
 }

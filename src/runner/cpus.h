@@ -3,6 +3,8 @@
 
 #include "runner/message.h"
 
+#include <sys/types.h>
+
 typedef struct CpuPool CpuPool;
 
 /* Loads the machine's topology, or the one that hwloc's variables describe. */
@@ -17,5 +19,5 @@ int cpu_pool_size(const CpuPool *pool);
 char *cpu_pool_take(CpuPool *pool, int count);
 void cpu_pool_return(CpuPool *pool, const char *list);
 
-/* Binds the calling process to a list that is not empty. */
-bool cpus_bind(const char *list, GError **error);
+/* Binds a thread, or with 0 the caller, to a list that is not empty. */
+bool cpus_bind(pid_t thread, const char *list, GError **error);

@@ -27,7 +27,9 @@ struct Attempt {
     AttemptId id;
     GByteArray *orders; /* those for its keeper; NULL once it has left the line */
     GByteArray *reports;
-    char *cpu_list;
+    char *cpu_list; /* empty while it is suspended */
+    int32_t cpus;
+    bool suspended;
     Keeper *keeper;
     bool ended;
 };
@@ -185,6 +187,7 @@ static void accept_launch(Crew *crew, Order order)
         .orders = g_byte_array_new(),
         .reports = g_byte_array_new(),
         .cpu_list = cpu_pool_take(crew->cpus, order.launch.cpus),
+        .cpus = order.launch.cpus,
     };
     g_tree_insert(crew->attempts, &attempt->id, attempt);
     order.launch.cpu_list = attempt->cpu_list;
@@ -197,9 +200,25 @@ static void accept_launch(Crew *crew, Order order)
         dispatch(crew, attempt);
 }
 
-void crew_obey(Crew *crew, const Order *order)
+/* Takes its cpus away, or gives it some again. */
+static void lend_cpus(Crew *crew, Attempt *attempt, Order *order)
+{
+    bool suspends = order->kind == ORDER_SUSPEND;
+    order->launch.cpu_list = "";
+    if (attempt->ended || attempt->suspended == suspends)
+        return;
+    attempt->suspended = suspends;
+    cpu_pool_return(crew->cpus, attempt->cpu_list);
+    g_free(attempt->cpu_list);
+    order->launch.cpu_list = attempt->cpu_list =
+        cpu_pool_take(crew->cpus, suspends ? 0 : attempt->cpus);
+}
+
+void crew_obey(Crew *crew, Order *order)
 {
     Attempt *attempt = g_tree_lookup(crew->attempts, &order->attempt);
+    if (attempt && (order->kind == ORDER_SUSPEND || order->kind == ORDER_RESUME))
+        lend_cpus(crew, attempt, order);
     Keeper *keeper = attempt ? attempt->keeper : NULL;
     if (!attempt) {
         if (order->kind == ORDER_LAUNCH)
@@ -209,7 +228,7 @@ void crew_obey(Crew *crew, const Order *order)
             g_tree_remove(crew->attempts, &order->attempt);
     } else if (order->kind == ORDER_LAUNCH) {
         return;
-    } else if (attempt->orders && order->kind == ORDER_CANCEL) {
+    } else if (attempt->orders && (order->kind == ORDER_CANCEL || order->kind == ORDER_PREEMPT)) {
         g_queue_remove(&crew->held, attempt);
         write_off(crew, attempt, JOB_CANCELLED, "");
     } else if (attempt->orders) {

@@ -20,7 +20,7 @@ void crew_free(Crew *crew);
 /* Appends all that is known to `frames`, and later reports as they come. NULL stops that. */
 void crew_report_to(Crew *crew, GByteArray *frames);
 
-void crew_obey(Crew *crew, const Order *order);
+void crew_obey(Crew *crew, Order *order);
 void crew_serve(Crew *crew, int fd); /* for an event on a descriptor that may be a keeper's */
 void crew_reap(Crew *crew);          /* on SIGCHLD */
 void crew_tick(Crew *crew);          /* about once a second */

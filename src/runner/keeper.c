@@ -1,5 +1,6 @@
 #include "runner/keeper.h"
 
+#include "runner/cpus.h"
 #include "runner/processes.h"
 #include "runner/spawn.h"
 #include "runner/system.h"
@@ -18,6 +19,7 @@
 #define STUCK_AFTER (2 * SECOND)
 
 enum {
+    STOP_ROUNDS = 3,
     SWEEP_EVERY_MS = 100, /* while an attempt is being ended */
     SAMPLE_FIRST_MS = 50,
     SAMPLE_ENFORCING_MS = 200, /* when nothing else holds it to its memory */
@@ -45,7 +47,9 @@ typedef struct {
     pid_t main_pid; /* 0 once it has exited */
     int verdict;    /* -1 once the exec is decided */
     bool ran;
-    Time began, sample_at;
+    Time began, sample_at; /* `began` is later by all the time that it has been frozen */
+    bool is_suspended;     /* it is frozen as soon as it has a program */
+    Time frozen_at;
 
     Time kill_at, sweep_at; /* set when it begins to be ended */
     GHashTable *asked;      /* the processes that have had SIGTERM */
@@ -102,10 +106,36 @@ static bool is_ending(const Watch *watch)
     return watch->kill_at != TIME_NEVER;
 }
 
+static void set_frozen(Watch *watch, bool frozen)
+{
+    if (frozen == (watch->frozen_at != TIME_NEVER))
+        return;
+    Time now = elapsed_now();
+    watch->began += frozen ? 0 : now - watch->frozen_at;
+    watch->frozen_at = frozen ? now : TIME_NEVER;
+    if (cgroup_freeze(watch->keeper->group, frozen))
+        return;
+    /* Again, for those that were forked while the list was made. */
+    for (int round = 0; round < (frozen ? STOP_ROUNDS : 1); round++) {
+        g_autoptr(GArray) pids = processes_below(getpid());
+        processes_signal(pids, frozen ? SIGSTOP : SIGCONT);
+    }
+}
+
+static void rebind(const Watch *watch, const char *cpu_list)
+{
+    cgroup_rebind(watch->keeper->group, cpu_list);
+    g_autoptr(GArray) pids = processes_below(getpid());
+    g_autoptr(GArray) threads = processes_threads(pids);
+    for (guint i = 0; i < threads->len; i++)
+        cpus_bind(PID_AT(threads, i), cpu_list, NULL);
+}
+
 /* SIGTERM now and SIGKILL after `grace`, or sooner if that is due already. */
 static void begin_end(Watch *watch, Duration grace)
 {
     Time now = elapsed_now();
+    set_frozen(watch, false);
     if (watch->verdict >= 0)
         grace = 0; /* there is no program yet to save its work */
     if (!is_ending(watch) && grace > 0) {
@@ -160,7 +190,7 @@ static void sample_memory(Watch *watch, Time now)
 
 static Time deadline(const Watch *watch)
 {
-    if (is_ending(watch))
+    if (is_ending(watch) || watch->frozen_at != TIME_NEVER)
         return TIME_NEVER;
     Duration time = watch->ran ? watch->time : MIN(watch->time, LAUNCH_WITHIN - LAUNCH_FREE);
     if (time >= DURATION_MAX)
@@ -193,6 +223,7 @@ static void run_out_of_time(Watch *watch)
 /* Does what is due, and returns when more will be. */
 static Time run_timers(Watch *watch)
 {
+    set_frozen(watch, watch->is_suspended && watch->ran && !is_ending(watch));
     Time now = elapsed_now();
     if (now >= warning_time(watch)) {
         g_autoptr(GArray) pids = processes_below(getpid());
@@ -280,7 +311,13 @@ static void obey(Watch *watch)
             continue;
         if (order.kind == ORDER_SET_TIME) {
             watch->time = MAX(order.launch.time, 0);
-        } else if (order.kind == ORDER_CANCEL && !is_ending(watch)) {
+        } else if (order.kind == ORDER_SUSPEND || order.kind == ORDER_RESUME) {
+            watch->is_suspended = order.kind == ORDER_SUSPEND;
+            if (order.kind == ORDER_RESUME && *order.launch.cpu_list)
+                rebind(watch, order.launch.cpu_list);
+        } else if (!is_ending(watch)) {
+            if (order.kind == ORDER_PREEMPT)
+                watch->grace = CLAMP(order.launch.grace, 0, DURATION_MAX);
             if (watch->verdict >= 0)
                 read_verdict(watch);
             decide(watch, JOB_CANCELLED, NULL);
@@ -354,6 +391,7 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
         .verdict = -1,
         .began = elapsed_now(),
         .sample_at = TIME_NEVER,
+        .frozen_at = TIME_NEVER,
         .kill_at = TIME_NEVER,
         .sweep_at = TIME_NEVER,
         .outcome.exit_code = -1,
@@ -367,6 +405,7 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
         watch.outcome.node_fault = true;
         decide(&watch, JOB_FAILED, g_strdup(error->message));
     }
+    set_frozen(&watch, false); /* its group serves the next attempt */
     if (script)
         unlink(script);
     conclude(&watch);

@@ -60,6 +60,9 @@ typedef enum {
     ORDER_CANCEL,   /* SIGTERM, then SIGKILL after the grace; one still held is never launched */
     ORDER_SET_TIME, /* the limit becomes `launch.time`, still counted from the exec */
     ORDER_FORGET,   /* its end is stored */
+    ORDER_PREEMPT,  /* a cancel, with `launch.grace` in place of its own */
+    ORDER_SUSPEND,  /* it is frozen, its limit stands still, and its cpus are free for others */
+    ORDER_RESUME,   /* on whichever cpus are free by then. Both are harmless twice */
     ORDER_KIND_COUNT,
 } OrderKind;
 

@@ -50,6 +50,18 @@ GArray *processes_below(pid_t ancestor)
     return pids;
 }
 
+GArray *processes_threads(const GArray *pids)
+{
+    GArray *threads = g_array_new(false, false, sizeof(pid_t));
+    for (guint i = 0; i < pids->len; i++) {
+        g_autofree char *folder = g_build_filename(proc_folder(PID_AT(pids, i)).text, "task", NULL);
+        g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+        for (const char *name; entries && (name = g_dir_read_name(entries));)
+            g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
+    }
+    return threads;
+}
+
 void processes_signal(const GArray *pids, int signal)
 {
     for (guint i = 0; i < pids->len; i++)

@@ -15,6 +15,8 @@
 GArray *processes_children(pid_t parent);
 GArray *processes_below(pid_t ancestor); /* parents first */
 
+GArray *processes_threads(const GArray *pids);
+
 void processes_signal(const GArray *pids, int signal);
 
 /* Sends `signal` to those that are prepared for it, so that it ends nobody by default. */

@@ -34,7 +34,8 @@ static bool take_place(const Spawn *spawn, GError **error)
     const Launch *launch = spawn->launch;
     setsid();
     if (!cgroup_enter(spawn->group, error) ||
-        (*launch->cpu_list && !cpus_bind(launch->cpu_list, error)) || !become_user(launch, error))
+        (*launch->cpu_list && !cpus_bind(0, launch->cpu_list, error)) ||
+        !become_user(launch, error))
         return false;
     return !spawn->script || access(spawn->script, R_OK) == 0 ||
            fail_errno(error, "user %u cannot read the script's copy %s", launch->uid,

@@ -115,6 +115,10 @@ static void code_order(Codec *codec, Order *order)
         code_launch(codec, &order->launch);
     else if (order->kind == ORDER_SET_TIME)
         CODE_NUMBER(codec, order->launch.time);
+    else if (order->kind == ORDER_PREEMPT)
+        CODE_NUMBER(codec, order->launch.grace);
+    else if (order->kind == ORDER_RESUME)
+        code_string(codec, &order->launch.cpu_list);
 }
 
 static void code_report(Codec *codec, Report *report)

@@ -14,6 +14,7 @@ static void start(Server *server, Record *job, const Action *action)
     if (!shape_equal(job->shape, action->shape))
         record_set_shape(job, action->shape);
     job->promised = action->promise;
+    job->on_promise = action->on_promise;
     Ticket ticket = ledger_ticket(server->ledger);
     AttemptId id = arming_take(server, job, &ticket);
     if (!id)
@@ -91,6 +92,30 @@ static void note_breach(Record *job, const Action *action)
     log_line("job %s: %s", job_ref_text(job->ref).text, job->note);
 }
 
+static void preempt(Server *server, Record *job, const Action *action)
+{
+    Attempt *attempt = record_last_attempt(job);
+    job->preempted = true;
+    job->cancelled = action->state == JOB_CANCELLED;
+    job->notice = action->notice;
+    g_free(attempt->note);
+    attempt->note =
+        g_strdup_printf("it was preempted for job %s", job_ref_text(action->culprit).text);
+    flights_update_when_saved(server, job);
+}
+
+static void set_suspended(Server *server, Record *job, const Action *action)
+{
+    Time now = server_now(server);
+    bool suspends = action->kind == ACTION_SUSPEND;
+    job->paused += job->suspended_at ? now - job->suspended_at : 0;
+    job->suspended_at = suspends ? now : 0;
+    record_set_note(job, suspends ? g_strdup_printf("it is suspended for job %s",
+                                                    job_ref_text(action->culprit).text)
+                                  : NULL);
+    flights_update(server, job);
+}
+
 static void carry_out(Server *server, Record *job, const Action *action)
 {
     switch (action->kind) {
@@ -98,8 +123,11 @@ static void carry_out(Server *server, Record *job, const Action *action)
         start(server, job, action);
         break;
     case ACTION_PREEMPT:
+        preempt(server, job, action);
+        break;
     case ACTION_SUSPEND:
     case ACTION_RESUME:
+        set_suspended(server, job, action);
         break;
     case ACTION_KILL:
         job->cancelled = true;

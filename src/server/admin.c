@@ -25,6 +25,8 @@ json_t *method_status(Call *call, GError **error)
     json_int_t waiting = 0, running = 0;
     const GArray *queues = server->settings->queues;
     for (guint i = 0; i < queues->len; i++) {
+        if (g_array_index(queues, QueueSpec, i).parent >= 0)
+            continue; /* it is counted with its parent */
         QueueStatus queue =
             engine_queue_status(server->engine, g_array_index(queues, QueueSpec, i).name);
         waiting += queue.waiting;

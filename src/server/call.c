@@ -43,6 +43,7 @@ static const Method methods[] = {
     {"release", method_release, ACCESS_OWNER, EFFECT_CHANGES, "let held jobs start"},
     {"edit", method_edit, ACCESS_OWNER, EFFECT_CHANGES, "change what jobs ask for"},
     {"rerun", method_rerun, ACCESS_OWNER, EFFECT_CHANGES, "queue ended jobs again"},
+    {"progress", method_progress, ACCESS_OWNER, EFFECT_CHANGES, "say how far running jobs are"},
     {"nodes", method_nodes, ACCESS_ANYONE, EFFECT_NONE, "the nodes and their use"},
     {"queues", method_queues, ACCESS_ANYONE, EFFECT_NONE, "the queues and their policies"},
     {"shares", method_shares, ACCESS_ANYONE, EFFECT_NONE, "the fair-share tree"},
@@ -106,8 +107,8 @@ static bool pick_own_jobs(Call *call, GError **error)
         g_autoptr(GError) refusal = NULL;
         g_autoptr(Record) job = jobs_find(call->server, ref, &refusal);
         if (job && !call_controls(call, job))
-            set_error(&refusal, ROTA_ERROR_DENIED, "job %s is %s's, and not yours to %s",
-                      job_ref_text(ref).text, job->shape->user, call->method->name);
+            set_error(&refusal, ROTA_ERROR_DENIED, "job %s is %s's, and not yours to change",
+                      job_ref_text(ref).text, job->shape->user);
         if (refusal)
             call_refuse_job(call, ref, refusal);
         else

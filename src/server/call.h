@@ -56,6 +56,7 @@ void session_clear(Session *session);
 
 Handler method_submit, method_list, method_history, method_show, method_why, method_wait;
 Handler method_cancel, method_hold, method_release, method_edit, method_rerun;
+Handler method_progress;
 Handler method_nodes, method_queues, method_shares, method_drain, method_resume;
 Handler method_reservations, method_reserve, method_unreserve;
 Handler method_status, method_reload, method_backup, method_stop;

@@ -208,6 +208,9 @@ static json_t *describe_node(const Server *server, uint32_t index)
                   node->gpus, "used_cpus", (json_int_t)status.cpus, "used_mem",
                   (json_int_t)status.mem, "used_gpus", __builtin_popcountll(status.cards), "jobs",
                   status.jobs, "counters", counters, "cards", "enforces", "stuck");
+    json_object_update_new(object, json_pack("{so so so}", "attrs", text_to_json(node->attrs),
+                                             "require", text_to_json(node->require), "rank",
+                                             text_to_json(node->rank)));
     if (is_local(node))
         json_object_update_new(object, describe_machine(server, node, status.cards));
     return object;
@@ -221,24 +224,42 @@ json_t *method_nodes(Call *call, GError **error)
     return list;
 }
 
+static json_t *amounts_to_json(const int64_t amounts[AMOUNT_COUNT])
+{
+    return json_pack("{sI sI sI}", "cpus", (json_int_t)amounts[AMOUNT_CPUS], "mem",
+                     (json_int_t)amounts[AMOUNT_MEM], "gpus", (json_int_t)amounts[AMOUNT_GPUS]);
+}
+
+static json_t *describe_queue(const Server *server, const QueueSpec *queue)
+{
+    const Settings *settings = server->settings;
+    QueueStatus status = engine_queue_status(server->engine, queue->name);
+    int32_t depth = queue->policy.backfill_depth;
+    json_t *object = json_pack(
+        "{ss ss? sb si ss so so so sI sI sI}", "name", queue->name, "parent",
+        queue->parent < 0 ? NULL : g_array_index(settings->queues, QueueSpec, queue->parent).name,
+        "default", queue == settings_queue(settings, NULL), "priority", queue->priority, "policy",
+        queue->policy.preset, "backfill_depth",
+        depth == DEPTH_ALL ? json_string("all") : json_integer(depth), "default_time",
+        duration_to_json(queue->default_time), "max_time", duration_to_json(queue->max_time),
+        "waiting", (json_int_t)status.waiting, "running", (json_int_t)status.running, "promises",
+        (json_int_t)status.promises);
+    if (settings_weigh_queues(settings))
+        json_object_update_new(object, json_pack("{sf so so so so}", "weight", queue->weight, "min",
+                                                 amounts_to_json(queue->min), "held",
+                                                 amounts_to_json(status.held), "fair_share",
+                                                 amounts_to_json(status.fair_share), "steady_share",
+                                                 amounts_to_json(status.steady_share)));
+    return object;
+}
+
 json_t *method_queues(Call *call, GError **error)
 {
     const GArray *queues = call->server->settings->queues;
     json_t *list = call_params(call, error, "{}") ? json_array() : NULL;
-    for (guint i = 0; list && i < queues->len; i++) {
-        const QueueSpec *queue = &g_array_index(queues, QueueSpec, i);
-        QueueStatus status = engine_queue_status(call->server->engine, queue->name);
-        int32_t depth = queue->policy.backfill_depth;
-        json_array_append_new(
-            list,
-            json_pack("{ss sb si ss so so so sI sI sI}", "name", queue->name, "default", i == 0,
-                      "priority", queue->priority, "policy", queue->policy.preset, "backfill_depth",
-                      depth == DEPTH_ALL ? json_string("all") : json_integer(depth), "default_time",
-                      duration_to_json(queue->default_time), "max_time",
-                      duration_to_json(queue->max_time), "waiting", (json_int_t)status.waiting,
-                      "running", (json_int_t)status.running, "promises",
-                      (json_int_t)status.promises));
-    }
+    for (guint i = 0; list && i < queues->len; i++)
+        json_array_append_new(list,
+                              describe_queue(call->server, &g_array_index(queues, QueueSpec, i)));
     return list;
 }
 
@@ -248,11 +269,12 @@ json_t *method_shares(Call *call, GError **error)
     g_autoptr(GArray) shares = engine_shares(call->server->engine);
     for (guint i = 0; list && i < shares->len; i++) {
         const ShareStatus *share = &g_array_index(shares, ShareStatus, i);
-        json_array_append_new(list,
-                              json_pack("{ss si sb sf sf sf sf sf}", "name", share->name, "depth",
-                                        share->depth, "leaf", share->is_leaf, "shares",
-                                        share->shares, "usage", share->usage, "perc", share->perc,
-                                        "tree_usage", share->tree_usage, "factor", share->factor));
+        json_array_append_new(
+            list,
+            json_pack("{ss si sb sf sf sf sf sf so}", "name", share->name, "depth", share->depth,
+                      "leaf", share->is_leaf, "shares", share->shares, "usage", share->usage,
+                      "perc", share->perc, "tree_usage", share->tree_usage, "factor", share->factor,
+                      "priority", share->is_leaf ? json_real(share->priority) : json_null()));
     }
     return list;
 }

@@ -1,22 +1,20 @@
-/* control.c - the methods `cancel`, `hold` and `release`. */
+/* control.c - the methods `cancel`, `hold`, `release` and `progress`. */
 #include "server/actions.h"
 #include "server/call.h"
 #include "server/jobs.h"
 #include "server/values.h"
 #include "server/waits.h"
 
-typedef bool Change(Server *server, const Record *job, GError **error);
+typedef bool Change(Server *server, const Record *job, const void *data, GError **error);
 
-static json_t *change_each(Call *call, Change *change, GError **error)
+static json_t *change_each(Call *call, Change *change, const void *data)
 {
-    if (!call_params(call, error, "{}"))
-        return NULL;
     json_t *done = json_array();
     for (guint i = 0; i < call->jobs->len; i++) {
         JobRef ref = g_array_index(call->jobs, JobRef, i);
         g_autoptr(Record) job = ledger_record(call->server->ledger, ref);
         g_autoptr(GError) refusal = NULL;
-        if (change(call->server, job, &refusal))
+        if (change(call->server, job, data, &refusal))
             json_array_append_new(done, ref_to_json(ref));
         else
             call_refuse_job(call, ref, refusal);
@@ -25,7 +23,8 @@ static json_t *change_each(Call *call, Change *change, GError **error)
     return json_pack("{so sO}", "done", done, "errors", call->refusals);
 }
 
-static bool cancel(Server *server, const Record *job, GError **error)
+static bool cancel(Server *server, const Record *job, G_GNUC_UNUSED const void *data,
+                   GError **error)
 {
     /* Cancelling a chain skips the later jobs before their turn comes, which is as good. */
     if (job->state == JOB_CANCELLED || job->state == JOB_SKIPPED)
@@ -39,8 +38,9 @@ static bool cancel(Server *server, const Record *job, GError **error)
     return true;
 }
 
-static bool set_held(Server *server, const Record *job, bool held, GError **error)
+static bool set_held(Server *server, const Record *job, const void *data, GError **error)
 {
+    bool held = *(const bool *)data;
     if (!jobs_check_unfinished(job, error) ||
         !(held ? engine_hold : engine_release)(server->engine, job->ref, error))
         return false;
@@ -51,28 +51,31 @@ static bool set_held(Server *server, const Record *job, bool held, GError **erro
     return true;
 }
 
-static bool hold(Server *server, const Record *job, GError **error)
+static bool set_progress(Server *server, const Record *job, const void *fraction, GError **error)
 {
-    return set_held(server, job, true, error);
-}
-
-static bool release(Server *server, const Record *job, GError **error)
-{
-    return set_held(server, job, false, error);
+    return engine_progress(server->engine, job->ref, *(const double *)fraction, error);
 }
 
 json_t *method_cancel(Call *call, GError **error)
 {
-    return change_each(call, cancel, error);
+    return call_params(call, error, "{}") ? change_each(call, cancel, NULL) : NULL;
 }
 
 json_t *method_hold(Call *call, GError **error)
 {
     waits_notice_hold(call->server);
-    return change_each(call, hold, error);
+    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){true}) : NULL;
 }
 
 json_t *method_release(Call *call, GError **error)
 {
-    return change_each(call, release, error);
+    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){false}) : NULL;
+}
+
+json_t *method_progress(Call *call, GError **error)
+{
+    double fraction = 0;
+    return call_params(call, error, "{sF}", "fraction", &fraction)
+               ? change_each(call, set_progress, &fraction)
+               : NULL;
 }

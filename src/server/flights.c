@@ -13,13 +13,14 @@ typedef struct {
     AttemptId id;
     JobRef ref;
     Ticket ticket; /* that its next order waits for */
-    bool is_end_command, in_order, is_sent;
+    bool is_end_command, in_order;
     int32_t stuck_pid;
 } Flight;
 
 struct Flights {
     GHashTable *by_id; /* owns those that have not ended */
     GQueue unsent;
+    GQueue updates;    /* copies, which it owns */
     GQueue ended;      /* owns them */
     char *incarnation; /* of the runner that launches have gone to; NULL until it is read */
 };
@@ -34,36 +35,38 @@ Flights *flights_new(void)
 void flights_free(Flights *flights)
 {
     g_queue_clear(&flights->unsent);
+    g_queue_clear_full(&flights->updates, g_free);
     g_queue_clear_full(&flights->ended, g_free);
     g_hash_table_unref(flights->by_id);
     g_free(flights->incarnation);
     g_free(flights);
 }
 
-static void enlist(Flights *flights, Flight flight)
+static void enlist(Flights *flights, Flight flight, bool is_sent)
 {
     Flight *kept = g_memdup2(&flight, sizeof flight);
     g_hash_table_add(flights->by_id, kept);
-    if (!flight.is_sent)
+    if (!is_sent)
         g_queue_push_tail(&flights->unsent, kept);
 }
 
 void flights_add(Server *server, const Record *job, Ticket ticket, bool in_order)
 {
     enlist(server->flights,
-           (Flight){record_last_attempt(job)->id, job->ref, ticket, .in_order = in_order});
+           (Flight){record_last_attempt(job)->id, job->ref, ticket, .in_order = in_order}, false);
 }
 
 void flights_add_end_command(Server *server, const Record *job)
 {
-    enlist(server->flights, (Flight){(AttemptId)job->end_command, job->ref,
-                                     ledger_ticket(server->ledger), .is_end_command = true});
+    enlist(server->flights,
+           (Flight){(AttemptId)job->end_command, job->ref, ledger_ticket(server->ledger),
+                    .is_end_command = true},
+           false);
 }
 
 void flights_adopt(Server *server, JobRef ref, AttemptId attempt, bool is_end_command)
 {
-    enlist(server->flights,
-           (Flight){attempt, ref, .is_end_command = is_end_command, .is_sent = true});
+    enlist(server->flights, (Flight){attempt, ref, .is_end_command = is_end_command}, true);
 }
 
 /* ---- What becomes of an attempt ---- */
@@ -138,14 +141,23 @@ static void note_end(Server *server, const Flight *flight, const Outcome *outcom
     attempt->ended = ran ? MAX(at, attempt->started) : at;
     attempt->cpu_time = outcome->cpu_time;
     attempt->peak_mem = outcome->peak_mem;
-    attempt->note = *text ? g_utf8_make_valid(text, -1) : NULL;
-    if (flight->stuck_pid)
+    bool was_preempted = job->preempted && outcome->state == JOB_CANCELLED;
+    if (!was_preempted) {
+        g_free(attempt->note);
+        attempt->note = *text ? g_utf8_make_valid(text, -1) : NULL;
+    }
+    if (flight->stuck_pid || job->suspended_at)
         record_set_note(job, NULL);
     if (ran) {
         server->unsaved_run_time += attempt->ended - attempt->started + 1;
         arming_note_end(server, job, attempt->ended - attempt->started);
     }
-    engine_end(server->engine, flight->ref, outcome->state, outcome->exit_code);
+    if (was_preempted && !job->cancelled) {
+        job->state = JOB_QUEUED;
+        engine_requeue(server->engine, flight->ref);
+    } else {
+        engine_end(server->engine, flight->ref, outcome->state, outcome->exit_code);
+    }
     forget_when_saved(server, flight->id);
 }
 
@@ -183,14 +195,18 @@ static bool send_launch(Server *server, Flight *flight)
 {
     g_autoptr(Record) job = ledger_record(server->ledger, flight->ref);
     g_autoptr(GError) error = NULL;
+    bool is_sent = false;
     Order order = {ORDER_LAUNCH, flight->id, {.in_order = flight->in_order}};
-    if (flight->is_end_command ? !job || job->end_command != (int64_t)flight->id : job->cancelled)
+    if (flight->is_end_command ? !job || job->end_command != (int64_t)flight->id
+                               : job->cancelled || job->preempted)
         take_back(server, flight);
     else if (!launch_send(server, job, flight->is_end_command, &order, &error))
         write_off(server, flight, JOB_FAILED, error->message);
     else
-        return flight->is_sent = true;
-    return false;
+        is_sent = true;
+    if (is_sent && !flight->is_end_command && job->suspended_at)
+        flights_update(server, job);
+    return is_sent;
 }
 
 bool flights_send(Server *server)
@@ -200,6 +216,13 @@ bool flights_send(Server *server)
     for (Flight *next; server->node->is_ready && (next = g_queue_peek_head(&flights->unsent)) &&
                        ledger_demand(server->ledger, next->ticket);)
         any_ended |= !send_launch(server, g_queue_pop_head(&flights->unsent));
+    for (Flight *next; (next = g_queue_peek_head(&flights->updates)) &&
+                       ledger_demand(server->ledger, next->ticket);) {
+        g_autoptr(Record) job = ledger_record(server->ledger, next->ref);
+        if (g_hash_table_contains(flights->by_id, &next->id))
+            flights_update(server, job);
+        g_free(g_queue_pop_head(&flights->updates));
+    }
     for (Flight *next; (next = g_queue_peek_head(&flights->ended)) &&
                        ledger_is_saved(server->ledger, next->ticket);) {
         node_send(server->node, &(Order){.kind = ORDER_FORGET, .attempt = next->id}, NULL);
@@ -220,8 +243,20 @@ void flights_update(Server *server, const Record *job)
 {
     Order order = {job->cancelled ? ORDER_CANCEL : ORDER_SET_TIME,
                    record_last_attempt(job)->id,
-                   {.time = job->shape->limit}};
+                   {.time = job->shape->limit, .grace = job->notice}};
+    order.kind = job->preempted ? ORDER_PREEMPT : order.kind;
     node_send(server->node, &order, NULL);
+    if (order.kind != ORDER_SET_TIME)
+        return;
+    order.kind = job->suspended_at ? ORDER_SUSPEND : ORDER_RESUME;
+    node_send(server->node, &order, NULL);
+}
+
+void flights_update_when_saved(Server *server, const Record *job)
+{
+    Flight update = {record_last_attempt(job)->id, job->ref,
+                     .ticket = ledger_ticket(server->ledger)};
+    g_queue_push_tail(&server->flights->updates, g_memdup2(&update, sizeof update));
 }
 
 /* ---- A new link ---- */

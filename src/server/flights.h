@@ -27,8 +27,11 @@ bool flights_send(Server *server);
 /* The jobs whose launches have not been sent wait again. */
 void flights_recall(Server *server);
 
-/* Tells the runner that the job is cancelled, or else its time limit. */
+/* Tells the runner to end the job, or else its time limit and whether it is suspended. */
 void flights_update(Server *server, const Record *job);
+
+/* For a preemption, which a daemon that had not saved it would take for a cancellation. */
+void flights_update_when_saved(Server *server, const Record *job);
 
 void flights_hear(Server *server, const Report *report);
 

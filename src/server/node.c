@@ -1,11 +1,13 @@
 #include "server/node.h"
 
+#include "model/ads.h"
 #include "runner/link.h"
 #include "server/flights.h"
 #include "server/log.h"
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 
 #define READY_WITHIN (90 * SECOND) /* a cold GPU driver may take a minute */
 #define RETRY_AFTER (SECOND / 10)
@@ -127,12 +129,23 @@ static bool await_runner(Node *node, GError **error)
     return node->is_ready;
 }
 
+/* Spelt as HTCondor does. */
+static char *detect_attributes(void)
+{
+    struct utsname system;
+    uname(&system);
+    const char *arch = g_str_equal(system.machine, "x86_64") ? "X86_64" : system.machine;
+    g_autofree char *attrs = ads_add_attribute(NULL, "Arch", arch, NULL);
+    return ads_add_attribute(attrs, "OpSys", "LINUX", NULL);
+}
+
 Node *node_open(Server *server, const char *program, GError **error)
 {
     Node *node = g_new(Node, 1);
     *node = (Node){
         .server = server,
         .program = program,
+        .attrs = detect_attributes(),
         .retry = evtimer_new(server->loop, on_retry, node),
         .strings = g_string_chunk_new(1024),
         .gpus = g_array_new(FALSE, FALSE, sizeof(GpuInfo)),
@@ -157,12 +170,14 @@ void node_free(Node *node)
     g_array_unref(node->gpus);
     g_array_unref(node->backlog);
     g_hash_table_unref(node->known);
+    g_free(node->attrs);
     g_free(node);
 }
 
 NodeSpec node_as_detected(const Node *node)
 {
-    NodeSpec spec = {.cpus = node->info.cpus,
+    NodeSpec spec = {.attrs = node->attrs,
+                     .cpus = node->info.cpus,
                      .mem = node->info.mem,
                      .gpus = (int32_t)MIN(node->gpus->len, GPUS_MAX)};
     for (int32_t i = 0; i < spec.gpus; i++) {

@@ -15,6 +15,7 @@ struct Node {
     bool is_ready; /* the runner has said all that it knows */
     bool heard_end;
     pid_t pid;
+    char *attrs; /* as in a NodeSpec */
 
     /* What the runner said when the link was opened. */
     GStringChunk *strings;

@@ -108,9 +108,17 @@ static bool restore_running(Server *server, const Record *job, Time now, GError 
                     "the job has ended",
                     job_ref_text(job->ref).text, server->instance->settings);
     Time started = reported_start(server, attempt->id);
-    started = started == TIME_NEVER ? attempt->started : started;
+    started = MIN(started == TIME_NEVER ? attempt->started : started, now);
+    Duration paused = job->paused + (job->suspended_at ? MAX(now - job->suspended_at, 0) : 0);
     engine_restore_running(server->engine, job->ref,
-                           &(Running){MIN(started, now), seats, .cancelled = job->cancelled});
+                           &(Running){
+                               .started = MIN(started + paused, now),
+                               .seats = seats,
+                               .cancelled = job->cancelled,
+                               .preempted = job->preempted,
+                               .suspended = job->suspended_at && !job->preempted,
+                               .on_promise = job->on_promise,
+                           });
     flights_adopt(server, job->ref, attempt->id, false);
     return true;
 }

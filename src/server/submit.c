@@ -6,7 +6,7 @@
 #include "server/values.h"
 #include "server/view.h"
 
-enum { DRY_RUN_MAX = 1000, PART_COUNT_MAX = 100000 };
+enum { DRY_RUN_MAX = 1000, DEADLINES_CHECKED = 20, PART_COUNT_MAX = 100000 };
 
 typedef struct {
     Call *call;
@@ -20,9 +20,32 @@ static void blame(Call *call, size_t place)
     call->error_data = json_pack("{sI}", "job", (json_int_t)place);
 }
 
+/* For jobs that have just entered. */
+static json_t *warnings_about(Server *server, const json_t *ids)
+{
+    json_t *warnings = json_array();
+    g_autofree char *halt = cluster_halt(server);
+    if (halt || server_standstill(server))
+        json_array_append_new(warnings, json_sprintf("no job can start at present: %s",
+                                                     halt ? halt : server_standstill(server)));
+    for (size_t i = 0; i < MIN(json_array_size(ids), DEADLINES_CHECKED); i++) {
+        JobRef ref;
+        JobStatus status;
+        ref_from_json(json_array_get(ids, i), &ref, NULL);
+        Time deadline = engine_status(server->engine, ref, &status) ? status.shape->deadline : 0;
+        if (deadline && engine_earliest_end(server->engine, ref) > deadline)
+            json_array_append_new(
+                warnings, json_sprintf("job %s may miss its deadline: by its time limit and those "
+                                       "of the jobs in its way, it cannot be sure to end by then",
+                                       job_ref_text(ref).text));
+    }
+    return warnings;
+}
+
 static json_t *describe_dry_run(Call *call, json_t *ids)
 {
     Server *server = call->server;
+    json_t *warnings = warnings_about(server, ids);
     engine_pass(server->engine);
     engine_pass(server->engine); /* a job that is promised in one pass is planned in the next */
     json_t *jobs = json_array();
@@ -32,7 +55,7 @@ static json_t *describe_dry_run(Call *call, json_t *ids)
         g_autoptr(Record) job = ledger_record(server->ledger, ref);
         json_array_append_new(jobs, view_dry_run(call, job));
     }
-    return json_pack("{so}", "jobs", jobs);
+    return json_pack("{so so}", "jobs", jobs, "warnings", warnings);
 }
 
 /* A copy of the engine takes the jobs, and the ledger has them only for the moment. */
@@ -61,15 +84,11 @@ static json_t *submit_batch(Call *call, bool dry_run, GError **error)
     size_t culprit = 0;
     json_t *result = dry_run ? try_out(call, batch, &culprit, error)
                              : batch_enter(batch, call->server, &culprit, error);
-    if (!result) {
+    if (!result)
         blame(call, culprit);
-        return NULL;
-    }
-    g_autofree char *halt = cluster_halt(call->server);
-    json_object_set_new(result, "warnings",
-                        halt && !server_standstill(call->server)
-                            ? json_pack("[s+]", "no job can start at present: ", halt)
-                            : json_array());
+    else if (!dry_run)
+        json_object_set_new(result, "warnings",
+                            warnings_about(call->server, json_object_get(result, "ids")));
     return result;
 }
 

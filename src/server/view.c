@@ -23,8 +23,8 @@ static Subject look_at(const Server *server, const Record *job)
     Subject subject = {.server = server, .job = job};
     JobStatus *status = &subject.status;
     if (job_state_is_final(job->state) || !engine_status(server->engine, job->ref, status))
-        *status =
-            (JobStatus){job->state, .promised_start = TIME_NEVER, .planned_start = TIME_NEVER};
+        *status = (JobStatus){job->state, .promised_start = TIME_NEVER, .planned_start = TIME_NEVER,
+                              .estimated_end = TIME_NEVER};
     const int32_t *counts = status->counts;
     subject.is_waiting = counts ? counts[JOB_HELD] + counts[JOB_BLOCKED] + counts[JOB_QUEUED] > 0
                                 : status->state <= JOB_QUEUED;
@@ -62,6 +62,9 @@ GETTER(cpus, json_integer(job->shape->cpus))
 GETTER(mem, job->shape->mem > 0 ? json_integer(job->shape->mem) : json_null())
 GETTER(gpus, json_integer(job->shape->gpus))
 GETTER(time, duration_to_json(job->shape->limit))
+GETTER(deadline,
+       job->shape->deadline ? json_real((double)job->shape->deadline / SECOND) : json_null())
+GETTER(suspended, json_boolean(subject->status.suspended))
 GETTER(submitted, instant_to_json(subject->server, job->submitted))
 GETTER(started, instant_to_json(subject->server, job->started))
 GETTER(ended, instant_to_json(subject->server, job->ended))
@@ -74,7 +77,9 @@ GETTER(exit_code, exit_code_to_json(job_state_is_final(job->state) ? record_exit
 static json_t *get_estimated_end(const Subject *subject)
 {
     const Record *job = subject->job;
-    Time start = job->state == JOB_RUNNING ? job->started : subject->status.planned_start;
+    Time start = subject->status.planned_start;
+    if (subject->status.estimated_end != TIME_NEVER)
+        return instant_to_json(subject->server, subject->status.estimated_end);
     bool is_known = start != TIME_NEVER && job->shape->limit != NO_LIMIT && job->array.count == 0;
     return instant_to_json(subject->server, is_known ? start + job->shape->limit : TIME_NEVER);
 }
@@ -174,6 +179,8 @@ static const struct {
     KEY(attempts),
     KEY(array),
     KEY(counts),
+    KEY(deadline),
+    KEY(suspended),
 };
 
 bool view_keys_from_json(const json_t *names, ViewKeys *keys, GError **error)

@@ -105,6 +105,8 @@ int32_t record_exit_code(const Record *record)
 Attempt *record_begin_attempt(Record *record, uint64_t id, json_t *seats)
 {
     record->state = JOB_STARTING;
+    record->preempted = false;
+    record->suspended_at = record->paused = 0;
     record_drop_booking(record);
     Attempt *attempt = record_add_attempt(record);
     *attempt =

@@ -42,6 +42,12 @@ typedef struct {
     char *note;          /* or NULL */
     GArray *attempts;    /* Attempt; NULL until there is one */
 
+    /* Of the attempt that is under way. */
+    bool on_promise, preempted;
+    Duration notice;   /* from SIGTERM to SIGKILL, if it is preempted */
+    Time suspended_at; /* or 0 */
+    Duration paused;   /* in suspensions that are over */
+
     ArrayRange array;
     JobState rest;  /* of an array: the state of the elements that have no record */
     json_t *counts; /* once it has ended, the number of its elements in each state, by name */
