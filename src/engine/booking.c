@@ -4,6 +4,7 @@
 #include "engine/class.h"
 #include "engine/job.h"
 #include "engine/order/order.h"
+#include "engine/reasons/waits.h"
 
 #include <string.h>
 
@@ -231,6 +232,8 @@ void booking_start(Engine *engine, Booking *booking)
     class->last_served = class_clock(class, engine->now);
     if (order_boosts(class->lane->policy))
         boost_note_start(engine, booking);
+    if (engine->waits.is_on)
+        waits_note_start(engine, booking);
     booking_run(engine, booking);
     booking_charge(engine, class);
     engine_emit(engine, (Action){

@@ -2,6 +2,7 @@
 
 #include "engine/array.h"
 #include "engine/quota.h"
+#include "engine/reasons/waits.h"
 #include "engine/site.h"
 #include "model/keywords.h"
 
@@ -28,6 +29,7 @@ static void free_class(gpointer data)
     match_free(class->match);
     g_free(class->demand.claims);
     g_free(class->shape);
+    g_free(class->meter);
     g_free(class);
 }
 
@@ -179,6 +181,8 @@ void class_join(Engine *engine, Job *job, const Shape *shape)
 
 void class_leave(Engine *engine, Job *job)
 {
+    if (engine->waits.is_on)
+        waits_leave(engine, job);
     Class *class = g_steal_pointer(&job->class);
     if (job->position == NO_POSITION)
         quota_count_submission(class, -1);

@@ -41,6 +41,7 @@ static bool running_jobs_keep_nodes(const Engine *engine, const uint32_t *map, G
 
 bool engine_configure(Engine *engine, Settings *settings, bool force, GError **error)
 {
+    WITNESS(engine, INPUT_CONFIGURE, .settings = settings, .force = force);
     g_autofree uint32_t *map = map_nodes(engine, settings);
     if (!running_jobs_keep_nodes(engine, map, error))
         return false;
@@ -79,6 +80,7 @@ bool engine_configure(Engine *engine, Settings *settings, bool force, GError **e
 
 bool engine_drain(Engine *engine, uint32_t node, bool force, GError **error)
 {
+    WITNESS(engine, INPUT_DRAIN, .number = node, .force = force);
     if (engine->drained[node])
         return true;
     repair_begin(engine);
@@ -92,6 +94,7 @@ bool engine_drain(Engine *engine, uint32_t node, bool force, GError **error)
 
 void engine_resume(Engine *engine, uint32_t node)
 {
+    WITNESS(engine, INPUT_RESUME, .number = node);
     engine->drained[node] = false;
     engine_room_freed(engine);
 }

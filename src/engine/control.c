@@ -70,6 +70,7 @@ Job *control_resolve(Engine *engine, JobRef ref, GError **error)
 
 bool engine_cancel(Engine *engine, JobRef ref, GError **error)
 {
+    WITNESS(engine, INPUT_CANCEL, .ref = ref);
     Job *job = control_resolve(engine, ref, error);
     if (!job)
         return false;
@@ -110,16 +111,19 @@ static bool set_held(Engine *engine, JobRef ref, bool held, GError **error)
 
 bool engine_hold(Engine *engine, JobRef ref, GError **error)
 {
+    WITNESS(engine, INPUT_HOLD, .ref = ref);
     return set_held(engine, ref, true, error);
 }
 
 bool engine_release(Engine *engine, JobRef ref, GError **error)
 {
+    WITNESS(engine, INPUT_RELEASE, .ref = ref);
     return set_held(engine, ref, false, error);
 }
 
 bool engine_rerun_element(Engine *engine, JobRef ref, GError **error)
 {
+    WITNESS(engine, INPUT_RERUN_ELEMENT, .ref = ref);
     int32_t position;
     Array *array = find_element(engine, ref, &position, error);
     if (!array)

@@ -54,6 +54,7 @@ static Job *copy_job(Engine *copy, const Job *old, Array *array)
 {
     Job *job = g_memdup2(old, sizeof *old);
     job->booking = NULL;
+    job->wait = NULL;
     job->link = (HeapLink){0};
     job->retry = old->retry ? g_memdup2(old->retry, sizeof *old->retry) : NULL;
     job->parents = copy_list(old->parents);

@@ -4,6 +4,7 @@
 #include "engine/control.h"
 #include "engine/job.h"
 #include "engine/promise.h"
+#include "engine/reasons/waits.h"
 #include "engine/repair.h"
 
 static void change_class(Engine *engine, Job *job, const Shape *shape)
@@ -45,6 +46,8 @@ static void shrink_promised(Engine *engine, Job *job, const Shape *shape)
     g_queue_unlink(&job->class->promised, &booking->in_class);
     change_class(engine, job, shape);
     g_queue_push_tail_link(&job->class->promised, &booking->in_class);
+    if (engine->waits.is_on)
+        waits_follow(engine, job);
     job->eligible = class_clock(job->class, engine->now) - eligible;
 
     for (int32_t i = 0; i < shape->nodes; i++)
@@ -122,6 +125,7 @@ static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool forc
 bool engine_edit(Engine *engine, JobRef ref, const Shape *shape, Time not_before, bool force,
                  GError **error)
 {
+    WITNESS(engine, INPUT_EDIT, .ref = ref, .shape = shape, .time = not_before, .force = force);
     /* The caller's may be a view of the very class that the job is about to leave. */
     g_autofree Shape *changed = shape_copy(shape);
     Job *job = control_resolve(engine, ref, error);

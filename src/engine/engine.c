@@ -5,6 +5,7 @@
 #include "engine/dependency.h"
 #include "engine/job.h"
 #include "engine/quota.h"
+#include "engine/reasons/waits.h"
 #include "engine/reserve.h"
 #include "engine/site.h"
 
@@ -65,10 +66,20 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
+void engine_set_witness(Engine *engine, Witness *witness, void *data)
+{
+    engine->witness = witness;
+    engine->witness_data = data;
+    WITNESS(engine, INPUT_NEW, .time = engine->now, .settings = engine->settings);
+}
+
 void engine_advance(Engine *engine, Time now)
 {
     if (now <= engine->now)
         return;
+    WITNESS(engine, INPUT_ADVANCE, .time = now);
+    if (engine->waits.is_on)
+        waits_judge(engine, now);
     engine->now = now;
     share_tree_advance(engine->shares, now);
 }
@@ -89,6 +100,7 @@ static bool follows_an_array(const Submission *submission)
 
 void engine_submit(Engine *engine, const Submission *submission)
 {
+    WITNESS(engine, INPUT_SUBMIT, .submission = submission);
     Time eligible_from = MAX(submission->submitted, submission->not_before);
     Job *job = g_new(Job, 1);
     *job = (Job){
@@ -116,6 +128,7 @@ void engine_submit(Engine *engine, const Submission *submission)
 
 void engine_withdraw(Engine *engine, JobId id)
 {
+    WITNESS(engine, INPUT_WITHDRAW, .ref = JOB_REF(id));
     Job *job = job_find(engine, id);
     if (job) {
         job_step_out(engine, job);
@@ -141,6 +154,7 @@ static void finish(Engine *engine, Job *job, JobState state)
 
 void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
 {
+    WITNESS(engine, INPUT_END, .ref = ref, .state = outcome, .number = exit_code);
     Job *job = find_running(engine, ref);
     if (!job->cancelled && outcome != JOB_LOST)
         history_record(&job->class->owner->history, job->class->shape,
@@ -162,6 +176,7 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
 
 void engine_requeue(Engine *engine, JobRef ref)
 {
+    WITNESS(engine, INPUT_REQUEUE, .ref = ref);
     Job *job = find_running(engine, ref);
     booking_stop(engine, job);
     if (job->cancelled)
@@ -172,6 +187,7 @@ void engine_requeue(Engine *engine, JobRef ref)
 
 bool engine_progress(Engine *engine, JobRef ref, double fraction, GError **error)
 {
+    WITNESS(engine, INPUT_PROGRESS, .ref = ref, .amount = fraction);
     const Job *job = job_find_ref(engine, ref);
     if (!job || job->state != JOB_RUNNING)
         return fail(error, ROTA_ERROR_REFUSED, "job %s is not running", job_ref_text(ref).text);
@@ -189,10 +205,12 @@ bool engine_next_action(Engine *engine, Action *action)
         return false;
     }
     *action = engine->actions[engine->actions_taken++];
+    WITNESS(engine, INPUT_ACTION, .action = action);
     return true;
 }
 
 void engine_report_rebookings(Engine *engine)
 {
+    WITNESS(engine, INPUT_REPORT_REBOOKINGS);
     engine->report_rebookings = true;
 }

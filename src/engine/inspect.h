@@ -49,10 +49,32 @@ typedef struct {
     char *text; /* a plain sentence, with times as distances from now */
 } Cause;
 
+/* One of the things that a job is ranked by. */
 typedef struct {
-    GArray *causes;              /* Cause, the weightiest first; empty unless the job waits */
-    GArray *blockers;            /* JobRef: the jobs in the way, at most 100 */
-    Duration limit_to_start_now; /* the longest time limit with which it would; 0 if none does */
+    const char *name;
+    double value; /* it may be infinite */
+    char *text;
+} Term;
+
+/* Among the jobs that are free to start, by their ranks of this moment. An array counts as one. */
+typedef struct {
+    int64_t position, of; /* from 1; both 0 unless it is one of them */
+    char *basis;          /* "fair share" */
+    GArray *terms;        /* Term, the weightiest first; submit order breaks the ties */
+} Standing;
+
+/* The most of each with which the job would find room now, if nothing else about it changed; 0
+ * where no smaller request would. Room is not yet a start: other rules may still hold it. */
+typedef struct {
+    Duration limit;
+    int64_t cpus, mem, gpus, nodes;
+} FitsNow;
+
+typedef struct {
+    GArray *causes;   /* Cause, the weightiest first; empty unless it waits or is suspended */
+    GArray *blockers; /* JobRef: the jobs in the way, at most 100 */
+    Standing standing;
+    FitsNow fits_now;
 } Explanation;
 
 /* NULL if the engine does not know the job. It is true of the state that the last pass left. */
@@ -62,6 +84,37 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Explanation, explanation_free)
 
 /* The first cause alone, cheap enough for every row of a listing. The job must be waiting. */
 CauseCode engine_main_cause(Engine *engine, JobRef ref);
+
+typedef enum {
+    START_IN_TURN, /* it was the best of the jobs that could start */
+    START_PROMISED,
+    START_BACKFILLED, /* around the bookings of better jobs */
+    START_QUICK,      /* as a job that was expected to be short */
+    START_STARVING,   /* it had waited past max_starve */
+    START_PREEMPTING,
+    START_WAY_COUNT,
+} StartWay;
+
+/* One wait: from a job's arrival, or the end of its last attempt, to its start or the present. */
+typedef struct {
+    Time since, until;
+    /* How long each was its first cause. They add up to the wait, but for the time before its class
+     * was first judged, which only a queue of thousands of different requests delays. */
+    Duration held[CAUSE_COUNT];
+    /* Once it has started: */
+    StartWay way;
+    const char *basis; /* of its rank, as static text; NULL for submit order */
+    int32_t queue_priority;
+} WaitRecord;
+
+/* For an engine that has no job yet. Its copies keep none. */
+void engine_keep_waits(Engine *engine);
+
+/* False if none is kept: an element has one only from when it is set apart from its array. */
+bool engine_wait_record(const Engine *engine, JobRef ref, WaitRecord *record);
+
+/* Adds what an earlier engine had recorded of a job that is still waiting. */
+void engine_restore_wait(Engine *engine, JobRef ref, const WaitRecord *record);
 
 /* ---- The cluster ---- */
 

@@ -4,6 +4,7 @@
 #include "engine/class.h"
 #include "engine/dependency.h"
 #include "engine/promise.h"
+#include "engine/reasons/waits.h"
 
 void job_free(Job *job)
 {
@@ -15,6 +16,7 @@ void job_free(Job *job)
         g_array_unref(job->children);
     g_free(job->booking);
     g_free(job->retry);
+    g_free(job->wait);
     g_free(job);
 }
 
@@ -77,9 +79,11 @@ static bool is_blocked(const Job *job)
 void job_step_in(Engine *engine, Job *job)
 {
     job->state = job->held ? JOB_HELD : is_blocked(job) ? JOB_BLOCKED : JOB_QUEUED;
+    job->sleeping = job->state == JOB_QUEUED && job->not_before > engine->now;
+    if (engine->waits.is_on)
+        waits_follow(engine, job);
     if (job->state != JOB_QUEUED)
         return;
-    job->sleeping = job->not_before > engine->now;
     if (job->sleeping) {
         heap_push(&engine->sleepers, &job->link, job->not_before);
         return;

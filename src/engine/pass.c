@@ -278,5 +278,8 @@ Time engine_pass(Engine *engine)
     share_drop_charges(engine->shares);
     if (engine->site.has_quotas)
         update_class_clocks(engine);
-    return next_wake(engine);
+    Time wake = next_wake(engine);
+    WITNESS(engine, INPUT_PASS, .time = wake,
+            .number = (int64_t)(engine->action_count - engine->actions_taken));
+    return wake;
 }

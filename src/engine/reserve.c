@@ -155,6 +155,7 @@ static void remove_at(Engine *engine, guint index)
 
 bool engine_reserve(Engine *engine, const Reservation *reservation, bool force, GError **error)
 {
+    WITNESS(engine, INPUT_RESERVE, .reservation = reservation, .force = force);
     if (!check_reservation(engine, reservation, force, error))
         return false;
     repair_begin(engine);
@@ -199,6 +200,7 @@ static void end_reservation(Engine *engine, guint index)
 
 bool engine_unreserve(Engine *engine, const char *name, GError **error)
 {
+    WITNESS(engine, INPUT_UNRESERVE, .name = name);
     const Reserved *reserved = reserve_find(engine, name);
     if (!reserved)
         return fail_unknown_reservation(name, error);

@@ -12,6 +12,7 @@
 
 void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t retries_used)
 {
+    WITNESS(engine, INPUT_RESTORE_ELEMENT, .ref = ref, .state = state, .number = retries_used);
     Job *element = control_resolve(engine, ref, NULL);
     if (!element)
         return; /* it has been skipped again already */
@@ -31,11 +32,13 @@ void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t 
 
 void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
 {
+    WITNESS(engine, INPUT_RESTORE_RUNNING, .ref = ref, .running = running);
     Time started = running->started;
     Job *job = control_resolve(engine, ref, NULL);
     g_assert(job && !job_is_whole_array(job) && !job->booking);
     job_step_out(engine, job);
     job->cancelled = running->cancelled;
+    g_clear_pointer(&job->wait, g_free);
 
     /* Endless jobs go back in the order of their starts, whatever the order of these calls. */
     Time far_clock = engine->far_clock;
@@ -74,6 +77,7 @@ bool engine_promise(const Engine *engine, JobRef ref, Promise *promise)
 
 void engine_restore_promise(Engine *engine, JobRef ref, const Promise *promise)
 {
+    WITNESS(engine, INPUT_RESTORE_PROMISE, .ref = ref, .promise = promise);
     Job *job = control_resolve(engine, ref, NULL);
     if (!job || !job_is_eligible(job) || job->booking || job->class->never_fits)
         return;
@@ -98,6 +102,7 @@ void engine_restore_promise(Engine *engine, JobRef ref, const Promise *promise)
 
 void engine_restore_usage(Engine *engine, const char *name, double usage, Time as_of)
 {
+    WITNESS(engine, INPUT_RESTORE_USAGE, .name = name, .amount = usage, .time = as_of);
     ShareNode *leaf = share_tree_leaf(engine->shares, name);
     share_add_usage(engine->shares, leaf, usage, as_of);
     for (uint32_t i = 0; i < engine->running.count; i++) {
@@ -110,5 +115,6 @@ void engine_restore_usage(Engine *engine, const char *name, double usage, Time a
 
 void engine_restore_run_time(Engine *engine, const Shape *shape, Duration run_time)
 {
+    WITNESS(engine, INPUT_RESTORE_RUN_TIME, .shape = shape, .time = run_time);
     history_record(&owner_find(engine, shape->user)->history, shape, run_time);
 }

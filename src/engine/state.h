@@ -7,6 +7,7 @@
 
 #include "base/heap.h"
 #include "engine/calendar/calendar.h"
+#include "engine/input.h"
 #include "engine/order/history.h"
 #include "engine/share/queues.h"
 #include "engine/share/tree.h"
@@ -16,6 +17,7 @@ typedef struct Array Array;
 typedef struct Booking Booking;
 typedef struct Class Class;
 typedef struct Job Job;
+typedef struct Wait Wait;
 
 /* A job's place in submit order is its id, then its position in its array. */
 enum { POSITION_BITS = 24 };
@@ -43,6 +45,7 @@ struct Job {
     RetryRules *retry; /* elements use their array's */
     GArray *parents;   /* Dependency: those that were in the engine at submission */
     GArray *children;  /* Edge */
+    Wait *wait;        /* see reasons/waits.h; or NULL */
 };
 
 /* Room in the calendar. While its job waits it is a promise, unless it was seized. */
@@ -72,12 +75,42 @@ typedef struct {
     guint first_seat; /* in the engine's plan_seats */
 } Plan;
 
+/* What a term of a rank stands for, so that it can be explained. */
+typedef enum {
+    TERM_SCORE,
+    TERM_USAGE,
+    TERM_SLICE,
+    TERM_USER_PRIORITY,
+    TERM_BOOST,
+    TERM_HOLDING,
+    TERM_ARRAY_CPUS,
+    TERM_FORMULA,
+    TERM_SORT_KEY,
+    TERM_KIND_COUNT,
+} TermKind;
+
 /* Lower terms go first, and then the earlier place. */
 typedef struct {
     int32_t count;
     int64_t place;
     double terms[SHARE_DEPTH_MAX + SORT_KEYS_MAX];
+    uint8_t kinds[SHARE_DEPTH_MAX + SORT_KEYS_MAX]; /* TermKind */
 } Rank;
+
+/* Runs for one cause at a time, and keeps a total for each. */
+typedef struct {
+    Duration totals[CAUSE_COUNT]; /* up to `since` */
+    CauseCode cause;
+    Time since;
+    bool is_set;
+} Meter;
+
+/* Meets the waiting classes in turn, for as long as its credit lasts. */
+typedef struct {
+    bool is_on;
+    int64_t credit, next, left;
+    uint64_t version; /* the rank_version at which `left` was all of them */
+} WaitKeeper;
 
 /* The bookings that one `backfill_depth` allows. */
 typedef struct {
@@ -148,6 +181,7 @@ struct Class {
     Time paused_since;
     Time last_served; /* on that clock */
     Forecast forecast;
+    Meter *meter; /* or NULL */
     CauseCode main_cause;
     uint64_t main_cause_at; /* the rank_version at which it was found */
 
@@ -236,7 +270,16 @@ struct Engine {
     Action *actions;
     size_t action_count, action_room, actions_taken;
     bool report_rebookings;
+    WaitKeeper waits;
+    Witness *witness;
+    void *witness_data;
 };
+
+/* The first line of each function that changes the engine: its InputKind, then its arguments. */
+#define WITNESS(engine, ...)                                                                       \
+    ((engine)->witness                                                                             \
+         ? (engine)->witness((engine)->witness_data, engine, &(Input){.kind = __VA_ARGS__})        \
+         : (void)0)
 
 static inline void engine_emit(Engine *engine, Action action)
 {

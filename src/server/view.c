@@ -270,9 +270,9 @@ static json_t *explain(Server *server, const Record *job)
         const Cause *cause = &g_array_index(why->causes, Cause, i);
         json_array_append_new(causes, cause_to_json(cause->code, cause->text));
     }
-    if (why && why->limit_to_start_now > 0 && why->limit_to_start_now < job->shape->limit) {
-        Duration unit = why->limit_to_start_now > 10 * MINUTE ? MINUTE : SECOND;
-        ShortText limit = duration_text(MAX(why->limit_to_start_now / unit * unit, 1));
+    if (why && why->fits_now.limit > 0 && why->fits_now.limit < job->shape->limit) {
+        Duration unit = why->fits_now.limit > 10 * MINUTE ? MINUTE : SECOND;
+        ShortText limit = duration_text(MAX(why->fits_now.limit / unit * unit, 1));
         json_array_append_new(
             suggestions,
             json_pack(

@@ -6,8 +6,10 @@
 
 #include <math.h>
 
-static double evaluate(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs)
+void formula_inputs(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs)
 {
+    keywords_fill(inputs, job->class->shape, job->class->queue->priority);
+    inputs[KEYWORD_ELIGIBLE_TIME].number = (double)job_eligible_time(engine, job) / SECOND;
     if (formula_reads(formula, KEYWORD_FAIRSHARE_FACTOR) ||
         formula_reads(formula, KEYWORD_FAIRSHARE_PERC) ||
         formula_reads(formula, KEYWORD_FAIRSHARE_TREE_USAGE)) {
@@ -21,22 +23,23 @@ static double evaluate(Engine *engine, const Job *job, const Formula *formula, F
         inputs[KEYWORD_HELD_MEM].number = outlook.held / 1024;
         inputs[KEYWORD_TIME_LEFT].number = outlook.time_left / SECOND;
     }
+}
+
+static double evaluate(Engine *engine, const Job *job, const Formula *formula)
+{
+    FormulaInput inputs[KEYWORD_COUNT] = {0};
+    formula_inputs(engine, job, formula, inputs);
     double value = formula_number(formula, inputs);
     return isnan(value) ? 0 : value; /* as PBS counts a division by zero */
 }
 
 void formula_rank(Engine *engine, const Job *job, Rank *rank)
 {
-    const Class *class = job->class;
-    const Policy *policy = class->lane->policy;
-    FormulaInput inputs[KEYWORD_COUNT] = {
-        [KEYWORD_ELIGIBLE_TIME] = {.number = (double)job_eligible_time(engine, job) / SECOND},
-    };
-    keywords_fill(inputs, class->shape, class->queue->priority);
+    const Policy *policy = job->class->lane->policy;
     if (policy->formula)
-        rank->terms[rank->count++] = -evaluate(engine, job, policy->formula, inputs);
+        rank_add(rank, TERM_FORMULA, -evaluate(engine, job, policy->formula));
     for (int32_t i = 0; i < policy->sort_count; i++) {
-        double value = evaluate(engine, job, policy->sort[i].value, inputs);
-        rank->terms[rank->count++] = policy->sort[i].high_first ? -value : value;
+        double value = evaluate(engine, job, policy->sort[i].value);
+        rank_add(rank, TERM_SORT_KEY, policy->sort[i].high_first ? -value : value);
     }
 }

@@ -4,26 +4,33 @@
 
 #include <string.h>
 
+/* For terms that have been written in place. */
+static void count_terms(Rank *rank, TermKind kind, int32_t count)
+{
+    while (count-- > 0)
+        rank->kinds[rank->count++] = (uint8_t)kind;
+}
+
 /* Between users by what they hold, and then between one user's arrays in the same way. */
 static void holdings_rank(Engine *engine, const Job *job, Rank *rank)
 {
     const Class *class = job->class;
     const Policy *policy = class->lane->policy;
     if (order_boosts(policy))
-        rank->terms[rank->count++] = boost_term(engine, job);
+        rank_add(rank, TERM_BOOST, boost_term(engine, job));
     tenant_terms(engine->site.queues, class->tenant, policy->share, rank->terms + rank->count);
-    rank->count += AMOUNT_COUNT;
+    count_terms(rank, TERM_HOLDING, AMOUNT_COUNT);
     if (order_boosts(policy))
-        rank->terms[rank->count++] = boost_own_term(engine, job);
+        rank_add(rank, TERM_BOOST, boost_own_term(engine, job));
     if (policy->sort_count == 0)
-        rank->terms[rank->count++] = class->array ? (double)(class->running * class->width) : 0;
+        rank_add(rank, TERM_ARRAY_CPUS, class->array ? (double)(class->running * class->width) : 0);
 }
 
 static void share_rank(Engine *engine, const Job *job, Rank *rank)
 {
     ShareAxis share = job->class->lane->policy->share;
     if (share == SHARE_FAIR)
-        rank->count = share_terms(engine->shares, job->class->share, rank->terms);
+        count_terms(rank, TERM_USAGE, share_terms(engine->shares, job->class->share, rank->terms));
     else if (share == SHARE_PIE)
         pie_rank(engine, job->class, rank);
     else

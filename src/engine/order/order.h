@@ -5,6 +5,12 @@
 
 void order_rank(Engine *engine, const Job *job, Stage stage, Rank *rank);
 
+static inline void rank_add(Rank *rank, TermKind kind, double term)
+{
+    rank->kinds[rank->count] = (uint8_t)kind;
+    rank->terms[rank->count++] = term;
+}
+
 /* Negative if `a` goes first. */
 int rank_compare(const Rank *a, const Rank *b);
 
@@ -19,6 +25,9 @@ bool order_is_relative(const Policy *policy);
 
 /* formula.c: appends the terms of the policy's formula and sort keys. */
 void formula_rank(Engine *engine, const Job *job, Rank *rank);
+
+/* Fills the KEYWORD_COUNT `inputs` with all that `formula` reads of the job. */
+void formula_inputs(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs);
 
 /* pie.c: HTCondor's slices. pie_cut() comes before anything else in a pass. */
 void pie_cut(Engine *engine);

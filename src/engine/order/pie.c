@@ -36,6 +36,6 @@ void pie_rank(const Engine *engine, const Class *class, Rank *rank)
     double held = (double)share_held(class->share);
     /* A slice of exactly 15 may come out a hair under it. */
     bool in_first_spin = held + 1 <= slice_for(engine, priority) + 1e-6;
-    rank->terms[rank->count++] = in_first_spin ? -1 / priority : (held + 0.5) * priority;
-    rank->terms[rank->count++] = priority;
+    rank_add(rank, TERM_SLICE, in_first_spin ? -1 / priority : (held + 0.5) * priority);
+    rank_add(rank, TERM_USER_PRIORITY, priority);
 }

@@ -130,7 +130,7 @@ int planned_at(const Scenario *s, JobId id)
 int limit_to_start_now(Scenario *s, JobId id)
 {
     g_autoptr(Explanation) why = engine_explain(s->engine, JOB_REF(id));
-    return (int)(why->limit_to_start_now / SECOND);
+    return (int)(why->fits_now.limit / SECOND);
 }
 
 ShareStatus share_of(Scenario *s, const char *name)

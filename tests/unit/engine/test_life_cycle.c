@@ -36,7 +36,7 @@ static void test_an_array_runs_no_more_than_its_throttle(void)
     g_assert_cmpint(counts[JOB_SUCCEEDED], ==, 2);
     g_assert_cmpint(counts[JOB_RUNNING], ==, 2);
     g_assert_cmpint(counts[JOB_QUEUED], ==, 1);
-    assert_waits_for(s, array, CAUSE_QUOTA, "%N");
+    assert_waits_for(s, array, CAUSE_QUOTA, "elements at once (%");
     run_until_idle(s);
     assert_started(s, other, 0);
     g_assert_cmpint(element_started_at(s, array, 5), ==, 20);

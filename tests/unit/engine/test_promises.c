@@ -22,7 +22,7 @@ static void test_a_job_passes_only_if_it_cannot_delay_the_promise(void)
     assert_waits_for(s, too_long, CAUSE_PROMISE, "promised to job 2");
     g_assert_cmpstr(blockers_of(s, too_long), ==, "2");
     g_assert_cmpint(limit_to_start_now(s, too_long), ==, 100);
-    assert_waits_for(s, WIDE, CAUSE_RESOURCES, "4 of the cpus, of which 1 is free");
+    assert_waits_for(s, WIDE, CAUSE_RESOURCES, "4 cpus, and only 1 is free");
     g_assert_cmpstr(blockers_of(s, WIDE), ==, "1");
 
     JobId fits = submit(s, (Ask){.limit = 100});
@@ -65,7 +65,7 @@ static void test_a_wait_for_a_gpu_does_not_hold_up_spare_cpus(void)
     JobId spare = submit(s, (Ask){.cpus = 6, .limit = DAYS(1)});
     JobId missed = submit(s, (Ask){.cpus = 1, .limit = DAYS(1)});
     run_until(s, 0);
-    assert_waits_for(s, first, CAUSE_RESOURCES, "GPUs");
+    assert_waits_for(s, first, CAUSE_RESOURCES, "GPU");
 
     run_until_idle(s);
     assert_started(s, spare, 0);

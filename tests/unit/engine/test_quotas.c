@@ -9,13 +9,15 @@ static void test_each_quota_holds_back_the_jobs_that_it_counts(void)
         const char *yaml, *reason;
         bool binds_others;
     } cases[] = {
-        {"max_running: 1", "max_running quota of the site", true},
-        {"users: {ann: {max_running: 1}}", "max_running quota of user ann", false},
-        {"users: {'*': {max_cpus: 3}}", "max_cpus quota of user ann", false},
-        {"users: {ann: {max_mem: 1G}}", "max_mem quota of user ann", false},
-        {"users: {ann: {max_gpus: 1}}", "max_gpus quota of user ann", false},
-        {"accounts: {lab: {max_running: 1}}", "quota of account lab", false},
-        {"queues: [{name: main, max_cpus: 2}]", "quota of queue main", true},
+        {"max_running: 1", "the site may run 1 job at a time (max_running), and job 1 is running",
+         true},
+        {"users: {ann: {max_running: 1}}", "user ann may run 1 job at a time", false},
+        {"users: {'*': {max_cpus: 3}}",
+         "user ann may use 3 cpus at a time (max_cpus): job 1 uses 2 cpus", false},
+        {"users: {ann: {max_mem: 1G}}", "user ann may use 1G of memory", false},
+        {"users: {ann: {max_gpus: 1}}", "user ann may use 1 GPU at", false},
+        {"accounts: {lab: {max_running: 1}}", "account lab may run", false},
+        {"queues: [{name: main, max_cpus: 2}]", "queue main may use 2 cpus", true},
         {"queues: [{name: main, per_user: {max_running: 1}}]", "user ann in queue main", false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
