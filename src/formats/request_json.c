@@ -1,6 +1,7 @@
 #include "formats/request_json.h"
 
 #include "base/text.h"
+#include "expr/ad_names.h"
 #include "model/request_fields.h"
 
 #include <inttypes.h>
@@ -84,6 +85,37 @@ static bool read_counters(Request *request, json_t *object, GError **error)
         if (!whole_parse(text, 0, COUNTER_AMOUNT_MAX, &amount, error) ||
             !request_set_counter(request, name, amount, error))
             return false;
+    }
+    return true;
+}
+
+/* As it would be typed after "NAME=". */
+static char *attribute_text(const json_t *value, GError **error)
+{
+    if (json_is_string(value))
+        return value_to_text(value_string(json_string_value(value)));
+    if (json_is_number(value) || json_is_boolean(value))
+        return json_dumps(value, JSON_ENCODE_ANY);
+    const json_t *expression = json_object_get(value, "expression");
+    g_autofree char *text = expression ? bytes_from_json(expression, NULL, NULL) : NULL;
+    if (text)
+        return g_strconcat("(", text, ")", NULL);
+    set_error(error, ROTA_ERROR_INVALID,
+              "expected a string, a number, true, false or {\"expression\": \"...\"}");
+    return NULL;
+}
+
+static bool read_attributes(Request *request, json_t *object, GError **error)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(object, name, value)
+    {
+        g_autofree char *text = attribute_text(value, error);
+        if (!text || !request_set_attribute(request, name, text, error)) {
+            g_prefix_error(error, "'%.100s': ", name);
+            return false;
+        }
     }
     return true;
 }
@@ -188,6 +220,9 @@ static bool read_field(Request *request, Field field, json_t *value, Time now, G
     case KIND_COUNTERS:
         return json_is_object(value) ? read_counters(request, value, error)
                                      : read_list(request, field, value, now, error);
+    case KIND_ATTRIBUTES:
+        return json_is_object(value) ? read_attributes(request, value, error)
+                                     : read_list(request, field, value, now, error);
     case KIND_JOBS:
     case KIND_CAUSES:
         return read_list(request, field, value, now, error);
@@ -207,11 +242,10 @@ static bool read_field(Request *request, Field field, json_t *value, Time now, G
 /* FIELD_COUNT if there is none. */
 static Field field_for_key(const char *key)
 {
-    Field field = 0;
-    while (field < FIELD_COUNT &&
-           !(*field_specs[field].key == *key && g_str_equal(field_specs[field].key, key)))
-        field++;
-    return field;
+    for (Field field = 0; field < FIELD_COUNT; field++)
+        if (*field_specs[field].key == *key && g_str_equal(field_specs[field].key, key))
+            return field;
+    return g_str_equal(key, "attrs") ? FIELD_ATTR : FIELD_COUNT; /* as a node's are called */
 }
 
 static bool fail_unknown_key(const char *key, const char *const *other_keys, GError **error)
@@ -286,6 +320,24 @@ static json_t *counters_to_json(const Shape *shape)
     return object;
 }
 
+/* A plain value is spelt the same in both languages, if it has no escapes. */
+static json_t *attributes_to_json(const char *attrs)
+{
+    json_t *object = json_object();
+    g_autoptr(Ad) ad = ad_parse(attrs, NULL);
+    g_autofree const char **names = ad_names(ad);
+    for (const char **name = names; *name; name++) {
+        g_autofree char *text = expr_to_text(ad_lookup(ad, *name));
+        g_autoptr(json_t) plain = strchr(text, '\\') || strchr("[{n", *text)
+                                      ? NULL
+                                      : json_loads(text, JSON_DECODE_ANY, NULL);
+        json_object_set_new(object, *name,
+                            plain ? g_steal_pointer(&plain)
+                                  : json_pack("{so}", "expression", text_to_json(text)));
+    }
+    return object;
+}
+
 static json_t *array_to_json(const ArrayRange *range)
 {
     g_autoptr(GString) text = g_string_new(NULL);
@@ -355,7 +407,10 @@ static json_t *field_to_json(const Request *request, Field field)
     case KIND_WORD:
     case KIND_LABEL:
     case KIND_BYTES:
+    case KIND_EXPRESSION:
         return text_to_json(FIELD_MEMBER(char *, request, field));
+    case KIND_ATTRIBUTES:
+        return attributes_to_json(request->shape.attrs);
     case KIND_COUNTERS:
         return counters_to_json(&request->shape);
     case KIND_ARRAY:

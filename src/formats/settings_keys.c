@@ -144,13 +144,31 @@ bool value_formula(Loader *loader, const YamlNode *value, const char *text,
         return false;
     size_t column = 1;
     Formula *compiled = formula_compile(text, names, &column, error);
-    if (!compiled) {
-        size_t offset = (size_t)(g_utf8_offset_to_pointer(text, (glong)column - 1) - text);
-        return blame(loader, yaml_tree_place(loader->tree, value, offset), error);
-    }
+    if (!compiled)
+        return blame_in_text(loader, value, column, error);
     g_ptr_array_add(loader->settings->formulas, compiled);
     *formula = compiled;
     return true;
+}
+
+bool value_decimal(const YamlNode *value, double least, double most, double *number, GError **error)
+{
+    char *end;
+    *number = g_ascii_strtod(value->text, &end);
+    return (end > value->text && !*end && *number >= least && *number <= most) ||
+           fail(error, ROTA_ERROR_INVALID, "expected a number from %.15g to %.15g", least, most);
+}
+
+bool read_weight(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member, GError **error)
+{
+    return value_decimal(value, 0, 1e9, member, error);
+}
+
+bool blame_in_text(Loader *loader, const YamlNode *value, size_t column, GError **error)
+{
+    size_t offset =
+        (size_t)(g_utf8_offset_to_pointer(value->text, (glong)column - 1) - value->text);
+    return blame(loader, yaml_tree_place(loader->tree, value, offset), error);
 }
 
 bool read_fixed_formula(Loader *loader, const YamlNode *value, void *member, GError **error)

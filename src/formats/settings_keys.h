@@ -9,6 +9,12 @@
 #include "formats/settings_file.h"
 #include "formats/yaml_tree.h"
 
+/* The top of the file or a queue, and the queues [first, end) that its keys stand over. */
+typedef struct {
+    const YamlNode *map;
+    guint first, end;
+} QueueScope;
+
 typedef struct {
     const char *path;
     const YamlTree *tree;
@@ -16,6 +22,7 @@ typedef struct {
     GPtrArray *warnings;
     Settings *settings;
     QueueSpec queue_defaults;
+    GArray *scopes; /* QueueScope, of each queue */
     bool blamed;
 } Loader;
 
@@ -49,6 +56,7 @@ bool read_entries(Loader *loader, const YamlNode *map, EntryReader *read, void *
 bool read_items(Loader *loader, const YamlNode *list, KeyReader *read, void *data, GError **error);
 
 bool blame(Loader *loader, Place place, GError **error); /* always false */
+bool blame_in_text(Loader *loader, const YamlNode *value, size_t column, GError **error);
 void warn_at(Loader *loader, Place place, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 #define fail_at(loader, node, error, ...)                                                          \
@@ -59,6 +67,8 @@ void warn_at(Loader *loader, Place place, const char *format, ...) G_GNUC_PRINTF
 bool expect_text(const YamlNode *value, GError **error);
 bool value_whole(const YamlNode *value, int64_t least, int64_t most, int64_t *number,
                  GError **error);
+bool value_decimal(const YamlNode *value, double least, double most, double *number,
+                   GError **error);
 bool value_choice(const YamlNode *value, const char *const *choices, int *index, GError **error);
 bool value_is(const YamlNode *value, const char *word); /* in any case */
 
@@ -67,6 +77,7 @@ bool value_formula(Loader *loader, const YamlNode *value, const char *text,
                    const char *const *names, const Formula **formula, GError **error);
 
 KeyReader read_flag;          /* bool */
+KeyReader read_weight;        /* double, from 0 */
 KeyReader read_word;          /* const char * */
 KeyReader read_words;         /* char ** */
 KeyReader read_duration;      /* Duration */
@@ -81,4 +92,15 @@ KeyReader read_fixed_formula; /* const Formula *, over the fixed keywords */
 /* ---- The parts that have files of their own. Each takes the Settings as its member. ---- */
 
 KeyReader read_cluster_counters, read_nodes; /* settings_nodes.c, in this order */
+KeyReader read_queues;                       /* settings_queues.c */
 KeyReader read_submit_rules;                 /* settings_rules.c, after the queues */
+
+/* settings_policy.c */
+extern const Key policy_keys[], preemption_keys[]; /* of a Policy, and of a Preemption */
+void warn_of_overrides(Loader *loader, const YamlNode *map, const Key *keys);
+void warn_of_idle_terms(Loader *loader, const QueueScope *scope); /* once all queues are read */
+
+/* settings_queues.c */
+extern const Key job_keys[], quota_keys[]; /* of a QueueSpec, and of a Quota */
+KeyReader read_owners;                     /* a table of quotas */
+void warn_of_unused_default(Loader *loader, const YamlNode *map, const QueueSpec *queue);

@@ -1,6 +1,7 @@
 /* The keys `nodes` and `resources`. */
 #include "formats/settings_keys.h"
 
+#include "model/ads.h"
 #include "model/request_fields.h"
 
 #include <inttypes.h>
@@ -181,6 +182,42 @@ static bool read_gpus(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void 
     return true;
 }
 
+static bool read_wish(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    if (!expect_text(value, error))
+        return false;
+    size_t column = 1;
+    g_autoptr(Expr) parsed = expr_parse(value->text, &column, error);
+    if (!parsed)
+        return blame_in_text(loader, value, column, error);
+    *(const char **)member = g_string_chunk_insert_const(loader->settings->strings, value->text);
+    return ads_check_expression(value->text, error);
+}
+
+static bool add_attribute(Loader *loader G_GNUC_UNUSED, const char *name, const YamlNode *value,
+                          void *data, GError **error)
+{
+    char **attrs = data;
+    if (!expect_text(value, error))
+        return false;
+    g_autofree char *before = *attrs;
+    g_autofree char *string = value->is_quoted ? value_to_text(value_string(value->text)) : NULL;
+    *attrs = ads_add_attribute(before, name, string ? string : value->text, error);
+    return *attrs != NULL;
+}
+
+static bool read_attributes(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    g_autofree char *attrs = NULL;
+    if (value->count > ATTRIBUTES_MAX)
+        return fail(error, ROTA_ERROR_REFUSED, "the most is %d attributes", ATTRIBUTES_MAX);
+    if (!read_entries(loader, value, add_attribute, &attrs, error))
+        return false;
+    *(const char **)member =
+        attrs ? g_string_chunk_insert_const(loader->settings->strings, attrs) : NULL;
+    return true;
+}
+
 static const Key node_keys[] = {
     {"name", read_word, offsetof(Expansion, node.name)},
     {"count", read_count, offsetof(Expansion, count)},
@@ -189,9 +226,9 @@ static const Key node_keys[] = {
     {"gpus", read_gpus, offsetof(Expansion, node.gpus)},
     {"gpu_mem", read_size, offsetof(Expansion, node.gpu_mem)},
     {"resources", read_node_counters, offsetof(Expansion, node)},
-    {.name = "attrs"},
-    {.name = "require"},
-    {.name = "rank"},
+    {"attrs", read_attributes, offsetof(Expansion, node.attrs)},
+    {"require", read_wish, offsetof(Expansion, node.require)},
+    {"rank", read_wish, offsetof(Expansion, node.rank)},
     {0},
 };
 

@@ -3,11 +3,6 @@
 static const Reason out_of_order = {"out_of_order",
                                     "were listed after a later job, and were sorted", false};
 
-static gboolean same_shape(gconstpointer a, gconstpointer b)
-{
-    return shape_equal(a, b);
-}
-
 Workload *workload_new(void)
 {
     Workload *workload = g_new(Workload, 1);
@@ -15,7 +10,7 @@ Workload *workload_new(void)
         .jobs = g_array_new(FALSE, FALSE, sizeof(WorkloadJob)),
         .shapes = g_ptr_array_new_with_free_func(g_free),
         .strings = g_string_chunk_new(65536),
-        .shape_places = g_hash_table_new((GHashFunc)shape_hash, same_shape),
+        .shape_places = g_hash_table_new((GHashFunc)shape_hash, shapes_alike),
     };
     return workload;
 }

@@ -136,6 +136,9 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
         !read_exit_code(object, &exit_code, error))
         return false;
 
+    if (!request_check_shape(request, error))
+        return false;
+
     char id_digits[DECIMAL_SIZE], user_digits[DECIMAL_SIZE];
     const json_t *id = member(object, "id"), *user = member(object, "user");
     *decimal_write(id_digits, workload->jobs->len + 1) = '\0';

@@ -21,6 +21,7 @@ typedef enum { YAML_EMPTY, YAML_TEXT, YAML_LIST, YAML_MAP } YamlKind;
 typedef struct YamlNode YamlNode;
 struct YamlNode {
     YamlKind kind;
+    bool is_quoted; /* a text that is not written plain */
     Place place;
     const char *text; /* "" for all but YAML_TEXT */
     /* A list's items or a map's values, with `keys` beside them. A text is a list of itself. */

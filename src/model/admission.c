@@ -134,6 +134,11 @@ static bool run_rules(Admission *admission, Shape *shape, GError **error)
 
 /* ---- The queue's rules ---- */
 
+static const QueueSpec *parent_of(const Settings *settings, const QueueSpec *queue)
+{
+    return queue->parent >= 0 ? &g_array_index(settings->queues, QueueSpec, queue->parent) : NULL;
+}
+
 static bool access_check(const QueueSpec *queue, const char *user, const char *const *groups,
                          GError **error)
 {
@@ -169,7 +174,7 @@ typedef struct {
     const char *name;
 } Ceiling;
 
-enum { CEILINGS_MAX = 6 };
+enum { CEILINGS_MAX = 5 + QUEUE_DEPTH_MAX };
 
 static size_t add_quota(Ceiling *ceiling, const Quota *quota, const char *owner, const char *name)
 {
@@ -187,7 +192,8 @@ static size_t find_ceilings(const Admission *admission, const QueueSpec *queue, 
                      .max_mem = queue->max_job_mem,
                      .max_gpus = queue->max_job_gpus};
     size_t count = add_quota(found, &one_job, "the most for one job in queue ", queue->name);
-    count += add_quota(found + count, &queue->quota, "the quota of queue ", queue->name);
+    for (const QueueSpec *over = queue; over; over = parent_of(settings, over))
+        count += add_quota(found + count, &over->quota, "the quota of queue ", over->name);
     count +=
         add_quota(found + count, &queue->user_quota, "each user's quota in queue ", queue->name);
     count += add_quota(found + count, &settings->quota, "the quota of all jobs together", "");
@@ -260,8 +266,10 @@ bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, 
                     "queue '%s' runs jobs in exactly the order they were submitted, so it takes no "
                     "--priority",
                     queue->name);
-    return access_check(queue, shape->user, groups, error) && settle_time(queue, shape, error) &&
-           settle_size(admission, queue, shape, error) &&
+    for (const QueueSpec *over = queue; over; over = parent_of(settings, over))
+        if (!access_check(over, shape->user, groups, error))
+            return false;
+    return settle_time(queue, shape, error) && settle_size(admission, queue, shape, error) &&
            node_kinds_fit(admission->kinds, shape, error) &&
            matchmaker_admits(admission->matchmaker, shape, error);
 }
@@ -297,7 +305,7 @@ bool admit_request(Admission *admission, Request *request, const char *const *gr
                         COUNTERS_MAX);
         counters[shape.counter_count++] = request->shape.counters[i];
     }
-    if (!admit_shape(admission, &shape, groups, error) ||
+    if (!request_check_shape(request, error) || !admit_shape(admission, &shape, groups, error) ||
         !signal_check(request->signal, shape.limit, error))
         return false;
     request_set_shape(request, &shape);

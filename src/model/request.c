@@ -1,5 +1,7 @@
 #include "model/request.h"
 
+#include "expr/ad_names.h"
+#include "model/ads.h"
 #include "model/request_fields.h"
 
 #include <string.h>
@@ -26,6 +28,8 @@ static void drop_field(Request *request, Field field)
     case KIND_WORD:
     case KIND_LABEL:
     case KIND_BYTES:
+    case KIND_EXPRESSION:
+    case KIND_ATTRIBUTES:
         g_clear_pointer(&FIELD_MEMBER(char *, request, field), g_free);
         break;
     case KIND_RLIMITS:
@@ -86,16 +90,63 @@ bool request_set_counter(Request *request, const char *name, int64_t amount, GEr
            fail(error, ROTA_ERROR_REFUSED, "the most is %d kinds of resource", COUNTERS_MAX);
 }
 
+static size_t count_attributes(const char *attrs)
+{
+    g_autoptr(Ad) ad = ad_parse(attrs, NULL);
+    g_autofree const char **names = ad_names(ad);
+    return g_strv_length((char **)names);
+}
+
+static bool attributes_check(const char *attrs, GError **error)
+{
+    return !attrs || (strlen(attrs) <= AD_TEXT_MAX && count_attributes(attrs) <= ATTRIBUTES_MAX) ||
+           fail(error, ROTA_ERROR_REFUSED, "the most is %d attributes, of %s together",
+                ATTRIBUTES_MAX, size_text(AD_TEXT_MAX).text);
+}
+
+bool request_set_attribute(Request *request, const char *name, const char *value, GError **error)
+{
+    g_autofree char *attrs = ads_add_attribute(request->shape.attrs, name, value, error);
+    if (!attrs || !attributes_check(attrs, error))
+        return false;
+    g_free((char *)request->shape.attrs);
+    request->shape.attrs = g_steal_pointer(&attrs);
+    request->given |= FIELD_BIT(FIELD_ATTR);
+    return true;
+}
+
+/* Layers can add up to too much, which request_check_shape() refuses. */
+static void lay_attributes_over(Shape *shape, const char *attrs)
+{
+    g_autofree char *before = (char *)shape->attrs;
+    if (!before) {
+        shape->attrs = g_strdup(attrs);
+        return;
+    }
+    g_autoptr(Ad) ad = ad_parse(before, NULL);
+    g_autoptr(Ad) layer = ad_parse(attrs, NULL);
+    g_autofree const char **names = ad_names(layer);
+    for (const char **name = names; *name; name++) {
+        g_autofree char *text = expr_to_text(ad_lookup(layer, *name));
+        ad_set_expression(ad, *name, text, NULL, NULL);
+    }
+    shape->attrs = ad_to_text(ad);
+}
+
 static void copy_field(Request *to, const Request *from, Field field)
 {
     const FieldSpec *spec = &field_specs[field];
-    if (spec->kind != KIND_COUNTERS)
+    if (spec->kind != KIND_COUNTERS && spec->kind != KIND_ATTRIBUTES)
         drop_field(to, field);
     switch (spec->kind) {
     case KIND_WORD:
     case KIND_LABEL:
     case KIND_BYTES:
+    case KIND_EXPRESSION:
         FIELD_MEMBER(char *, to, field) = g_strdup(FIELD_MEMBER(char *, from, field));
+        break;
+    case KIND_ATTRIBUTES:
+        lay_attributes_over(&to->shape, from->shape.attrs);
         break;
     case KIND_RLIMITS:
         request_set_rlimits(to, from->rlimits);
@@ -256,4 +307,12 @@ bool request_check(const Request *request, GError **error)
     else if (request_has(request, FIELD_RETRY_ON) && !request_has(request, FIELD_RETRIES))
         fault = "--retry-on needs --retries, to say how often";
     return !fault || fail(error, ROTA_ERROR_INVALID, "%s", fault);
+}
+
+bool request_check_shape(const Request *request, GError **error)
+{
+    if (request->shape.holds > 0 && request->array.count == 0)
+        return fail(error, ROTA_ERROR_INVALID,
+                    "--holds is for an array: add --array, or use --mem");
+    return attributes_check(request->shape.attrs, error);
 }

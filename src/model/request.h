@@ -24,6 +24,11 @@ typedef enum {
     FIELD_QUEUE,
     FIELD_ACCOUNT,
     FIELD_RESERVATION,
+    FIELD_REQUIRE,
+    FIELD_RANK,
+    FIELD_ATTR,
+    FIELD_HOLDS,
+    FIELD_DEADLINE,
     FIELD_PRIORITY,
     FIELD_NAME,
     FIELD_OUTPUT,
@@ -66,6 +71,7 @@ enum {
     ENVIRONMENT_SIZE_MAX = 2 << 20, /* all variables together */
     SCRIPT_SIZE_MAX = 4 << 20,
     DEPENDENCIES_MAX = 1000000, /* of each kind */
+    ATTRIBUTES_MAX = 100,       /* of a job or a node */
     RETRIES_MAX = 10000,
     CPUS_MAX = 100000000, /* on one node, which in a simulation may be a whole machine */
     NODES_MAX = 1000000,
@@ -123,13 +129,13 @@ static inline bool request_has(const Request *request, Field field)
     return request->given & FIELD_BIT(field);
 }
 
-/* Takes over each field that `changes` gives. Counters are replaced by name, all else whole; a
- * command and a script displace each other. The user stays. */
+/* Takes over each field that `changes` gives. Counters and attributes are replaced by name, all
+ * else whole; a command and a script displace each other. The user stays. */
 void request_override(Request *request, const Request *changes);
 
 /* Sets a field from text as it would be typed after the option; a flag takes "true" or "false".
- * Dependencies, counters and retry_on add to what is there. `now` is for `--begin +2h`. The
- * message does not name the field. Not for the five that have a function below. */
+ * Dependencies, counters, attributes and retry_on add to what is there. `now` is for `--begin +2h`.
+ * The message does not name the field. Not for the five that have a function below. */
 bool request_set(Request *request, Field field, const char *text, Time now, GError **error);
 
 /* Each copies its input. `field` is FIELD_COMMAND or FIELD_ARGUMENTS. */
@@ -151,6 +157,9 @@ const char **environment_list(GBytes *environment);
 /* Whether the fields make sense together and there is something to run: for a live submission,
  * once all layers are in place. */
 bool request_check(const Request *request, GError **error);
+
+/* What must also be true after an edit, and of a workload's job. Admission checks it. */
+bool request_check_shape(const Request *request, GError **error);
 
 /* The option's name, such as "after-any"; and the key in JSON, such as "after_any". */
 const char *field_option(Field field);

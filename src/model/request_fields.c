@@ -1,6 +1,7 @@
 #include "model/request_fields.h"
 
 #include "base/text.h"
+#include "model/ads.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -29,6 +30,17 @@ const FieldSpec field_specs[FIELD_COUNT] = {
                        "NAME", "The account to charge"},
     [FIELD_RESERVATION] = {"reservation", "reservation", 0, KIND_WORD, AT(shape.reservation), 1,
                            WORD_LENGTH_MAX, "NAME", "Run inside this reservation"},
+    [FIELD_REQUIRE] = {"require", "require", 0, KIND_EXPRESSION, AT(shape.require), 1, AD_TEXT_MAX,
+                       "EXPR",
+                       "Run only on nodes of which this is true, such as 'Arch == \"X86_64\"'"},
+    [FIELD_RANK] = {"rank", "rank", 0, KIND_EXPRESSION, AT(shape.rank), 1, AD_TEXT_MAX, "EXPR",
+                    "Prefer the nodes for which this is highest, such as Memory"},
+    [FIELD_ATTR] = {"attr", "attr", 0, KIND_ATTRIBUTES, AT(shape.attrs), 0, 0, "NAME=VALUE",
+                    "An attribute that nodes can require or rank by"},
+    [FIELD_HOLDS] = {"holds", "holds", 0, KIND_SIZE, AT(shape.holds), 0, BYTES_MAX, "SIZE",
+                     "Memory that an array keeps elsewhere until its last element ends"},
+    [FIELD_DEADLINE] = {"deadline", "deadline", 0, KIND_INSTANT, AT(shape.deadline), 0, TIME_MAX,
+                        "WHEN", "When it should have ended, such as 6h or '2027-03-01 08:00'"},
     [FIELD_PRIORITY] = {"priority", "priority", 'p', KIND_WHOLE, AT(shape.priority), -PRIORITY_MAX,
                         PRIORITY_MAX, "N", "Order among your own jobs; higher goes first"},
     [FIELD_NAME] = {"name", "name", 'J', KIND_LABEL, AT(name), 1, WORD_LENGTH_MAX, "NAME",
@@ -151,6 +163,21 @@ bool whole_parse(const char *text, int64_t least, int64_t most, int64_t *number,
                 "'%.100s' is not a whole number from %" PRId64 " to %" PRId64, text, least, most);
 }
 
+static bool parse_instant(const FieldSpec *spec, const char *text, Time now, Time *instant,
+                          GError **error)
+{
+    bool is_deadline = spec == &field_specs[FIELD_DEADLINE];
+    *instant = 0;
+    if (is_deadline && g_ascii_strcasecmp(text, "none") == 0)
+        return true;
+    if (is_deadline && duration_parse(text, instant, NULL)) {
+        *instant += now;
+        return true;
+    }
+    g_autoptr(GTimeZone) zone = g_time_zone_new_local();
+    return instant_parse(text, now, zone, instant, error);
+}
+
 static bool parse_number(const FieldSpec *spec, const char *text, Time now, int64_t *number,
                          GError **error)
 {
@@ -160,10 +187,8 @@ static bool parse_number(const FieldSpec *spec, const char *text, Time now, int6
     case KIND_DURATION:
         *number = NO_LIMIT;
         return g_ascii_strcasecmp(text, "none") == 0 || duration_parse(text, number, error);
-    case KIND_INSTANT: {
-        g_autoptr(GTimeZone) zone = g_time_zone_new_local();
-        return instant_parse(text, now, zone, number, error);
-    }
+    case KIND_INSTANT:
+        return parse_instant(spec, text, now, number, error);
     case KIND_OCTAL:
         return g_ascii_string_to_signed(text, 8, spec->least, spec->most, number, NULL) ||
                fail(error, ROTA_ERROR_INVALID, "'%.100s' is not a mask such as 022", text);
@@ -202,6 +227,17 @@ static bool set_text(Request *request, Field field, const char *text, GError **e
     g_free(FIELD_MEMBER(char *, request, field));
     FIELD_MEMBER(char *, request, field) = g_steal_pointer(&copy);
     return true;
+}
+
+static bool set_attribute(Request *request, const char *text, GError **error)
+{
+    const char *equals = strchr(text, '=');
+    if (!equals)
+        return fail(error, ROTA_ERROR_INVALID, "'%.100s' has no value: write %.100s=true", text,
+                    text);
+    g_autofree char *name = g_strstrip(g_strndup(text, (size_t)(equals - text)));
+    g_autofree char *value = g_strstrip(g_strdup(equals + 1));
+    return request_set_attribute(request, name, value, error);
 }
 
 /* ---- Lists, whose items are separated by commas ---- */
@@ -330,6 +366,10 @@ static bool parse_field(Request *request, Field field, const char *text, Time no
     case KIND_LABEL:
     case KIND_BYTES:
         return set_text(request, field, text, error);
+    case KIND_EXPRESSION:
+        return ads_check_expression(text, error) && set_text(request, field, text, error);
+    case KIND_ATTRIBUTES:
+        return set_attribute(request, text, error);
     case KIND_COUNTERS:
         return add_each(request, field, text, add_counter, error);
     case KIND_JOBS:

@@ -16,6 +16,8 @@ typedef enum {
     KIND_WORD,        /* char *: printable UTF-8 that names something */
     KIND_LABEL,       /* char *: made into UTF-8 if it is not */
     KIND_BYTES,       /* char * */
+    KIND_EXPRESSION,  /* char *: in the ClassAd language */
+    KIND_ATTRIBUTES,  /* char *: the text of an ad */
     KIND_COUNTERS,    /* the shape's */
     KIND_ARRAY,       /* ArrayRange */
     KIND_JOBS,        /* GArray of JobRef */
@@ -53,6 +55,9 @@ bool field_for_option(const char *word, Field *field, GError **error);
 /* Replaces the counter of that name, or adds it. An amount of 0 stays in the list, so that it can
  * override another; admission takes it out. */
 bool request_set_counter(Request *request, const char *name, int64_t amount, GError **error);
+
+/* Replaces the attribute of that name, or adds it. `value` is read as by ads_add_attribute(). */
+bool request_set_attribute(Request *request, const char *name, const char *value, GError **error);
 
 /* Not empty, not too long, and printable UTF-8: fit to name a queue, an account and the like. */
 bool word_check(const char *word, GError **error);

@@ -5,6 +5,9 @@ static void test_every_field_comes_back(void)
     const char *all =
         "{'cpus': 2, 'mem': 4096, 'gpus': 1, 'gpu_mem': 512, 'nodes': 3, 'time': 1.5, "
         "'resource': {'tape': 2}, 'queue': 'q', 'account': 'lab', 'reservation': 'class', "
+        "'require': 'Cpus > 1', 'rank': 'Memory', 'attr': {'a': 1, 'B': 'x', 'c': {'expression': "
+        "'a + 1'}}, "
+        "'holds': 1024, 'deadline': 1900000000, "
         "'priority': -1, 'name': 'a,b', 'output': 'o', 'error': 'e', 'directory': '/d', "
         "'shell': true, 'image': '/i', 'array': '1-9:2%3', 'after': ['1', '2.3'], "
         "'after_any': ['4'], 'after_fail': ['5'], 'after_each': ['6'], 'begin': 1800000000.25, "
@@ -28,6 +31,9 @@ static void test_values_may_be_spelt_in_other_ways(void)
          "{'after': ['3'], 'after_any': ['4', '5']}"},
         {"{'account': 1234, 'command': ['sleep', 5]}",
          "{'account': '1234', 'command': ['sleep', '5']}"},
+        {"{'attrs': {'s': '5', 'n': -5, 'r': 1.5, 't': true, 'e': '(x'}}",
+         "{'attr': {'s': '5', 'n': -5, 'r': 1.5, 't': true, 'e': '(x'}}"},
+        {"{'attr': ['a=5', 'b = x, y', 'A=6']}", "{'attr': {'a': 6, 'b': 'x, y'}}"},
         {"{'resource': ['a=1', 'b=2']}", "{'resource': {'a': 1, 'b': 2}}"},
         {"{'environment': {'A': 'b=c', 'N': 1}}", "{'environment': ['A=b=c', 'N=1']}"},
     };

@@ -93,9 +93,8 @@ static void test_shares_quotas_and_the_daemons_keys(void)
 
     g_assert_cmpstrv(settings->submit_hook, ((const char *[]){"/bin/check", "a b", NULL}));
     g_assert_true(settings->history_age == NO_LIMIT && settings->history_count == 10);
-    g_assert_cmpuint(warnings->len, ==, 2);
+    g_assert_cmpuint(warnings->len, ==, 1);
     assert_matches(warnings->pdata[0], "rota.yaml:19:1: 'http' has no effect*");
-    assert_matches(warnings->pdata[1], "rota.yaml:2:59: 'attrs' has no effect*");
 }
 
 static void test_a_daemon_starts_from_its_machine(void)
@@ -153,12 +152,23 @@ static void test_faults_give_line_column_and_remedy(void)
         {"queues:\n\t- name: a", "f:2:1: not valid YAML*not tabs"},
         {"policy:\xc2\xa0x\npromises: no", "f:2:*no-break space*"},
         {"queues: [{name: a}, {name: a}]", "f:1:28: there are two queues named 'a'"},
+        {"queues: [{name: a.b}, {name: a, queues: [{name: b}]}]",
+         "f:1:49: *two queues named 'a.b'"},
+        {"queues: [{name: a, max_cpus: 2, queues: [{name: b, min_cpus: 3}]}]",
+         "f:1:62: *max_cpus of queue 'a'"},
+        {"queues: [{name: a, weight: -1}]", "f:1:28: weight: expected a number from 0*"},
+        {"preempt: true", "f:1:10: preempt: say for what*"},
+        {"preempt: [rank, prio]", "f:1:17: *did you mean 'priority'?"},
+        {"fair_share_threshold: 50", "*from 0 to 1"},
+        {"users: {ann: {priority_factor: 0}}", "f:1:32: priority_factor: expected a number*"},
+        {"nodes: [{cpus: 1, require: 'a && )'}]", "f:1:34: *"},
+        {"nodes: [{cpus: 1, attrs: {a-b: 1}}]", "f:1:32: a-b: *cannot name an attribute*"},
         {"queues: [{priority: 1}]", "f:1:10: a queue needs a 'name'"},
         {"queues: [{name: a, allowed: 'ann, bob'}]", "f:1:29: *write a list*"},
         {"users: {*: {max_cpus: 1}}", "f:1:10: not valid YAML*in quotes"},
         {"sort: [ncpus]", "f:1:8: a sort key ends with 'high' or 'low'*"},
         {"shares: {a: 1, g: {members: [a]}}", "f:1:30: a name may stand only once*"},
-        {"shares: {a: nan}", "f:1:13: a: expected a number of shares*"},
+        {"shares: {a: nan}", "f:1:13: a: expected a number from 0*"},
         {"submit_rules: [{if: ncpus > 1}]", "f:1:16: a rule needs either*"},
         {"submit_rules: [{set: {time: 60}}]", "f:1:29: time: '60' has no unit*"},
         {"submit_rules: [{set: {queue: mian}}]", "f:1:30: queue: *did you mean 'main'?"},
@@ -219,9 +229,77 @@ static void test_a_mangled_file_loads_or_says_where_it_is_wrong(void)
     }
 }
 
+static void test_nodes_are_ads(void)
+{
+    g_autoptr(Settings) settings = settings_with(
+        "nodes: [{cpus: 1, attrs: {A: X86, B: 5, C: '5'}, require: KeyboardIdle > 9, rank: 2}]\n"
+        "users: {'*': {priority_factor: 3}, ann: {priority_factor: 0.5}, bob: {max_cpus: 1}}",
+        NULL, NULL);
+    g_assert_cmpstr(node_at(settings, 0)->attrs, ==, "[A = \"X86\"; B = 5; C = \"5\"]");
+    g_assert_cmpstr(node_at(settings, 0)->require, ==, "KeyboardIdle > 9");
+    g_assert_cmpstr(node_at(settings, 0)->rank, ==, "2");
+    g_assert_cmpfloat(settings_priority_factor(settings, "ann"), ==, 0.5);
+    g_assert_cmpfloat(settings_priority_factor(settings, "bob"), ==, 3);
+}
+
+static void test_queues_inherit_down_the_tree(void)
+{
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(Settings) settings = settings_with(
+        "preempt: queue\nretirement: 1m\nmin_share_timeout: 0s\nqueues:\n"
+        "- queues: [{name: x}, {name: y, policy: matchmaker, preempt: no, when_preempted: "
+        "cancel}]\n"
+        "  name: a\n  policy: drf\n  weight: 2\n  min_mem: 1G\n  max_cpus: 4\n  priority: 7\n"
+        "  max_time: 1h\n  when_preempted: suspend\n"
+        "- {name: b, policy: matchmaker, preemptable: no}\n",
+        NULL, warnings);
+    g_assert_cmpuint(warnings->len, ==, 0);
+    const QueueSpec *a = &g_array_index(settings->queues, QueueSpec, 0), *x = a + 1, *y = a + 2,
+                    *b = a + 3;
+    g_assert_true(a->has_children && a->weight == 2 && a->min[AMOUNT_MEM] == GIB);
+    g_assert_true(x == settings_queue(settings, NULL) && y == settings_queue(settings, "a.y"));
+    g_assert_true(x->parent == 0 && y->parent == 0 && b->parent == -1 && !x->has_children);
+    g_assert_true(x->weight == 1 && x->min[AMOUNT_MEM] == 0 && x->quota.max_cpus == NO_LIMIT);
+    g_assert_true(x->priority == 7 && x->max_time == HOUR && x->policy.share == SHARE_DOMINANT);
+    g_assert_true(x->preemption.fate == VICTIM_SUSPEND && y->preemption.fate == VICTIM_CANCEL);
+    g_assert_true(y->preemption.retirement == MINUTE && y->preemption.min_share_timeout == 0);
+    g_assert_true(x->policy.preempt_for == PREEMPT_QUEUE && b->policy.preempt_for == PREEMPT_QUEUE);
+    g_assert_true(y->policy.preempt_for == 0 && !b->preemption.preemptable);
+
+    g_autoptr(Settings) plain =
+        settings_with("queues: [{name: a, policy: matchmaker}]", NULL, NULL);
+    g_assert_cmpint(settings_queue(plain, "a")->policy.preempt_for, ==,
+                    PREEMPT_RANK | PREEMPT_PRIORITY);
+}
+
+static void test_terms_that_nothing_heeds_are_warned_of(void)
+{
+    static const char *const cases[][2] = {
+        {"preempt_when: true", "*1:15: 'preempt_when' has no effect unless*"},
+        {"queues: [{name: a, preempt_when: true}, {name: b, preempt: priority}]",
+         "*'preempt_when'*"},
+        {"min_share_timeout: 1m", "*unless a queue has min_cpus*"},
+        {"fair_share_threshold: 0.3", "*unless 'fair_share_timeout' is set"},
+        {"retirement: 1m", "*unless something preempts"},
+        {"max_boost: 1h", "*unless a policy is endtime or deadline"},
+        {"accounts: {lab: {priority_factor: 2}}", "*unless share_by is 'account'"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+        settings_unref(settings_with(cases[i][0], NULL, warnings));
+        g_assert_cmpuint(warnings->len, ==, 1);
+        assert_matches(warnings->pdata[0], cases[i][1]);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/settings_file/nodes-are-ads", test_nodes_are_ads);
+    g_test_add_func("/settings_file/queues-inherit-down-the-tree",
+                    test_queues_inherit_down_the_tree);
+    g_test_add_func("/settings_file/terms-that-nothing-heeds-are-warned-of",
+                    test_terms_that_nothing_heeds_are_warned_of);
     g_test_add_func("/settings_file/nodes-are-expanded", test_nodes_are_expanded);
     g_test_add_func("/settings_file/overrides-apply-whatever-the-order-of-keys",
                     test_overrides_apply_whatever_the_order_of_keys);

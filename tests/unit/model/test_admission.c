@@ -203,9 +203,28 @@ static void test_verdicts_agree_with_counting_the_nodes(void)
     }
 }
 
+static void test_a_parent_binds_the_queues_beneath_it(void)
+{
+    const char *tree = ONE_NODE "queues: [{name: a, max_cpus: 8, queues: [{name: x, max_cpus: 9}]},"
+                                "{name: b, allowed: [bob], queues: [{name: x, allowed: [ann]}]}]";
+    expect(tree, "{'cpus': 8}", "{'cpus': 8, 'queue': 'a.x'}");
+    expect(tree, "{'cpus': 9}", "*the quota of queue a is 8");
+    expect(tree, "{'queue': 'b.x'}", "ann may not submit to queue 'b'*");
+    expect(tree, "{'queue': 'a'}", "unknown queue 'a'*");
+}
+
+static void test_only_an_array_holds(void)
+{
+    expect(ONE_NODE, "{'holds': 1, 'array': '1-2'}", "{'queue': 'main', 'holds': 1}");
+    expect(ONE_NODE, "{'holds': 1}", "--holds is for an array*");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/admission/a-parent-binds-the-queues-beneath-it",
+                    test_a_parent_binds_the_queues_beneath_it);
+    g_test_add_func("/admission/only-an-array-holds", test_only_an_array_holds);
     g_test_add_func("/admission/a-job-larger-than-any-node-is-refused-with-both-figures",
                     test_a_job_larger_than_any_node_is_refused_with_both_figures);
     g_test_add_func("/admission/unlike-nodes-are-not-added-up", test_unlike_nodes_are_not_added_up);

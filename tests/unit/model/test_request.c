@@ -33,6 +33,9 @@ static void test_options_are_read_as_typed(void)
         {FIELD_AFTER_ANY, "3,4.7", "{'after_any': ['3', '4.7']}"},
         {FIELD_BEGIN, "+2h", "{'begin': 7260}"},
         {FIELD_BEGIN, "1970-01-02T00:00:00+01:00", "{'begin': 82800}"},
+        {FIELD_DEADLINE, "2h", "{'deadline': 7260}"},
+        {FIELD_DEADLINE, "1970-01-02T00:00Z", "{'deadline': 86400}"},
+        {FIELD_DEADLINE, "none", "{'deadline': 0}"},
         {FIELD_RETRY_ON, "lost,75,63-65", "{'retry_on': [63, 64, 65, 75, 'lost']}"},
         {FIELD_SIGNAL, "sigusr1@2m", "{'signal': 'USR1@2m'}"},
         {FIELD_SIGNAL, "40@90s", "{'signal': '40@1m30s'}"},
@@ -62,6 +65,10 @@ static void test_bad_values_are_refused_with_a_remedy(void)
         {FIELD_QUEUE, "a\x1b[2J", "'a\\x1b[2J' holds a control character*"},
         {FIELD_RESOURCE, "tape", "*write tape=1"},
         {FIELD_RESOURCE, "a=1,b=1,c=1,d=1,e=1,f=1,g=1,h=1,i=1", "the most is 8 kinds*"},
+        {FIELD_REQUIRE, "Cpus >", "column 7: *"},
+        {FIELD_ATTR, "big", "*write big=true"},
+        {FIELD_ATTR, "Rank=1", "*use require or rank"},
+        {FIELD_BEGIN, "2h", "'2h' is not a time*"},
         {FIELD_AFTER, "3,,4", "'' is not a job id*"},
         {FIELD_AFTER_EACH, "3.1", "*name the whole array"},
         {FIELD_RETRY_ON, "timeout", "*did you mean 'timed_out'?"},
@@ -81,14 +88,17 @@ static void test_bad_values_are_refused_with_a_remedy(void)
 
 static void test_a_layer_changes_only_what_it_gives(void)
 {
-    g_autoptr(Request) job = request_of("{'cpus': 4, 'time': 60, 'resource': {'a': 1, 'b': 1}, "
-                                        "'after': [1, 2], 'hold': true, 'retries': 2, "
-                                        "'script': 'true', 'arguments': ['x']}");
-    g_autoptr(Request) edit = request_of("{'cpus': 1, 'resource': {'b': 5}, 'after': [3], "
-                                         "'hold': false, 'retry_on': 7, 'command': ['date']}");
+    g_autoptr(Request) job =
+        request_of("{'cpus': 4, 'time': 60, 'resource': {'a': 1, 'b': 1}, "
+                   "'after': [1, 2], 'hold': true, 'retries': 2, "
+                   "'script': 'true', 'arguments': ['x'], 'attr': {'x': 1, 'y': 1}}");
+    g_autoptr(Request) edit =
+        request_of("{'cpus': 1, 'resource': {'b': 5}, 'after': [3], "
+                   "'hold': false, 'retry_on': 7, 'command': ['date'], 'attr': 'y=z'}");
     request_override(job, edit);
     assert_request(job, FIELDS_ALL,
-                   "{'cpus': 1, 'time': 60, 'resource': {'a': 1, 'b': 5}, 'after': ['3'], "
+                   "{'cpus': 1, 'time': 60, 'resource': {'a': 1, 'b': 5}, 'attr': {'x': 1, 'y': "
+                   "'z'}, 'after': ['3'], "
                    "'hold': false, 'retries': 2, 'retry_on': [7], 'command': ['date']}");
 }
 
