@@ -40,6 +40,7 @@ typedef struct {
 
     uint32_t uid, gid; /* a root runner takes the other groups from the user database */
     uint32_t umask;
+    bool private_output; /* a new output file is for its owner alone, whatever the umask */
     int32_t limit_count;
     ResourceLimit limits[RLIM_NLIMITS];
 

@@ -42,14 +42,14 @@ static bool take_place(const Spawn *spawn, GError **error)
                       spawn->script);
 }
 
-static bool redirect(int stream, const char *path, GError **error)
+static bool redirect(int stream, const char *path, mode_t mode, GError **error)
 {
     int flags = O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_CLOEXEC;
-    int fd = open(path, flags, 0666);
+    int fd = open(path, flags, mode);
     if (fd < 0 && errno == ENOENT) {
         g_autofree char *folder = g_path_get_dirname(path);
         if (g_mkdir_with_parents(folder, 0777) == 0)
-            fd = open(path, flags, 0666);
+            fd = open(path, flags, mode);
     }
     if (fd >= 0 && dup2(fd, stream) >= 0)
         return true;
@@ -61,15 +61,16 @@ static bool redirect(int stream, const char *path, GError **error)
 
 static bool open_files(const Launch *launch, GError **error)
 {
+    mode_t mode = launch->private_output ? 0600 : 0666;
     umask(launch->umask);
     if (chdir(launch->directory) < 0)
         return fail_errno(error, "cannot enter the directory %s", launch->directory);
     /* First, so that a path like /dev/stderr cannot name the runner's log. */
     dup2(STDIN_FILENO, STDERR_FILENO);
-    if (*launch->output && !redirect(STDOUT_FILENO, launch->output, error))
+    if (*launch->output && !redirect(STDOUT_FILENO, launch->output, mode, error))
         return false;
     dup2(STDOUT_FILENO, STDERR_FILENO);
-    return !*launch->errors || redirect(STDERR_FILENO, launch->errors, error);
+    return !*launch->errors || redirect(STDERR_FILENO, launch->errors, mode, error);
 }
 
 static void append_strings(GPtrArray *list, Bytes strings)

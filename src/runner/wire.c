@@ -90,6 +90,7 @@ static void code_launch(Codec *codec, Launch *launch)
     CODE_NUMBER(codec, launch->uid);
     CODE_NUMBER(codec, launch->gid);
     CODE_NUMBER(codec, launch->umask);
+    code_flag(codec, &launch->private_output);
     CODE_NUMBER(codec, launch->limit_count);
     codec->bad |= launch->limit_count < 0 || launch->limit_count > RLIM_NLIMITS;
     for (int i = 0; !codec->bad && i < launch->limit_count; i++) {

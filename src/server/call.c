@@ -146,7 +146,7 @@ void call_start(Call *call, const char *method)
     json_t *result = NULL;
     call->method = find_method(method, &error);
     if (call->method && check_access(call, &error)) {
-        engine_advance(call->server->engine, server_now(call->server));
+        server_read_clocks(call->server);
         result = call->method->handler(call, &error);
     }
     if (result || error)

@@ -23,17 +23,6 @@ static bool clear_old_jobs(Server *server, int64_t most)
     return ids->len == most;
 }
 
-static void notice_clock_step(Server *server)
-{
-    Duration step = g_get_real_time() / 1000 - server_now(server);
-    if (ABS(step - server->clock_step) < SECOND)
-        return;
-    log_line("the clock was set %s by %s; limits and promises follow elapsed time",
-             step > server->clock_step ? "forward" : "back",
-             duration_text(ABS(step - server->clock_step) / SECOND * SECOND).text);
-    server->clock_step = step;
-}
-
 ON_EVENT(on_chores)
 {
     Server *server = data;
@@ -42,7 +31,7 @@ ON_EVENT(on_chores)
         server_stop(server);
         return;
     }
-    notice_clock_step(server);
+    server_read_clocks(server);
     /* The loop's timers stand still while the machine sleeps. */
     if (cluster_try_node_again(server) || server_now(server) >= server->wake)
         server_turn(server);

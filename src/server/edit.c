@@ -86,7 +86,7 @@ static json_t *apply_to_each(const Edit *edit)
 {
     Call *call = edit->call;
     json_t *done = json_array();
-    engine_advance(call->server->engine, server_now(call->server));
+    server_read_clocks(call->server);
     for (guint i = 0; i < call->jobs->len; i++) {
         JobRef ref = g_array_index(call->jobs, JobRef, i);
         g_autoptr(GError) error = NULL;

@@ -150,6 +150,7 @@ bool launch_send(Server *server, const Record *job, bool is_end_command, Order *
         .uid = (uint32_t)loaded.stored->uid,
         .gid = (uint32_t)loaded.stored->gid,
         .umask = (uint32_t)request->umask,
+        .private_output = server->instance->is_system,
         .mem = job->shape->mem > 0 ? job->shape->mem : NO_LIMIT,
         .time = END_COMMAND_LIMIT,
         .grace = server->settings->kill_grace,

@@ -24,6 +24,18 @@ const char *server_standstill(const Server *server)
                                             : NULL;
 }
 
+void server_read_clocks(Server *server)
+{
+    Duration step = wall_time_at_boot() - server->booted;
+    engine_advance(server->engine, server_now(server));
+    if (ABS(step - server->clock_step) < SECOND)
+        return;
+    log_line("the clock was set %s by %s; limits and promises follow elapsed time",
+             step > server->clock_step ? "forward" : "back",
+             duration_text(ABS(step - server->clock_step) / SECOND * SECOND).text);
+    server->clock_step = step;
+}
+
 void server_turn(Server *server)
 {
     Time now = server_now(server);
@@ -141,7 +153,7 @@ static void on_signal(evutil_socket_t number, G_GNUC_UNUSED short what, void *da
         server_stop(server);
         return;
     }
-    engine_advance(server->engine, server_now(server));
+    server_read_clocks(server);
     if (server_reload(server, false, &error))
         log_line("the settings were read again");
     else

@@ -61,6 +61,9 @@ static inline const NodeSpec *server_node(const Server *server, uint32_t index)
     return &g_array_index(server->settings->nodes, NodeSpec, index);
 }
 
+/* Tells the engine the time, and notices if the wall clock has been set. */
+void server_read_clocks(Server *server);
+
 /* Follows whatever may have changed a decision: one pass, and all that comes of it. */
 void server_turn(Server *server);
 

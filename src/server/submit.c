@@ -114,7 +114,7 @@ static void on_hook_done(void *data, size_t passed, const GError *refusal)
     g_autofree Part *part = data;
     Call *call = part->call;
     g_autoptr(GError) error = NULL;
-    engine_advance(call->server->engine, server_now(call->server));
+    server_read_clocks(call->server);
     if (refusal)
         blame(call, batch_count(call->session->batch) + passed);
     json_t *result = refusal ? NULL : admit_part(part, &error);

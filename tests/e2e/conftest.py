@@ -4,11 +4,13 @@ Whatever a test does, its jobs, runner and daemon are gone afterwards, and the t
 sanitizer reported anything in any of them.
 """
 
+import contextlib
 import ctypes
 import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -17,6 +19,7 @@ from pathlib import Path
 import pytest
 
 PATIENCE = 60  # seconds; only a test that is failing ever waits so long
+FULL_SIZE = bool(os.environ.get("ROTA_TEST_FULL_SIZE"))  # takes many minutes
 PR_SET_CHILD_SUBREAPER = 36
 FOUR_CPUS = "nodes:\n  - {name: local, cpus: 4, mem: 4G}\n"
 
@@ -41,6 +44,63 @@ def children():
     """Our own child processes. As a subreaper we inherit daemons, runners and orphaned jobs."""
     lists = Path("/proc/self/task").glob("*/children")
     return {int(pid) for path in lists for pid in path.read_text().split()}
+
+
+def descendants(pid):
+    """Parents first."""
+    found = [pid]
+    for parent in found:
+        try:
+            for path in Path(f"/proc/{parent}/task").glob("*/children"):
+                found += map(int, path.read_text().split())
+        except (FileNotFoundError, ProcessLookupError):
+            pass
+    return found[1:]
+
+
+def kill(pid):
+    """Returns once every thread of a child of ours has gone."""
+    os.kill(pid, signal.SIGKILL)
+    os.waitpid(pid, 0)
+
+
+def read_when_written(path):
+    return until(lambda: path.exists() and path.read_text().endswith("\n") and path.read_text())
+
+
+class Refused(Exception):
+    """Its arguments are the daemon's error code and message."""
+
+
+class Connection:
+    """`daemon("show", id=7)` calls a method, and raises OSError if the daemon has gone."""
+
+    def __init__(self, home):
+        with socket.socket(socket.AF_UNIX) as connection:
+            connection.connect(str(home / "rota.sock"))
+            connection.settimeout(20 * PATIENCE if FULL_SIZE else PATIENCE)
+            self.stream = connection.makefile("rwb", buffering=1 << 16)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        with contextlib.suppress(OSError):
+            self.stream.close()
+
+    def exchange(self, line):
+        self.stream.write(line + b"\n")
+        self.stream.flush()
+        if not (reply := self.stream.readline()).endswith(b"\n"):
+            raise ConnectionResetError
+        return json.loads(reply)
+
+    def __call__(self, method, **params):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        reply = self.exchange(json.dumps(request).encode())
+        if "error" in reply:
+            raise Refused(reply["error"]["code"], reply["error"]["message"])
+        return reply["result"]
 
 
 class Instance:
@@ -89,6 +149,18 @@ class Instance:
 
     def submit(self, *args, **options):
         return self("submit", *args, **options).stdout.strip()
+
+    def submit_all(self, requests, *args):
+        lines = "".join(json.dumps(request) + "\n" for request in requests)
+        return self.submit("--from", "-", *args, input=lines).split()
+
+    def connect(self):
+        return Connection(self.home)
+
+    def preloading(self, library):
+        """The variables that load one of tests/e2e/faults into a program."""
+        return {"LD_PRELOAD": str(self.bin / f"../../tests/e2e/lib{library}.so"),
+                "ASAN_OPTIONS": self.env["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
 
     def job(self, job):
         return self.json("show", job)

@@ -1,3 +1,8 @@
+faults = []
+foreach name : ['settable_clock', 'volatile_disk']
+  faults += shared_library(name, 'faults' / name + '.c', override_options: ['b_sanitize=none'])
+endforeach
+
 test('e2e', find_program('/usr/bin/python3'),
   args: ['-B', '-m', 'pytest', '-q', '-n', '4', meson.current_source_dir()],
   workdir: meson.project_source_root(),
@@ -5,7 +10,7 @@ test('e2e', find_program('/usr/bin/python3'),
     'FAKE_NVML': fake_nvml.full_path(),
     'ROTA_BIN_DIR': meson.project_build_root() / 'src/app',
   },
-  depends: [programs, fake_nvml],
+  depends: [programs, faults, fake_nvml],
   suite: 'e2e',
   timeout: 600,
 )

@@ -5,11 +5,7 @@ import subprocess
 import time
 
 import pytest
-from conftest import is_alive, until
-
-
-def read_when_written(path):
-    return until(lambda: path.exists() and path.read_text().endswith("\n") and path.read_text())
+from conftest import is_alive, read_when_written, until
 
 
 def test_a_job_has_the_documented_keys_and_its_instants_are_in_order(rota):
