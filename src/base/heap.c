@@ -16,31 +16,33 @@ static void put(Heap *heap, uint32_t position, HeapEntry entry)
 
 static inline bool before(const Heap *heap, HeapEntry a, HeapEntry b)
 {
-    if (a.key != b.key)
+    if (G_LIKELY(a.key != b.key))
         return a.key < b.key;
     return heap->wins_tie && heap->wins_tie(a.link, b.link);
 }
 
-static void sink(Heap *heap, uint32_t position, HeapEntry entry)
+/* These fill the hole at `position` with `entry`, moving it to where it belongs. */
+static inline void rise(Heap *heap, uint32_t position, uint32_t top, HeapEntry entry)
 {
-    const HeapEntry *entries = heap->entries;
-    for (uint32_t child; (child = 2 * position + 1) < heap->count; position = child) {
-        child += child + 1 < heap->count && before(heap, entries[child + 1], entries[child]);
-        if (!before(heap, entries[child], entry))
-            break;
-        put(heap, position, entries[child]);
+    while (position > top && before(heap, entry, heap->entries[(position - 1) / 2])) {
+        put(heap, position, heap->entries[(position - 1) / 2]);
+        position = (position - 1) / 2;
     }
     put(heap, position, entry);
 }
 
-/* Fills the hole at `position` with `entry`, moving it up or down to where it belongs. */
-static void settle(Heap *heap, uint32_t position, HeapEntry entry)
+/* Most entries belong near the bottom, so the hole goes all the way down first. That halves the
+ * comparisons, and leaves only ones that need no branch. */
+static inline void sink(Heap *heap, uint32_t position, uint32_t top, HeapEntry entry)
 {
-    while (position > 0 && before(heap, entry, heap->entries[(position - 1) / 2])) {
-        put(heap, position, heap->entries[(position - 1) / 2]);
-        position = (position - 1) / 2;
+    const HeapEntry *entries = heap->entries;
+    for (uint32_t child, count = heap->count; (child = 2 * position + 1) < count;
+         position = child) {
+        if (child + 1 < count)
+            child += before(heap, entries[child + 1], entries[child]);
+        put(heap, position, entries[child]);
     }
-    sink(heap, position, entry);
+    rise(heap, position, top, entry);
 }
 
 void heap_push(Heap *heap, HeapLink *link, int64_t key)
@@ -49,7 +51,7 @@ void heap_push(Heap *heap, HeapLink *link, int64_t key)
         heap->room = MAX(4, 2 * heap->room);
         heap->entries = g_renew(HeapEntry, heap->entries, heap->room);
     }
-    settle(heap, heap->count++, (HeapEntry){key, link});
+    rise(heap, heap->count++, 0, (HeapEntry){key, link});
 }
 
 void heap_remove(Heap *heap, HeapLink *link)
@@ -57,12 +59,12 @@ void heap_remove(Heap *heap, HeapLink *link)
     uint32_t position = link->slot - 1;
     link->slot = 0;
     if (position != --heap->count)
-        settle(heap, position, heap->entries[heap->count]);
+        sink(heap, position, 0, heap->entries[heap->count]);
 }
 
 void heap_rekey(Heap *heap, HeapLink *link, int64_t key)
 {
-    settle(heap, link->slot - 1, (HeapEntry){key, link});
+    sink(heap, link->slot - 1, 0, (HeapEntry){key, link});
 }
 
 void heap_remove_all(Heap *heap)
@@ -74,5 +76,5 @@ void heap_remove_all(Heap *heap)
 void heap_reorder(Heap *heap)
 {
     for (uint32_t position = heap->count / 2; position-- > 0;)
-        sink(heap, position, heap->entries[position]);
+        sink(heap, position, position, heap->entries[position]);
 }

@@ -195,7 +195,7 @@ void booking_hold(Engine *engine, Booking *booking, bool held)
 void booking_count(Engine *engine, Booking *booking, int change)
 {
     Class *class = booking->job->class;
-    if (!booking->suspended)
+    if (!booking->suspended && engine_records_past(engine))
         (change > 0 ? share_start : share_stop)(engine->shares, class->share, class->usage_rate);
     booking_hold(engine, booking, change > 0 && !booking->suspended && !booking->preempted);
     for (const Seat *seat = booking->seats; seat < booking->seats + class->demand.nodes; seat++) {
@@ -221,7 +221,8 @@ void booking_run(Engine *engine, Booking *booking)
 void booking_charge(Engine *engine, const Class *class)
 {
     Duration limit = class->shape->limit == NO_LIMIT ? HOUR : class->shape->limit;
-    share_charge(engine->shares, class->share, class->usage_rate * (double)limit / SECOND);
+    if (engine->site.reads_past)
+        share_charge(engine->shares, class->share, class->usage_rate * (double)limit / SECOND);
     engine->rank_version++;
 }
 

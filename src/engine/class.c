@@ -151,6 +151,14 @@ void class_bind(Engine *engine, Class *class)
     class_update_lane(class);
 }
 
+static void admit(Engine *engine, Job *job, Class *class)
+{
+    engine->idle_classes -= class->members++ == 0;
+    job->class = class;
+    if (job->position == NO_POSITION)
+        quota_count_submission(class, 1);
+}
+
 void class_join(Engine *engine, Job *job, const Shape *shape)
 {
     Class wanted; /* only its key is read, and it is too large to clear for every job */
@@ -170,13 +178,19 @@ void class_join(Engine *engine, Job *job, const Shape *shape)
         };
         class_bind(engine, class);
         g_hash_table_add(engine->classes, class);
-    } else if (class->members == 0) {
-        engine->idle_classes--;
+        engine->idle_classes++;
     }
-    job->class = class;
-    class->members++;
-    if (job->position == NO_POSITION)
-        quota_count_submission(class, 1);
+    admit(engine, job, class);
+}
+
+void class_join_by_memo(Engine *engine, Job *job, const Shape *shape, ShapeMemo *memo)
+{
+    if (memo->class && memo->epoch == engine->class_epoch) {
+        admit(engine, job, memo->class);
+        return;
+    }
+    class_join(engine, job, shape);
+    *memo = (ShapeMemo){job->class, engine->class_epoch};
 }
 
 void class_leave(Engine *engine, Job *job)
@@ -203,6 +217,16 @@ void class_drop_idle(Engine *engine)
 {
     g_hash_table_foreach_remove(engine->classes, is_idle, NULL);
     engine->idle_classes = 0;
+    engine->class_epoch++;
+}
+
+void class_mark_newcomer(Class *class, bool is_new)
+{
+    if (is_new == (class->as_newcomer.data != NULL))
+        return;
+    class->as_newcomer.data = is_new ? class : NULL;
+    (is_new ? g_queue_push_tail_link : g_queue_unlink)(&class->lane->newcomers,
+                                                       &class->as_newcomer);
 }
 
 void class_update_lane(Class *class)
@@ -213,8 +237,10 @@ void class_update_lane(Class *class)
             heap_remove(&lane->line, &class->in_lane);
         if (heap_holds(&class->in_fitting))
             heap_remove(&lane->fitting, &class->in_fitting);
+        class_mark_newcomer(class, false);
     } else if (!heap_holds(&class->in_lane)) {
         heap_push(&lane->line, &class->in_lane, heap_least_key(&class->line));
+        class_mark_newcomer(class, true);
     } else if (lane->by_place) {
         heap_rekey(&lane->line, &class->in_lane, heap_least_key(&class->line));
     }

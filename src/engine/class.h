@@ -9,6 +9,7 @@ Owner *owner_find(Engine *engine, const char *name); /* made on first use */
 
 /* Makes `job` a member of the class for `shape`. It must be in no class. */
 void class_join(Engine *engine, Job *job, const Shape *shape);
+void class_join_by_memo(Engine *engine, Job *job, const Shape *shape, ShapeMemo *memo);
 void class_leave(Engine *engine, Job *job);
 
 /* Classes without members are kept for the next job of their shape, until there are too many. */
@@ -28,6 +29,9 @@ bool class_suits_node(const Engine *engine, const Class *class, uint32_t node);
 
 void class_line_add(Class *class, Job *job);
 void class_line_remove(Class *class, Job *job);
+
+/* See the lane's `newcomers`. */
+void class_mark_newcomer(Class *class, bool is_new);
 
 /* Puts the class in its lane's line, moves it there or takes it out, as its own line requires. */
 void class_update_lane(Class *class);

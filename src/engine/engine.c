@@ -81,7 +81,8 @@ void engine_advance(Engine *engine, Time now)
     if (engine->waits.is_on)
         waits_judge(engine, now);
     engine->now = now;
-    share_tree_advance(engine->shares, now);
+    if (engine_records_past(engine))
+        share_tree_advance(engine->shares, now);
 }
 
 bool engine_accepts(const Engine *engine, const Shape *shape, GError **error)
@@ -119,7 +120,10 @@ void engine_submit(Engine *engine, const Submission *submission)
         job->array = array_new(job, &submission->array, follows_an_array(submission));
     bool is_new = g_hash_table_insert(engine->jobs, GSIZE_TO_POINTER(job->id), job);
     g_assert(is_new);
-    class_join(engine, job, submission->shape);
+    if (submission->memo && !job->array)
+        class_join_by_memo(engine, job, submission->shape, submission->memo);
+    else
+        class_join(engine, job, submission->shape);
     if (submission->after_count > 0)
         dependency_attach(engine, job, submission->after, submission->after_count);
     else
@@ -156,7 +160,7 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
 {
     WITNESS(engine, INPUT_END, .ref = ref, .state = outcome, .number = exit_code);
     Job *job = find_running(engine, ref);
-    if (!job->cancelled && outcome != JOB_LOST)
+    if (!job->cancelled && outcome != JOB_LOST && engine_records_past(engine))
         history_record(&job->class->owner->history, job->class->shape,
                        booking_run_time(engine, job->booking));
     if (job->array)
@@ -213,4 +217,9 @@ void engine_report_rebookings(Engine *engine)
 {
     WITNESS(engine, INPUT_REPORT_REBOOKINGS);
     engine->report_rebookings = true;
+}
+
+void engine_run_lean(Engine *engine)
+{
+    engine->is_lean = true;
 }

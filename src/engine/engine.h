@@ -45,10 +45,18 @@ typedef struct {
     const uint8_t *element_outcomes; /* AFTER_EACH: a JobState for each of the child's positions */
 } Prerequisite;
 
+/* For a caller that submits one shape many times: it saves the engine looking that up. Zero it,
+ * and keep it with the shape, for one engine. */
+typedef struct {
+    void *class;
+    uint64_t epoch;
+} ShapeMemo;
+
 /* The engine copies what it keeps. */
 typedef struct {
     JobId id;           /* also the job's place in submit order; below 2^39 */
     const Shape *shape; /* after admission */
+    ShapeMemo *memo;    /* or NULL */
     bool held;
     Time submitted;
     Time not_before; /* 0 for at once */
@@ -163,3 +171,7 @@ bool engine_next_action(Engine *engine, Action *action);
 
 /* Asks for ACTION_REBOOK, which a store needs and a simulation would only pay for. */
 void engine_report_rebookings(Engine *engine);
+
+/* Says that the settings will not change and that nobody will ask for engine_shares(). Usage and
+ * run times are then recorded only if a policy reads them. Call it before the first job. */
+void engine_run_lean(Engine *engine);

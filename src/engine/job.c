@@ -14,9 +14,9 @@ void job_free(Job *job)
         g_array_unref(job->parents);
     if (job->children)
         g_array_unref(job->children);
-    g_free(job->booking);
-    g_free(job->retry);
-    g_free(job->wait);
+    g_clear_pointer(&job->booking, g_free);
+    g_clear_pointer(&job->retry, g_free);
+    g_clear_pointer(&job->wait, g_free);
     g_free(job);
 }
 

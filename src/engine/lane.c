@@ -58,10 +58,14 @@ static Class *stage_class(const Lane *lane, const HeapLink *link)
     return lane->stage == STAGE_TOP ? class_in_line(link) : class_in_fitting(link);
 }
 
-static int64_t fresh_key(Engine *engine, Class *class)
+static inline int64_t fresh_key(Engine *engine, const Lane *lane, Class *class)
 {
-    if (class->ranked_at != engine->rank_version) {
-        order_rank(engine, class_head(class), class->lane->stage, &class->rank);
+    if (lane->by_place) {
+        class->rank.count = 0;
+        class->rank.place = heap_least_key(&class->line);
+        class->ranked_at = engine->rank_version;
+    } else if (class->ranked_at != engine->rank_version) {
+        order_rank(engine, class_head(class), lane->stage, &class->rank);
         class->ranked_at = engine->rank_version;
     }
     return rank_key(&class->rank);
@@ -71,7 +75,7 @@ static void rank_all(Engine *engine, Lane *lane)
 {
     Heap *heap = stage_heap(lane);
     for (HeapEntry *entry = heap->entries; entry < heap->entries + heap->count; entry++)
-        entry->key = fresh_key(engine, stage_class(lane, entry->link));
+        entry->key = fresh_key(engine, lane, stage_class(lane, entry->link));
     heap_reorder(heap);
     lane->ranked_at = engine->rank_version;
 }
@@ -81,16 +85,44 @@ static bool might_fit(const Engine *engine, const Class *class, int64_t cpus_fre
     return class->width <= cpus_free && class->refused_at != engine->room_version;
 }
 
+/* `neck` is worked out on first use. */
+static inline void gather(Engine *engine, Lane *lane, Class *class, Step *neck)
+{
+    if (neck->at == TIME_NEVER)
+        *neck = calendar_bottleneck(lane->calendar, engine->now);
+    if (class->width > neck->free && engine->now + class->length > neck->at)
+        class->refused_at = engine->room_version;
+    else if (lane->stage != STAGE_QUICK || quick_may_pass(engine, class))
+        heap_push(&lane->fitting, &class->in_fitting, fresh_key(engine, lane, class));
+}
+
 static void gather_fitting(Engine *engine, Lane *lane)
 {
     int64_t cpus_free = calendar_cpus_free(lane->calendar, engine->now);
-    for (uint32_t i = 0; i < lane->line.count && cpus_free > 0; i++) {
-        Class *class = class_in_line(lane->line.entries[i].link);
-        if (might_fit(engine, class, cpus_free) &&
-            (lane->stage != STAGE_QUICK || quick_may_pass(engine, class)))
-            heap_push(&lane->fitting, &class->in_fitting, fresh_key(engine, class));
+    Step neck = {.at = TIME_NEVER};
+    if (lane->refused_at == engine->room_version) {
+        for (const GList *link = lane->newcomers.head; link; link = link->next) {
+            Class *class = link->data;
+            if (heap_holds(&class->in_lane) && might_fit(engine, class, cpus_free))
+                gather(engine, lane, class, &neck);
+        }
+    } else {
+        for (uint32_t i = 0; i < lane->line.count && cpus_free > 0; i++) {
+            Class *class = class_in_line(lane->line.entries[i].link);
+            if (might_fit(engine, class, cpus_free))
+                gather(engine, lane, class, &neck);
+        }
     }
+    lane->gathered_at = engine->room_version;
     lane->ranked_at = engine->rank_version;
+}
+
+/* Every class that is left in its line has been refused. */
+static void finish_backfill(Lane *lane)
+{
+    lane->refused_at = lane->gathered_at;
+    while (lane->newcomers.head)
+        class_mark_newcomer(lane->newcomers.head->data, false);
 }
 
 static bool anything_might_fit(const Engine *engine)
@@ -139,9 +171,15 @@ Class *lane_best(Engine *engine, Lane *lane)
 {
     while (lane->stage != STAGE_DONE) {
         Heap *heap = stage_heap(lane);
-        if (heap->count == 0) {
-            lane_enter(engine, lane, lane->stage == STAGE_QUICK ? STAGE_TOP : STAGE_DONE);
+        if (heap->count == 0 && lane->stage == STAGE_QUICK) {
+            lane_enter(engine, lane, STAGE_TOP);
             continue;
+        }
+        if (heap->count == 0) {
+            if (lane->stage == STAGE_BACKFILL)
+                finish_backfill(lane);
+            lane->stage = STAGE_DONE;
+            break;
         }
         if (lane->relative && lane->ranked_at != engine->rank_version)
             rank_all(engine, lane);
@@ -150,7 +188,10 @@ Class *lane_best(Engine *engine, Lane *lane)
         Class *best = stage_class(lane, link);
         if (best->ranked_at == engine->rank_version)
             return best;
-        heap_rekey(heap, link, fresh_key(engine, best));
+        int64_t key = fresh_key(engine, lane, best);
+        if (lane->by_place && key == heap_least_key(heap))
+            return best;
+        heap_rekey(heap, link, key);
     }
     return NULL;
 }

@@ -33,6 +33,7 @@ void promise_unlist(Engine *engine, Booking *booking)
     g_queue_unlink(&class->promised, &booking->in_class);
     heap_remove(&engine->due, &booking->link);
     class->lane->budget->promised -= !booking->seized;
+    class_mark_newcomer(class, class->line.count > 0); /* its equals may no longer have to wait */
 }
 
 void promise_report_change(Engine *engine, const Job *job)

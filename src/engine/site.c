@@ -45,6 +45,7 @@ Lane *site_add_lane(Site *site, const Policy *policy, int32_t priority, Budget *
     g_ptr_array_insert(site->lanes, (gint)position, lane);
     site->has_pie |= policy->share == SHARE_PIE || (policy->preempt_for & PREEMPT_PRIORITY);
     site->counts_holdings |= site->has_pie || site->weighs_queues || policy_weighs_holdings(policy);
+    site->reads_past |= site->has_pie || !lane->by_place;
     site->preempts |= policy->preempt_for != 0;
     return lane;
 }
@@ -126,6 +127,7 @@ static void rebind_classes(Engine *engine)
             timeline_init(&class->array->throttle, class->array->range.max_running);
         }
         class->in_lane = (HeapLink){0};
+        class->as_newcomer = (GList){0};
         class_bind(engine, class);
         if (class->array && class->array->whole->class == class &&
             g_steal_pointer(&class->array->holder))

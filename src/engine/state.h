@@ -138,6 +138,9 @@ typedef struct {
     const Branch *branch; /* its one queue, if queues share by weight; else NULL */
     Heap line;            /* of classes */
     Heap fitting;         /* during a pass: those that may fit now */
+    /* Since room_version was `refused_at`, only `newcomers` to its line can have come to fit. */
+    uint64_t refused_at, gathered_at;
+    GQueue newcomers;
     Stage stage;
     uint64_t ranked_at;          /* the rank_version at which all its classes were last ranked */
     const Timeline *uncontested; /* a quota that none of its jobs could use, in this pass: */
@@ -161,6 +164,7 @@ enum { QUOTA_SCOPES = 4 + QUEUE_DEPTH_MAX };
 struct Class {
     HeapLink in_lane, in_fitting;
     int64_t width;       /* cpus in all */
+    Duration length;     /* of a booking; it follows from the settings */
     uint64_t refused_at; /* the room_version at which it last could not start */
     uint64_t ranked_at;  /* the rank_version of `rank` */
     uint64_t tried_at;   /* the room_version at which its first `nodes_full` had no room */
@@ -168,6 +172,8 @@ struct Class {
     GQueue promised; /* bookings, oldest first */
     Heap line;       /* of jobs, by place */
     Rank rank;
+
+    GList as_newcomer; /* its data is NULL unless it is one */
 
     Shape *shape;
     Array *array; /* an array's elements have a class to themselves */
@@ -192,7 +198,6 @@ struct Class {
     Tenant *tenant;
     Match *match; /* or NULL */
     double usage_rate;
-    Duration length; /* of a booking */
     bool never_fits;
     Demand demand;
     int32_t quota_count;
@@ -228,7 +233,7 @@ typedef struct {
     int64_t cpus;
     double pie; /* in this pass: the sum of 1 / priority over the users who have jobs */
     bool has_quotas, bounds_queued, has_pie, weighs_queues, preempts;
-    bool counts_holdings; /* some policy reads them */
+    bool counts_holdings, reads_past; /* some policy reads them; or usage or run times */
     bool reservations_collide;
 } Site;
 
@@ -244,8 +249,9 @@ struct Engine {
     GHashTable *classes; /* a set */
     GHashTable *owners;  /* by name */
     guint idle_classes;
-    Heap sleepers;   /* jobs, by not_before */
-    GArray *notices; /* of endings, that dependent jobs have yet to get */
+    uint64_t class_epoch; /* rises when idle classes are dropped */
+    Heap sleepers;        /* jobs, by not_before */
+    GArray *notices;      /* of endings, that dependent jobs have yet to get */
 
     Heap running;         /* bookings, by end */
     Heap due;             /* promises, by start */
@@ -269,7 +275,7 @@ struct Engine {
 
     Action *actions;
     size_t action_count, action_room, actions_taken;
-    bool report_rebookings;
+    bool report_rebookings, is_lean;
     WaitKeeper waits;
     Witness *witness;
     void *witness_data;
@@ -288,6 +294,11 @@ static inline void engine_emit(Engine *engine, Action action)
         engine->actions = g_renew(Action, engine->actions, engine->action_room);
     }
     engine->actions[engine->action_count++] = action;
+}
+
+static inline bool engine_records_past(const Engine *engine)
+{
+    return !engine->is_lean || engine->site.reads_past;
 }
 
 static inline void engine_room_freed(Engine *engine)

@@ -26,9 +26,14 @@ guint shape_hash(const Shape *shape)
     return (guint)(hash >> 32);
 }
 
-static bool same_text(const char *a, const char *b)
+static inline bool same_text(const char *a, const char *b)
 {
     return a == b || (a && b && strcmp(a, b) == 0);
+}
+
+static bool has_rare_text(const Shape *shape)
+{
+    return shape->account || shape->reservation || shape->require || shape->rank || shape->attrs;
 }
 
 bool shape_equal(const Shape *a, const Shape *b)
@@ -42,10 +47,11 @@ bool shape_equal(const Shape *a, const Shape *b)
         if (a->counters[i].amount != b->counters[i].amount ||
             !same_text(a->counters[i].name, b->counters[i].name))
             return false;
-    return same_text(a->user, b->user) && same_text(a->account, b->account) &&
-           same_text(a->queue, b->queue) && same_text(a->reservation, b->reservation) &&
-           same_text(a->require, b->require) && same_text(a->rank, b->rank) &&
-           same_text(a->attrs, b->attrs);
+    return same_text(a->user, b->user) && same_text(a->queue, b->queue) &&
+           (!(has_rare_text(a) || has_rare_text(b)) ||
+            (same_text(a->account, b->account) && same_text(a->reservation, b->reservation) &&
+             same_text(a->require, b->require) && same_text(a->rank, b->rank) &&
+             same_text(a->attrs, b->attrs)));
 }
 
 gboolean shapes_alike(gconstpointer a, gconstpointer b)

@@ -1,6 +1,7 @@
 /* fit.h - puts a workload's shapes to a machine that may not be the one they were recorded on. */
 #pragma once
 
+#include "engine/engine.h"
 #include "formats/workload.h"
 #include "model/settings.h"
 
@@ -16,9 +17,10 @@ int64_t machine_cpus(const Machine *machine);
 
 /* One of the workload's shapes, as the machine takes it. */
 typedef struct {
-    Shape *shape;             /* after admission; NULL if it was refused */
-    const Reason *reason;     /* why it was refused; or NULL */
-    char *refusal;            /* in admission's words */
+    Shape *shape;         /* after admission; NULL if it was refused */
+    const Reason *reason; /* why it was refused; or NULL */
+    char *refusal;        /* in admission's words */
+    ShapeMemo memo;
     const Reason *changes[3]; /* up to the first NULL */
 } Fitted;
 

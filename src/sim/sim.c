@@ -98,7 +98,7 @@ static void submit_with_details(Sim *sim, Submission submission, const JobDetail
 static void arrive(Sim *sim, JobId id)
 {
     const WorkloadJob *job = job_of(sim, id);
-    const Fitted *fitted = &g_array_index(sim->replay->fitted, Fitted, job->shape);
+    Fitted *fitted = &g_array_index(sim->replay->fitted, Fitted, job->shape);
     sim->outcomes[id - 1] = JOB_QUEUED;
     for (uint32_t i = 0; i < workload_job_rows(job); i++)
         sim->replay->rows[job->first_row + i] = (Row){.job = (uint32_t)id - 1,
@@ -116,7 +116,8 @@ static void arrive(Sim *sim, JobId id)
     }
     for (const Reason *const *change = fitted->changes; *change; change++)
         tally_add(&sim->replay->tally, *change, workload_job_rows(job));
-    Submission submission = {.id = id, .shape = fitted->shape, .submitted = job->submit};
+    Submission submission = {
+        .id = id, .shape = fitted->shape, .memo = &fitted->memo, .submitted = job->submit};
     if (job->details)
         submit_with_details(sim, submission, job->details);
     else
@@ -245,6 +246,7 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong 
 
     Time first_arrival = workload->jobs->len > 0 ? workload_job(workload, 0)->submit : 0;
     g_autoptr(Engine) engine = engine_new(machine->settings, first_arrival);
+    engine_run_lean(engine);
     g_autofree JobState *outcomes = g_new(JobState, workload->jobs->len);
     Sim sim = {.replay = replay, .engine = engine, .outcomes = outcomes, .progress = progress};
     run_clock(&sim);

@@ -159,11 +159,22 @@ void calendar_review(Calendar *calendar, Time now)
     calendar->overdrawn = false;
 }
 
-int64_t calendar_cpus_free(const Calendar *calendar, Time now)
+/* NULL if nothing can be told from them. */
+static const Timeline *all_cpus(const Calendar *calendar)
 {
     if (calendar->node_count == 1)
-        return calendar_free_at(calendar, 0, RESOURCE_CPUS, now);
-    return totals_help(calendar) ? timeline_free_at(&calendar->total_cpus, now) : NO_LIMIT;
+        return node_line(calendar, 0, RESOURCE_CPUS);
+    return totals_help(calendar) ? &calendar->total_cpus : NULL;
+}
+
+int64_t calendar_cpus_free(const Calendar *calendar, Time now)
+{
+    return all_cpus(calendar) ? timeline_free_at(all_cpus(calendar), now) : NO_LIMIT;
+}
+
+Step calendar_bottleneck(const Calendar *calendar, Time now)
+{
+    return all_cpus(calendar) ? timeline_lowest(all_cpus(calendar), now) : (Step){now, NO_LIMIT};
 }
 
 int64_t calendar_free_at(const Calendar *calendar, uint32_t node, int32_t resource, Time at)

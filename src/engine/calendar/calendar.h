@@ -68,6 +68,9 @@ void calendar_review(Calendar *calendar, Time now);
 
 /* No job with more cpus in all can start at `now`. */
 int64_t calendar_cpus_free(const Calendar *calendar, Time now);
+/* Nor can one with more than `free` that would still be running at `at`. */
+Step calendar_bottleneck(const Calendar *calendar, Time now);
+
 int64_t calendar_free_at(const Calendar *calendar, uint32_t node, int32_t resource, Time at);
 int32_t calendar_cards_free(const Calendar *calendar, uint32_t node, int64_t gpu_mem, Time at);
 

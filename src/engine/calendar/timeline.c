@@ -104,6 +104,15 @@ Time timeline_earliest(const Timeline *line, int64_t amount, const Window *windo
     return TIME_NEVER;
 }
 
+Step timeline_lowest(const Timeline *line, Time from)
+{
+    const Step *step = step_at(line, from), *lowest = step;
+    for (; step->at < TIME_FAR; step++)
+        if (step->free < lowest->free)
+            lowest = step;
+    return *lowest;
+}
+
 int64_t timeline_kept(const Timeline *line, Time before)
 {
     const Step *step = step_at(line, TIME_FAR);

@@ -50,5 +50,8 @@ typedef struct {
 /* The first start at which `amount` is free for the whole length; TIME_NEVER if none. */
 Time timeline_earliest(const Timeline *line, int64_t amount, const Window *window);
 
+/* The first step at which the least is free, from `from` until the far time. */
+Step timeline_lowest(const Timeline *line, Time from);
+
 /* How much of what no endless job holds is kept for the places booked before `before`. */
 int64_t timeline_kept(const Timeline *line, Time before);
