@@ -162,7 +162,7 @@ typedef struct {
     Breach breach;      /* BREAK */
     const Shape *shape; /* START; it and `seats` last until the next event */
     const Seat *seats;  /* START: one for each of the shape's nodes */
-    bool on_promise;    /* START: even one with no clock time */
+    bool on_promise;    /* START: even one with no clock time; BREAK: it is booked again */
     bool in_order;      /* START: launch only when the START before it has been exec'd */
 } Action;
 

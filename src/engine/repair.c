@@ -101,7 +101,8 @@ static void carry_out(Engine *engine, const Move *move, Breach breach)
         engine_emit(engine, (Action){.kind = ACTION_BREAK,
                                      .ref = job_ref(job),
                                      .promise = booking->promised,
-                                     .breach = breach});
+                                     .breach = breach,
+                                     .on_promise = move->new != NULL});
         booking->promised = TIME_NEVER;
     }
     if (!move->new) {

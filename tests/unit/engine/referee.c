@@ -1,6 +1,8 @@
 /* referee.c - what must hold whatever the policy, worked out the slow and obvious way. */
 #include "scenario.h"
 
+#include "model/ads.h"
+
 static const NodeSpec *node_spec(const Scenario *s, uint32_t node)
 {
     return &g_array_index(s->settings->nodes, NodeSpec, node);
@@ -17,6 +19,15 @@ static const Seat *seat_on(const Record *record, uint32_t node)
 static int64_t asked_of(const Shape *shape, const char *counter)
 {
     return counter_amount(shape->counters, (size_t)shape->counter_count, counter);
+}
+
+static bool both_accept(const Shape *shape, const NodeSpec *node)
+{
+    if (!shape->require && !node->require)
+        return true;
+    g_autoptr(Evaluator) evaluator = evaluator_new();
+    g_autoptr(Ad) job = ads_of_job(shape), machine = ads_of_node(node);
+    return ads_match(evaluator, job, machine);
 }
 
 void referee_check_start(const Scenario *s, const Record *record)
@@ -39,6 +50,7 @@ void referee_check_start(const Scenario *s, const Record *record)
         g_assert_cmpint(__builtin_popcountll(seat->cards), ==, record->shape->gpus);
         g_assert_cmpuint(seat->cards >> node_spec(s, seat->node)->gpus, ==, 0);
         g_assert_false(engine_node_status(s->engine, seat->node).drained);
+        g_assert_true(both_accept(record->shape, node_spec(s, seat->node)));
     }
 }
 
@@ -50,6 +62,8 @@ void referee_check_victim(const Scenario *s, const Record *record, const Action 
     g_assert_cmpint(record->state, ==, JOB_RUNNING);
     g_assert_false(record->on_promise || record->preempted || record->suspended);
     g_assert_true(queue->preemption.preemptable);
+    enum { LOOP = 20 }; /* a job that is displaced so often is caught in one */
+    g_assert_cmpint(record->displacements, <, LOOP);
     g_assert_cmpint(queue->priority, <=, winner->priority);
     g_assert_cmpint(s->now - record->started, >=, queue->preemption.retirement);
 }

@@ -112,6 +112,7 @@ static void note_promise(Scenario *s, Record *record, const Action *action)
     } else if (action->kind == ACTION_BREAK) {
         s->breaches++;
         s->last_breach = action->breach;
+        record->has_promise = action->on_promise;
         record->promise = TIME_NEVER;
     } else if (!s->is_passing && !engine_promise(s->engine, action->ref, &standing)) {
         record->has_promise = false;

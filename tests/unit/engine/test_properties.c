@@ -3,6 +3,7 @@
 #include "scenario.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #define GIB (INT64_C(1) << 30)
 
@@ -18,11 +19,36 @@ static const char *const orders[] = {
     "policy: easy\nformula: fairshare_factor + job_priority",
     "policy: fairshare\nsort: [ncpus high, walltime low]",
     "policy: fairshare\npromises: false",
+    "policy: matchmaker",
+    "policy: matchmaker\npreempt: [rank, priority, queue]",
+    "policy: drf",
+    "policy: fair\nfair_share_timeout: 10s",
+    "policy: endtime\nmax_boost: 2m",
+    "policy: deadline",
+    "policy: easy\nformula: held_mem / time_left",
 };
+static const char *const preemptions[] = {"", "", "", "preempt: [queue]",
+                                          "preempt: [rank, priority, queue]"};
+static const char *const victim_terms[] = {"",
+                                           "",
+                                           "preempt_notice: 3s\n",
+                                           "retirement: 15s\n",
+                                           "when_preempted: suspend\n",
+                                           "when_preempted: suspend\n",
+                                           "when_preempted: cancel\n"};
+static const char *const node_wishes[] = {"",
+                                          "",
+                                          "",
+                                          ", rank: 'Owner == \"cy\"'",
+                                          ", rank: RequestCpus",
+                                          ", require: 'Owner != \"bob\"'",
+                                          ", attrs: {Fast: true}"};
+static const char *const job_wishes[] = {"Fast =?= true", "Cpus >= 4", "Name != \"n0\""};
 static const char *const depths[] = {"", "", "backfill_depth: 1", "backfill_depth: 3",
                                      "backfill_depth: all"};
 static const char *const users[] = {"ann", "bob", "cy"};
-static const char *const queues[] = {"main", "main", "main", "urgent", "own", "deep"};
+static const char *const queues[] = {"main", "main", "main",   "urgent",
+                                     "own",  "deep", "tree.a", "tree.b"};
 
 typedef struct {
     GRand *random;
@@ -53,6 +79,7 @@ static char *random_cluster(World *world)
         g_string_append_printf(yaml, ", mem: %dG", between(world, 4, 16));
         if (one_in(world, 2))
             g_string_append_printf(yaml, ", gpus: %d, gpu_mem: 8G", between(world, 1, 3));
+        g_string_append(yaml, PICK(world, node_wishes));
         g_string_append(yaml, one_in(world, 3) ? ", resources: {disk: 2}}\n" : "}\n");
     }
     g_string_append_printf(yaml, "users: {bob: {max_running: %d}}\n", between(world, 1, 4));
@@ -62,6 +89,10 @@ static char *random_cluster(World *world)
                           "queues:\n- {name: main}\n- {name: urgent, priority: 5, max_cpus: 8}\n"
                           "- {name: own, formula: -walltime}\n- {name: deep, backfill_depth: 2}\n");
     if (one_in(world, 3))
+        g_string_append(yaml, "- {name: tree, weight: 2, max_cpus: 12, queues: [{name: b, policy: "
+                              "fifo}, {name: a, min_cpus: 4, min_share_timeout: 5s}]}\n");
+    g_string_append(yaml, PICK(world, victim_terms));
+    if (one_in(world, 3))
         g_string_append(yaml, "kill_grace: 2s\nlaunch_slack: 1s\n");
     return g_string_free(yaml, FALSE);
 }
@@ -69,7 +100,9 @@ static char *random_cluster(World *world)
 static char *random_settings(const World *world)
 {
     const char *order = PICK(world, orders);
-    return g_strdup_printf("%s%s\n%s\n", world->cluster, order, PICK(world, depths));
+    const char *preemption = strstr(order, "preempt") ? "" : PICK(world, preemptions);
+    return g_strdup_printf("%s%s\n%s\n%s\n", world->cluster, order, preemption,
+                           PICK(world, depths));
 }
 
 static JobRef random_job(const World *world)
@@ -112,6 +145,14 @@ static void add_extras(const World *world, Ask *ask)
         ask->reservation = one_in(world, 2) ? "r0" : "r1";
     if (one_in(world, 10) && world->s->entries->len > 0)
         ask->inside = random_job(world).id;
+    if (one_in(world, 8))
+        ask->require = PICK(world, job_wishes);
+    if (one_in(world, 8))
+        ask->rank = PICK(world, job_wishes);
+    if (ask->array && one_in(world, 2))
+        ask->holds = between(world, 1, 8) * GIB;
+    if (one_in(world, 6))
+        ask->deadline = (int)(world->s->now / SECOND) + between(world, 1, 300);
     ask->fails = one_in(world, 6);
     ask->retries = between(world, 0, 1);
     ask->held = one_in(world, 30);
@@ -164,13 +205,19 @@ static void reserve_random(World *world, bool force)
         engine_unreserve(world->s->engine, name, NULL);
 }
 
+static void swap_for_copy(Scenario *s)
+{
+    g_autoptr(Engine) original = s->engine;
+    s->engine = engine_copy(original);
+}
+
 static void disturb(World *world)
 {
     Scenario *s = world->s;
     bool force = world->is_rough && one_in(world, 2);
     uint32_t node = (uint32_t)between(world, 0, world->node_count - 1);
     g_autofree char *yaml = random_settings(world);
-    switch (between(world, 0, 9)) {
+    switch (between(world, 0, 11)) {
     case 0:
         engine_cancel(s->engine, random_job(world), NULL);
         break;
@@ -195,6 +242,12 @@ static void disturb(World *world)
     case 7:
         restart(s);
         break;
+    case 8:
+        engine_progress(s->engine, random_job(world), between(world, 0, 10) / 10.0, NULL);
+        break;
+    case 9:
+        swap_for_copy(s);
+        break;
     default:
         engine_resume(s->engine, node);
     }
@@ -213,6 +266,8 @@ static void check_queue_drains(const World *world)
     run_until_idle(s);
     for (JobId id = 1; id <= s->entries->len; id++)
         g_assert_true(job_state_is_final(record_of(s, JOB_REF(id))->state));
+    g_test_message("%d starts, %d preemptions, %d breaches", s->starts, s->preemptions,
+                   s->breaches);
 }
 
 /* Returns the log of all that the engine did. */
