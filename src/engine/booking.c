@@ -4,8 +4,10 @@
 #include "engine/class.h"
 #include "engine/job.h"
 #include "engine/order/order.h"
+#include "engine/order/quick.h"
 #include "engine/reasons/waits.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { GENERATIONS_MAX = 16 };
@@ -134,6 +136,7 @@ Booking *booking_new(Job *job, const Seat *seats, Time start, Time end)
         .end = end,
         .promised = TIME_NEVER,
         .overdue_since = TIME_NEVER,
+        .forecast = INFINITY,
         .in_order.data = booking,
         .in_class.data = booking,
     };
@@ -233,6 +236,8 @@ void booking_start(Engine *engine, Booking *booking)
     class->last_served = class_clock(class, engine->now);
     if (order_boosts(class->lane->policy))
         boost_note_start(engine, booking);
+    else if (class->lane->policy->order == ORDER_QUICK)
+        quick_note_start(engine, booking);
     if (engine->waits.is_on)
         waits_note_start(engine, booking);
     booking_run(engine, booking);

@@ -55,6 +55,7 @@ Owner *owner_find(Engine *engine, const char *name)
     if (!owner) {
         owner = g_new0(Owner, 1);
         owner->name = g_strdup(name);
+        owner->last_turn = TIME_NEVER;
         g_hash_table_insert(engine->owners, owner->name, owner);
     }
     return owner;

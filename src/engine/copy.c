@@ -148,6 +148,7 @@ Engine *engine_copy(const Engine *engine)
     copy_jobs(copy, engine);
     copy_bookings(copy, engine);
 
+    copy->pace = engine->pace;
     copy->overdue = engine->overdue;
     copy->far_clock = engine->far_clock;
     copy->sweep_due = engine->sweep_due;

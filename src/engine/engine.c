@@ -160,9 +160,9 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
 {
     WITNESS(engine, INPUT_END, .ref = ref, .state = outcome, .number = exit_code);
     Job *job = find_running(engine, ref);
-    if (!job->cancelled && outcome != JOB_LOST && engine_records_past(engine))
-        history_record(&job->class->owner->history, job->class->shape,
-                       booking_run_time(engine, job->booking));
+    if (outcome != JOB_LOST && engine_records_past(engine))
+        history_record(&job->class->owner->history, &engine->pace, job->class->shape,
+                       booking_run_time(engine, job->booking), job->booking->forecast);
     if (job->array)
         estimate_note_end(engine, job->booking, outcome == JOB_SUCCEEDED);
     booking_stop(engine, job);

@@ -2,6 +2,7 @@
 
 #include "engine/class.h"
 #include "engine/order/order.h"
+#include "engine/order/quick.h"
 #include "engine/promise.h"
 
 static Class *class_in_line(const HeapLink *link)
@@ -85,14 +86,14 @@ static bool might_fit(const Engine *engine, const Class *class, int64_t cpus_fre
     return class->width <= cpus_free && class->refused_at != engine->room_version;
 }
 
-/* `neck` is worked out on first use. */
-static inline void gather(Engine *engine, Lane *lane, Class *class, Step *neck)
+/* `neck` and `bar` are worked out on first use. */
+static inline void gather(Engine *engine, Lane *lane, Class *class, Step *neck, QuickBar *bar)
 {
     if (neck->at == TIME_NEVER)
         *neck = calendar_bottleneck(lane->calendar, engine->now);
     if (class->width > neck->free && engine->now + class->length > neck->at)
         class->refused_at = engine->room_version;
-    else if (lane->stage != STAGE_QUICK || quick_may_pass(engine, class))
+    else if (lane->stage != STAGE_QUICK || quick_may_pass(engine, class_head(class), bar))
         heap_push(&lane->fitting, &class->in_fitting, fresh_key(engine, lane, class));
 }
 
@@ -100,17 +101,18 @@ static void gather_fitting(Engine *engine, Lane *lane)
 {
     int64_t cpus_free = calendar_cpus_free(lane->calendar, engine->now);
     Step neck = {.at = TIME_NEVER};
+    QuickBar bar = {0};
     if (lane->refused_at == engine->room_version) {
         for (const GList *link = lane->newcomers.head; link; link = link->next) {
             Class *class = link->data;
             if (heap_holds(&class->in_lane) && might_fit(engine, class, cpus_free))
-                gather(engine, lane, class, &neck);
+                gather(engine, lane, class, &neck, &bar);
         }
     } else {
         for (uint32_t i = 0; i < lane->line.count && cpus_free > 0; i++) {
             Class *class = class_in_line(lane->line.entries[i].link);
             if (might_fit(engine, class, cpus_free))
-                gather(engine, lane, class, &neck);
+                gather(engine, lane, class, &neck, &bar);
         }
     }
     lane->gathered_at = engine->room_version;

@@ -3,7 +3,7 @@
 #include "engine/booking.h"
 #include "engine/class.h"
 #include "engine/job.h"
-#include "engine/order/order.h"
+#include "engine/order/quick.h"
 #include "engine/plan.h"
 
 #include <string.h>
@@ -111,6 +111,15 @@ static void announce(Engine *engine, const Booking *booking)
                                  .promise = booking->promised});
 }
 
+/* Keeps the room at a holder's earliest start, for this pass, from all but quick jobs. */
+static void plan_sooner(Engine *engine, const Booking *booking, Time sooner)
+{
+    /* From the promised time on, the promise itself keeps out whatever starts now. */
+    if (sooner != TIME_NEVER)
+        plan_make(engine, booking->job, sooner,
+                  MIN(sooner + booking->job->class->length, booking->start));
+}
+
 void promise_make(Engine *engine, Job *job, Time start)
 {
     Booking *booking =
@@ -119,6 +128,8 @@ void promise_make(Engine *engine, Job *job, Time start)
     booking_take(engine, booking);
     promise_list(engine, booking);
     give_time(engine, booking);
+    if (booking->start > start)
+        plan_sooner(engine, booking, booking_find(engine, job->class, booking, start));
     announce(engine, booking);
 }
 
@@ -199,15 +210,15 @@ void promises_plan(Engine *engine, const Lane *lane)
         next = link->next;
         Booking *booking = link->data;
         const Class *class = booking->job->class;
-        if (class->lane != lane || booking->promised == TIME_NEVER)
+        if (class->lane != lane || booking->promised == TIME_NEVER ||
+            booking->serial > engine->serial_before_pass)
             continue;
         Time sooner = sooner_start(engine, booking);
         if (sooner == engine->now) {
             move_earlier(engine, booking, sooner);
             start(engine, booking);
-        } else if (sooner != TIME_NEVER) {
-            /* From the promised time on, the promise itself keeps out whatever starts now. */
-            plan_make(engine, booking->job, sooner, MIN(sooner + class->length, booking->start));
+        } else {
+            plan_sooner(engine, booking, sooner);
         }
     }
 }

@@ -10,6 +10,8 @@
 #include "engine/promise.h"
 #include "engine/repair.h"
 
+#include <math.h>
+
 void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t retries_used)
 {
     WITNESS(engine, INPUT_RESTORE_ELEMENT, .ref = ref, .state = state, .number = retries_used);
@@ -116,5 +118,6 @@ void engine_restore_usage(Engine *engine, const char *name, double usage, Time a
 void engine_restore_run_time(Engine *engine, const Shape *shape, Duration run_time)
 {
     WITNESS(engine, INPUT_RESTORE_RUN_TIME, .shape = shape, .time = run_time);
-    history_record(&owner_find(engine, shape->user)->history, shape, run_time);
+    history_record(&owner_find(engine, shape->user)->history, &engine->pace, shape, run_time,
+                   INFINITY);
 }

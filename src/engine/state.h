@@ -55,6 +55,7 @@ struct Booking {
     HeapLink link; /* among the engine's promises by start, or its running jobs by end */
     Time promised; /* TIME_NEVER while it has no clock time */
     Time overdue_since;
+    double forecast; /* of its run time, when it started; infinite if there was none */
     int64_t serial;
     Duration projected; /* its whole run time by the progress that it last reported, or 0 */
     Time resumes;       /* until then a suspended job leaves its cpus to others; else 0 */
@@ -151,6 +152,7 @@ typedef struct {
 typedef struct {
     char *name;
     History history;
+    Time last_turn;      /* when a job of theirs last started from the top; or TIME_NEVER */
     GQueue waiting;      /* classes with jobs in line */
     int32_t prioritised; /* how many of them have a priority */
     double boost_spent;  /* in milliseconds of the whole cluster, as of `boost_spent_at` */
@@ -186,7 +188,7 @@ struct Class {
     Duration paused;
     Time paused_since;
     Time last_served; /* on that clock */
-    Forecast forecast;
+    Evidence evidence;
     Meter *meter; /* or NULL */
     CauseCode main_cause;
     uint64_t main_cause_at; /* the rank_version at which it was found */
@@ -244,6 +246,7 @@ struct Engine {
     GArray *reservations; /* Reserved, oldest first */
     Site site;
     ShareTree *shares;
+    Pace pace;
 
     GHashTable *jobs;    /* by id */
     GHashTable *classes; /* a set */

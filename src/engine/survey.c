@@ -70,7 +70,8 @@ Duration engine_assumed_run_time(const Engine *engine, const Shape *shape)
     const Owner *owner = g_hash_table_lookup(engine->owners, shape->user);
     if (!owner || owner->history.count == 0)
         return HOUR;
-    return MAX((Duration)(history_forecast(&owner->history, shape, &(Forecast){0}) * SECOND), 1);
+    return MAX((Duration)history_forecast(&owner->history, &engine->pace, shape, &(Evidence){0}),
+               1);
 }
 
 Time engine_assumed_end(const Engine *engine, JobRef ref)

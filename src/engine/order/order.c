@@ -1,5 +1,6 @@
 #include "engine/order/order.h"
 
+#include "engine/order/quick.h"
 #include "model/keywords.h"
 
 #include <string.h>
@@ -47,7 +48,7 @@ void order_rank(Engine *engine, const Job *job, Stage stage, Rank *rank)
     if (policy->formula || policy->sort_count > 0)
         formula_rank(engine, job, rank);
     else if (policy->order == ORDER_QUICK)
-        rank->terms[rank->count++] = quick_term(engine, job, stage);
+        quick_rank(engine, job, stage, rank);
 }
 
 int rank_compare(const Rank *a, const Rank *b)

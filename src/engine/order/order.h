@@ -44,8 +44,3 @@ double boost_term(Engine *engine, const Job *job);
 double boost_own_term(Engine *engine, const Job *job); /* the same, whatever its owner has spent */
 void boost_note_start(Engine *engine, Booking *booking);
 void boost_charge(const Engine *engine, const Booking *booking);
-
-/* quick.c: the order of `balanced`. */
-double quick_term(Engine *engine, const Job *job, Stage stage);
-bool quick_may_pass(Engine *engine, Class *class);
-Duration quick_margin(Engine *engine, const Job *job, Time planned);

@@ -19,7 +19,7 @@ const char *order_basis(const Policy *policy)
         [SHARE_MEMORY] = "the memory that each user holds",
     };
     static const char *const by_order[] = {
-        [ORDER_QUICK] = "age and usage",
+        [ORDER_QUICK] = "age, length and usage",
         [ORDER_ENDTIME] = "memory held for the work left, then what each user holds",
         [ORDER_DEADLINE] = "deadline, then what each user holds",
     };
@@ -147,6 +147,9 @@ static void add_rank_term(const Inquiry *inquiry, TermKind kind, double value, i
     else if (kind == TERM_ARRAY_CPUS && inquiry->class->array)
         add_term(inquiry, "array_cpus", value, "its array holds %s cpus (fewer first)",
                  figure(value).text);
+    else if (kind == TERM_SCORE && isinf(value))
+        add_term(inquiry, "score", -value,
+                 "its owner is a newcomer, and so is first in line for the next promise");
     else if (kind == TERM_SCORE)
         add_term(
             inquiry, "score", -value,

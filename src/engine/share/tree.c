@@ -244,14 +244,16 @@ int32_t share_terms(const ShareTree *tree, const ShareNode *leaf, double terms[S
     return tree->depth;
 }
 
-double share_burden(const ShareTree *tree, const ShareNode *leaf)
+double share_part(const ShareTree *tree, const ShareNode *leaf)
 {
     const ShareNode *root = tree->nodes->pdata[0];
     double ordinary = root->children_shares / root->children->len;
     double burden = 0;
     for (const ShareNode *node = leaf; node->parent; node = node->parent)
         burden += usage_over_weight(tree, node);
-    return isinf(burden) ? burden : burden * ordinary / leaf->depth;
+    double own = burden * ordinary / leaf->depth;
+    double all = inflated_usage(tree, root) / (1 + tree->growth);
+    return own == 0 ? 0 : own < all ? own / all : 1;
 }
 
 double share_weight(const ShareNode *leaf)

@@ -35,8 +35,9 @@ void share_drop_charges(ShareTree *tree);
  * the first level where they differ is the more deserving. Returns how many terms there are. */
 int32_t share_terms(const ShareTree *tree, const ShareNode *leaf, double terms[SHARE_DEPTH_MAX]);
 
-/* The leaf's usage as if its share were an ordinary one: doubled for half the share. */
-double share_burden(const ShareTree *tree, const ShareNode *leaf);
+/* The leaf's part of all usage, as if its share were an ordinary one: doubled for half the share,
+ * but at most 1. A charge raises its own leaf's part and lowers no other. */
+double share_part(const ShareTree *tree, const ShareNode *leaf);
 
 /* Its share of the whole, over its priority factor. */
 double share_weight(const ShareNode *leaf);

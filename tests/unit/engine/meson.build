@@ -4,7 +4,7 @@ scenario_dep = declare_dependency(
   dependencies: [engine_dep, formats_dep],
 )
 
-foreach name : ['calendar', 'properties']
+foreach name : ['balanced', 'calendar', 'properties']
   test(name, executable('test_' + name, 'test_@0@.c'.format(name), dependencies: scenario_dep),
     suite: 'engine', protocol: 'tap', timeout: 300)
 endforeach
