@@ -205,16 +205,35 @@ static void word_amounts(GString *out, const json_t *request, const char *key,
         g_string_append_printf(next_phrase(out, ","), "%s=%lld", name, json_integer_value(amount));
 }
 
+/* Each is an option of its own. */
+static void append_attributes(GString *out, json_t *attrs)
+{
+    for (void *at = json_object_iter(attrs); at; at = json_object_iter_next(attrs, at)) {
+        const json_t *value = json_object_iter_value(at);
+        const char *expression = string_at(value, "expression");
+        g_autofree char *literal =
+            expression ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        g_autofree char *word =
+            g_strconcat(json_object_iter_key(at), "=", expression ? expression : literal, NULL);
+        append_shell_word(g_string_append(next_phrase(out, " "), "--attr "), word);
+    }
+}
+
 void append_options(GString *out, const json_t *request, FieldSet fields, const Clock *clock)
 {
     static Wording *const wordings[FIELD_COMMAND] = {
         [FIELD_MEM] = word_size,         [FIELD_GPU_MEM] = word_size,  [FIELD_TIME] = word_duration,
-        [FIELD_RESOURCE] = word_amounts, [FIELD_BEGIN] = word_instant,
+        [FIELD_RESOURCE] = word_amounts, [FIELD_BEGIN] = word_instant, [FIELD_HOLDS] = word_size,
+        [FIELD_DEADLINE] = word_instant,
     };
     for (Field field = 0; field < FIELD_COMMAND; field++) {
         const json_t *value = json_object_get(request, field_key(field));
         if (!(fields & FIELD_BIT(field)) || !value || json_is_false(value))
             continue;
+        if (field == FIELD_ATTR) {
+            append_attributes(out, json_object_get(request, field_key(field)));
+            continue;
+        }
         g_string_append_printf(next_phrase(out, " "), "--%s", field_option(field));
         if (json_is_true(value))
             continue;

@@ -81,7 +81,8 @@ def test_a_batch_whose_client_leaves_is_dropped_and_so_is_its_wait(rota, daemon)
     before = len(list(descriptors.iterdir()))
     with rota.connect() as other:
         assert other("submit", jobs=[JOB], more=True) == {}
-        other.stream.write(b'{"jsonrpc": "2.0", "id": 1, "method": "wait", "params": {"ids": [1]}}\n')
+        other.stream.write(b'{"jsonrpc": "2.0", "id": 1, "method": "wait", '
+                           b'"params": {"ids": [1]}}\n')
     until(lambda: len(list(descriptors.iterdir())) <= before)
     assert [row["id"] for row in daemon("list")["jobs"]] == [job]
 

@@ -99,7 +99,8 @@ def test_a_submission_whose_reply_was_never_read_is_not_made_twice(rota):
     rota("server", "start")
     with rota.connect() as daemon:
         daemon.stream.write(b'{"jsonrpc": "2.0", "id": 1, "method": "submit", "params": {"jobs": '
-                            b'[{"command": ["true"], "directory": "/", "hold": true, "key": "k"}]}}\n')
+                            b'[{"command": ["true"], "directory": "/", "hold": true, '
+                            b'"key": "k"}]}}\n')
     until(lambda: rota.json("ls"))
     kill(rota.daemon_pid())
     assert rota.submit("--key", "k", "--", "true") == "1"

@@ -72,8 +72,28 @@ def test_live_jobs_start_in_the_order_that_the_simulator_gives(rota):
     rota("wait", 4)
     rota.open("go")
     rota("wait", "--all")
-    started = sorted(rota.json("ls", "--all"), key=lambda job: job["started"])
-    assert [job["id"] for job in started] == simulated == ["1", "4", "2", "3", "5"]
+    jobs = sorted(rota.json("ls", "--all"), key=lambda job: job["started"])
+    started = [job["id"] for job in jobs]
+    started[:2] = sorted(started[:2])  # these two are launched together
+    assert started == simulated == ["1", "4", "2", "3", "5"]
+
+
+def test_live_jobs_start_at_about_the_times_that_the_simulator_gives(rota):
+    rota.configure("policy: easy\n")
+    shapes = [(3, 600, 1.5), (4, 600, 0.5), (1, 6000, 0.5), (1, 60, 0.2), (4, 600, 0.2)]
+    rota("wait", *rota.submit_all({"cpus": cpus, "time": time, "command": ["sleep", str(nap)]}
+                                  for cpus, time, nap in shapes))
+    live = rota.json("ls", "--all")
+    # With the run times as they were, so that a slow machine stretches both alike.
+    workload = [{"id": job["id"], "user": "ann", "submit": 0, "cpus": job["cpus"],
+                 "time": job["time"], "runtime": job["ended"] - job["started"]} for job in live]
+    rota("sim", "-", "--config", rota.home / "rota.yaml", "--jobs", "starts.csv",
+         input="\n".join(map(json.dumps, workload)))
+    rows = [row.split(",") for row in (rota.work / "starts.csv").read_text().splitlines()[1:]]
+    simulated = {row[0]: float(row[4]) for row in rows}
+    starts = {job["id"]: job["started"] - live[0]["started"] for job in live}
+    print(starts, simulated)
+    assert starts == pytest.approx(simulated, abs=1.2) and simulated["5"] >= 2.4
 
 
 def test_a_default_time_is_visible_and_a_required_one_is_asked_for(rota):
@@ -127,6 +147,20 @@ def test_a_submit_hook_can_refuse_a_job_and_one_that_hangs_is_cut_short(rota):
     rota.configure(f"submit_hook: {{command: {hook}, timeout: 100ms}}\n")
     rota("server", "reload")
     assert "hook" in rota("submit", "-J", "stubborn", "--", "true", status=1).stderr
+
+
+def test_a_submit_hook_can_change_a_job_and_sees_edits_too(rota):
+    hook = rota.home / "hook"
+    hook.write_text('#!/bin/sh\ncase $(cat) in *\\"cpus\\":3*) exit 1;; esac\n'
+                    'echo \'{"account": "vetted"}\'\n')
+    hook.chmod(0o755)
+    rota.configure(f"submit_hook: {hook}\n")
+    job = rota.submit("--hold", "--", "true")
+    assert rota.job(job)["account"] == "vetted"
+    assert "hook refused" in rota("edit", job, "-c3", status=1).stderr
+    batch = '{"command": ["true"]}\n{"command": ["true"], "cpus": 3}\n'
+    assert ":2: " in rota("submit", "--from", "-", input=batch, status=1).stderr
+    assert [job["cpus"] for job in rota.json("ls", "--all")] == [1]
 
 
 def test_usage_is_kept_across_a_restart(rota):

@@ -144,7 +144,7 @@ def test_the_output_is_its_owners_and_private_whatever_the_umask(rota, machine, 
 
 
 @pytest.mark.parametrize("option", ["-o", "-e"])
-def test_an_output_that_links_to_a_file_of_somebody_elses_is_not_written(rota, machine, ann, option):
+def test_an_output_that_links_to_somebody_elses_file_is_not_written(rota, machine, ann, option):
     folder = rota.root / "theirs"
     folder.mkdir()
     (folder / "existing").write_text("untouched\n")
@@ -182,7 +182,8 @@ def test_only_an_administrator_gives_a_running_job_more_time(rota, machine, ann)
 
 
 def test_access_lists_hold_for_users_groups_edits_and_reservations(rota, machine, ann, bob):
-    rota.configure(SETTINGS + f"queues: [{{name: main}}, {{name: club, allowed: [{ANN}, '@backup']}}]")
+    rota.configure(SETTINGS + "queues:\n  - {name: main}\n"
+                   f"  - {{name: club, allowed: [{ANN}, '@backup']}}\n")
     rota("server", "reload")
     rota("reserve", "add", "class", "--duration", "1h", "--users", ANN, "--cpus", 1)
     for who in ann, identity(ADMIN):

@@ -185,7 +185,7 @@ static void test_hanging_launch_is_given_up(void)
     Launch job = rig_job(rig, STRINGS("true"));
     job.output = "fifo";
     job.time = 1;
-    assert_cannot_launch(rig, job, "fifo", "hung");
+    assert_cannot_launch(rig, job, "fifo", "hung", -1);
 }
 
 static void test_many_jobs_need_few_descriptors(void)
@@ -253,7 +253,7 @@ static void test_image_is_the_root(void)
     g_assert_cmpint(rig_run(rig, job)->outcome.exit_code, ==, 7);
     g_assert_cmpstr(rig_read(rig, "work/result"), ==, "inside\n");
     job.image = rig_path(rig, "absent");
-    assert_cannot_launch(rig, job, job.image, "No such file");
+    assert_cannot_launch(rig, job, job.image, "No such file", -1);
 }
 
 static void test_image_needs_bubblewrap(void)
@@ -263,7 +263,7 @@ static void test_image_needs_bubblewrap(void)
     rig_start_runner(rig);
     Launch job = rig_job(rig, STRINGS("true"));
     job.image = "/";
-    assert_cannot_launch(rig, job, "bwrap", "install bubblewrap");
+    assert_cannot_launch(rig, job, "bwrap", "install bubblewrap", -1);
 }
 
 static void test_root_becomes_the_user_first(const void *cgroups)
@@ -291,10 +291,10 @@ static void test_root_becomes_the_user_first(const void *cgroups)
     const char *const forbidden[] = {"own/link", "own/dangling", "private/out", "new/out"};
     for (size_t i = 0; i < G_N_ELEMENTS(forbidden); i++) {
         job.output = forbidden[i];
-        assert_cannot_launch(rig, job, forbidden[i], "Permission denied");
+        assert_cannot_launch(rig, job, forbidden[i], "Permission denied", -1);
     }
     job.directory = rig_path(rig, "private");
-    assert_cannot_launch(rig, job, job.directory, "Permission denied");
+    assert_cannot_launch(rig, job, job.directory, "Permission denied", -1);
     g_assert_cmpstr(rig_read(rig, "precious"), ==, "kept");
     g_assert_false(g_file_test(rig_path(rig, "new"), G_FILE_TEST_EXISTS));
 }
