@@ -233,6 +233,7 @@ void booking_start(Engine *engine, Booking *booking)
 {
     Class *class = booking->job->class;
     booking->start = engine->now;
+    booking->started_in = engine->passes;
     class->last_served = class_clock(class, engine->now);
     if (order_boosts(class->lane->policy))
         boost_note_start(engine, booking);

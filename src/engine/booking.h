@@ -36,6 +36,12 @@ static inline Duration booking_run_time(const Engine *engine, const Booking *boo
     return (booking->suspended ? booking->suspended_at : engine->now) - booking->start;
 }
 
+/* Whether it was started in the pass that is under way, so that nobody has heard of it yet. */
+static inline bool booking_is_unlaunched(const Engine *engine, const Booking *booking)
+{
+    return booking->started_in == engine->passes;
+}
+
 /* Runs a job that has stepped out, in a booking that is in the calendar. */
 void booking_run(Engine *engine, Booking *booking);
 

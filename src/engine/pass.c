@@ -272,8 +272,13 @@ Time engine_pass(Engine *engine)
         pie_cut(engine);
 
     serve_all(engine);
-    if (engine->site.preempts && preempt_pass(engine))
-        serve_all(engine);
+    for (int left = PREEMPTORS_IN_A_PASS; engine->site.preempts && left > 0;) {
+        uint64_t room_version = engine->room_version;
+        int seized = preempt_pass(engine, left);
+        if (engine->room_version != room_version)
+            serve_all(engine);
+        left = seized > 0 ? left - seized : 0;
+    }
 
     share_drop_charges(engine->shares);
     if (engine->site.has_quotas)

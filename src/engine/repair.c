@@ -6,6 +6,8 @@
 #include "engine/plan.h"
 #include "engine/preempt/suspend.h"
 #include "engine/promise.h"
+#include "engine/reserve.h"
+#include "engine/site.h"
 
 #include <string.h>
 
@@ -183,14 +185,16 @@ void repair_before_pass(Engine *engine)
 {
     bool overrun = heap_least_key(&engine->running) <= engine->now;
     bool downtime = engine->repair_due || is_missed(engine, heap_least_key(&engine->due));
-    if (!overrun && !downtime)
-        return;
-    repair_begin(engine);
-    while (heap_least_key(&engine->running) <= engine->now)
-        extend_overdue(engine, HEAP_ITEM(heap_least(&engine->running), Booking, link));
     Breach breach = overrun ? BREACH_OVERRUN : BREACH_DOWNTIME;
-    repair_finish(engine, breach, true, NULL);
-    if (!suspend_repair(engine)) {
+    if (overrun || downtime || engine->site.reservations_are_short) {
+        repair_begin(engine);
+        while (heap_least_key(&engine->running) <= engine->now)
+            extend_overdue(engine, HEAP_ITEM(heap_least(&engine->running), Booking, link));
+        if (engine->site.reservations_are_short || (overrun && reserve_pass_on_overdrafts(engine)))
+            site_rebuild(engine);
+        repair_finish(engine, breach, true, NULL);
+    }
+    if (engine->suspended->len > 0 && !suspend_repair(engine)) {
         repair_begin(engine);
         repair_finish(engine, breach, true, NULL);
     }

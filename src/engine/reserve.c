@@ -62,6 +62,19 @@ void reserve_build(Engine *engine)
     }
 }
 
+bool reserve_pass_on_overdrafts(Engine *engine)
+{
+    bool found = false;
+    for (guint i = 0; i < engine->reservations->len; i++) {
+        const Reserved *it = reserved_at(engine, i);
+        Span span = {engine->now, it->reservation->start, it->reservation->end};
+        for (guint j = 0; it->calendar && j < it->nodes->len; j++)
+            found |= calendar_pass_on_overdraft(engine->site.calendar, it->calendar,
+                                                g_array_index(it->nodes, uint32_t, j), span);
+    }
+    return found;
+}
+
 const Reserved *reserve_find(const Engine *engine, const char *name)
 {
     for (guint i = 0; i < engine->reservations->len; i++)

@@ -12,6 +12,10 @@ GArray *reserve_list_new(void);
 /* Puts the reservations into a new site. */
 void reserve_build(Engine *engine);
 
+/* Takes from each reservation what jobs outside it are using of its room. True if there was any;
+ * only a new site gives that back. */
+bool reserve_pass_on_overdrafts(Engine *engine);
+
 const Reserved *reserve_find(const Engine *engine, const char *name);
 bool reserve_accepts(const Engine *engine, const Shape *shape, GError **error);
 

@@ -49,6 +49,8 @@ void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
         end = TIME_FAR + 1 + CLAMP(started, 0, engine->now);
     engine->far_clock = MAX(engine->far_clock, end);
 
+    if (running->preempted)
+        end = MIN(end, MAX(running->killed_at + engine->settings->launch_slack, engine->now + 1));
     Booking *booking = booking_new(job, running->seats, started, end);
     booking->on_promise = running->on_promise;
     booking->preempted = running->preempted;
@@ -56,10 +58,8 @@ void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
     booking_take(engine, booking);
     booking_run(engine, booking);
     job->displaced = running->preempted || running->suspended;
-    if (running->suspended) {
+    if (running->suspended)
         suspend_begin(engine, booking);
-        repair_begin(engine); /* so that the first pass finds when it can resume */
-    }
 }
 
 bool engine_promise(const Engine *engine, JobRef ref, Promise *promise)

@@ -16,6 +16,7 @@ typedef struct {
     const Seat *seats;
     bool cancelled, preempted, suspended;
     bool on_promise; /* as its ACTION_START said */
+    Time killed_at;  /* if it is preempted: when its notice runs out */
 } Running;
 
 /* A job or element that is running. It gives no action. */

@@ -165,6 +165,7 @@ const Job *site_rebuild(Engine *engine)
         if ((booking_take(engine, booking) & OVER_ROOM) && !overdrawn)
             overdrawn = booking->job;
     }
+    engine->site.reservations_are_short = reserve_pass_on_overdrafts(engine);
     return overdrawn;
 }
 

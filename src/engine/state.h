@@ -60,8 +60,9 @@ struct Booking {
     Duration projected; /* its whole run time by the progress that it last reported, or 0 */
     Time resumes;       /* until then a suspended job leaves its cpus to others; else 0 */
     Time suspended_at;
-    bool seized;     /* by preemption: kept like a promise, but neither counted nor announced */
-    bool on_promise; /* it started on one, and so cannot be preempted */
+    uint64_t started_in; /* the number of that pass */
+    bool seized;         /* by preemption: kept like a promise, but neither counted nor announced */
+    bool on_promise;     /* it started on one, and so cannot be preempted */
     bool preempted, suspended;
     bool boosted; /* its run time comes off its owner's allowance */
     bool is_held; /* it counts in its owner's and its queue's holdings */
@@ -237,6 +238,7 @@ typedef struct {
     bool has_quotas, bounds_queued, has_pie, weighs_queues, preempts;
     bool counts_holdings, reads_past; /* some policy reads them; or usage or run times */
     bool reservations_collide;
+    bool reservations_are_short; /* of room that an overdue job, or force, has left to outsiders */
 } Site;
 
 struct Engine {

@@ -267,3 +267,20 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
     calendar->overdrawn |= !sound;
     return sound;
 }
+
+bool calendar_pass_on_overdraft(const Calendar *calendar, Calendar *inner, uint32_t node, Span span)
+{
+    bool found = false;
+    for (uint32_t i = calendar->first_line[node]; i < calendar->first_line[node + 1]; i++) {
+        for (const Step *step = calendar->lines[i].steps; step->at < span.end; step++) {
+            Span part = {span.now, MAX(MAX(step->at, span.start), span.now),
+                         MIN(step[1].at, span.end)};
+            if (step->free < 0 && part.start < part.end) {
+                timeline_add(&inner->lines[i], part, step->free);
+                found = true;
+            }
+        }
+    }
+    inner->overdrawn |= found;
+    return found;
+}

@@ -129,5 +129,6 @@ bool grounds_allow(Engine *engine, const Grounds *grounds, const Booking *victim
                    ((grounds->preempt_for & PREEMPT_RANK) && our_rank > their_rank) ||
                    (our_rank >= their_rank &&
                     (by_share(grounds, theirs) || by_priority(engine, grounds, victim)));
-    return allowed && has_come(engine, victim->start + theirs->queue->preemption.retirement);
+    return allowed && (booking_is_unlaunched(engine, victim) ||
+                       has_come(engine, victim->start + theirs->queue->preemption.retirement));
 }

@@ -12,8 +12,7 @@
 #include "engine/promise.h"
 #include "engine/quota.h"
 
-/* Each one looks at every running job. The rest wait for a pass that follows at once. */
-enum { PREEMPTORS_IN_A_PASS = 64 };
+#include <string.h>
 
 static bool book_resumptions(const Hunt *hunt)
 {
@@ -25,11 +24,27 @@ static bool book_resumptions(const Hunt *hunt)
     return true;
 }
 
+/* A job that this very pass started goes back in line as if it had not been. */
+static void retract(Engine *engine, Job *job)
+{
+    Action *start = engine->actions + engine->action_count - 1;
+    while (start->kind != ACTION_START || start->seats != job->booking->seats)
+        start--;
+    memmove(start, start + 1,
+            (size_t)(engine->actions + --engine->action_count - start) * sizeof *start);
+    booking_stop(engine, job);
+    job_step_in(engine, job);
+}
+
 static void displace(Engine *engine, Booking *victim, JobRef preemptor)
 {
     Job *job = victim->job;
     Action action = {.kind = ACTION_SUSPEND, .ref = job_ref(job), .culprit = preemptor};
     job->displaced = true;
+    if (booking_is_unlaunched(engine, victim)) {
+        retract(engine, job);
+        return;
+    }
     heap_rekey(&engine->running, &victim->link, victim->end);
     if (victim->resumes) {
         suspend_begin(engine, victim);
@@ -131,12 +146,11 @@ static GPtrArray *find_contenders(Engine *engine)
     return classes;
 }
 
-bool preempt_pass(Engine *engine)
+int preempt_pass(Engine *engine, int most)
 {
-    uint64_t room_version = engine->room_version;
     if (engine->site.weighs_queues)
         grounds_apportion(engine);
-    int left = PREEMPTORS_IN_A_PASS;
+    int left = most;
     for (const GList *link = engine->promises.head; link && left > 0; link = link->next) {
         const Booking *promise = link->data;
         left -= !promise->seized && !promise->is_held && try_preempt(engine, promise->job);
@@ -155,5 +169,5 @@ bool preempt_pass(Engine *engine)
     }
     if (left == 0)
         engine->preempt_wake = engine->now + 1;
-    return engine->room_version != room_version;
+    return most - left;
 }

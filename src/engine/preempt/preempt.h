@@ -6,5 +6,9 @@
 
 #include "engine/state.h"
 
-/* After the lanes have been served. True if they must be served again. */
-bool preempt_pass(Engine *engine);
+/* Each one looks at every running job. The rest wait for a pass that follows at once. */
+enum { PREEMPTORS_IN_A_PASS = 64 };
+
+/* After the lanes have been served: seizes room for `most` jobs at most, and returns for how many.
+ * If room_version has risen, the lanes must be served again. */
+int preempt_pass(Engine *engine, int most);

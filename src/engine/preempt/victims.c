@@ -18,9 +18,10 @@ typedef struct {
     double loss;
 } Option;
 
-static bool is_to_be_suspended(const Booking *victim)
+static bool is_to_be_suspended(const Engine *engine, const Booking *victim)
 {
-    return victim->job->class->queue->preemption.fate == VICTIM_SUSPEND;
+    return victim->job->class->queue->preemption.fate == VICTIM_SUSPEND &&
+           !booking_is_unlaunched(engine, victim);
 }
 
 Duration victim_notice(const Engine *engine, const Booking *victim)
@@ -29,15 +30,19 @@ Duration victim_notice(const Engine *engine, const Booking *victim)
     return notice == NO_LIMIT ? engine->settings->kill_grace : notice;
 }
 
-/* Never now, for only engine_requeue() says that it has gone. */
+/* Once launched never now, for only engine_requeue() says that it has gone. */
 static Time gone_by(const Engine *engine, const Booking *victim)
 {
+    if (booking_is_unlaunched(engine, victim))
+        return engine->now;
     return engine->now + MAX(1, victim_notice(engine, victim) + engine->settings->launch_slack);
 }
 
 static double loss_of(const Engine *engine, const Booking *victim)
 {
-    double lost = is_to_be_suspended(victim) ? 0 : (double)booking_run_time(engine, victim);
+    if (booking_is_unlaunched(engine, victim))
+        return 0;
+    double lost = is_to_be_suspended(engine, victim) ? 0 : (double)booking_run_time(engine, victim);
     return (double)victim->job->class->width * (lost + 1);
 }
 
@@ -64,7 +69,7 @@ bool hunt_begin(Hunt *hunt, Engine *engine, const Grounds *grounds)
                 hunt->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
             Candidate candidate = {booking, node, loss_of(engine, booking)};
             g_array_append_val(hunt->candidates, candidate);
-            if (!is_to_be_suspended(booking))
+            if (!is_to_be_suspended(engine, booking))
                 hunt->latest = MAX(hunt->latest, gone_by(engine, booking));
         }
     }
@@ -87,7 +92,7 @@ static void lift(Hunt *hunt, Booking *booking)
     g_array_append_val(hunt->victims, victim);
     booking_give_back(hunt->engine, booking);
     booking_hold(hunt->engine, booking, false);
-    booking->preempted = !is_to_be_suspended(booking);
+    booking->preempted = !is_to_be_suspended(hunt->engine, booking);
     if (booking->preempted)
         booking->end = MIN(booking->end, gone_by(hunt->engine, booking));
     else

@@ -62,6 +62,7 @@ void referee_check_victim(const Scenario *s, const Record *record, const Action 
     g_assert_cmpint(record->state, ==, JOB_RUNNING);
     g_assert_false(record->on_promise || record->preempted || record->suspended);
     g_assert_true(queue->preemption.preemptable);
+    g_assert_cmpint(record->start_order, <=, s->starts_before_pass);
     enum { LOOP = 20 }; /* a job that is displaced so often is caught in one */
     g_assert_cmpint(record->displacements, <, LOOP);
     g_assert_cmpint(queue->priority, <=, winner->priority);

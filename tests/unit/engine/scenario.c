@@ -130,9 +130,9 @@ static void note_displacement(Scenario *s, Record *record, const Action *action)
         record->suspended_at = s->now;
         record->time_left = record->ends == TIME_NEVER ? NO_LIMIT : record->ends - s->now;
         record->ends = TIME_NEVER;
-    } else if (s->now + action->notice < record->ends) {
-        record->ends = s->now + action->notice;
+    } else {
         record->preempted = true;
+        record->ends = MIN(record->ends, s->now + action->notice);
     }
     record->cancelled = action->state == JOB_CANCELLED;
 }
@@ -359,7 +359,7 @@ void restart(Scenario *s)
         engine_restore_running(engine, record->ref,
                                &(Running){record->started + paused, record->seats,
                                           record->cancelled, record->preempted, record->suspended,
-                                          record->on_promise});
+                                          record->on_promise, record->ends});
     }
     restore_promises(s, engine);
     g_autoptr(GArray) shares = engine_shares(s->engine);
@@ -390,6 +390,7 @@ static void pass_if_due(Scenario *s)
 {
     if (!s->pass_due)
         return;
+    s->starts_before_pass = s->starts;
     s->wake = engine_pass(s->engine);
     g_assert_cmpint(s->wake, >, s->now);
     s->is_passing = true;

@@ -58,7 +58,7 @@ typedef struct {
     GPtrArray *entries; /* by id - 1 */
     GPtrArray *running; /* Record */
     GString *log;       /* of every action */
-    int starts, breaches, preemptions;
+    int starts, starts_before_pass, breaches, preemptions;
     Breach last_breach;
     bool was_forced; /* so reservations and quotas may be overdrawn */
 } Scenario;

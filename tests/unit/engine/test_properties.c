@@ -200,8 +200,7 @@ static void reserve_random(World *world, bool force)
     reservation.nodes = one_in(world, 4) ? NULL : (char *[]){node, NULL};
     reservation.users = one_in(world, 3) ? NULL : (char *[]){"ann", "bob", NULL};
     reservation.cpus = between(world, 0, 2);
-    if (!engine_reserve(world->s->engine, &reservation, force && !reservation.users, NULL) &&
-        one_in(world, 2))
+    if (!engine_reserve(world->s->engine, &reservation, force, NULL) && one_in(world, 2))
         engine_unreserve(world->s->engine, name, NULL);
 }
 
