@@ -4,6 +4,7 @@
 #include "cli/trial.h"
 #include "model/request.h"
 #include "sim/generate.h"
+#include "sim/html.h"
 #include "sim/report.h"
 
 #include <errno.h>
@@ -18,30 +19,64 @@ static bool is_same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static void write_jobs(G_GNUC_UNUSED const Call *call, const Trial *trial, FILE *out)
+{
+    report_jobs(trial->experiment.replay, out);
+}
+
+static void write_html(const Call *call, const Trial *trial, FILE *out)
+{
+    const char *path = call->operands[0], *config = call_value(call, "config");
+    g_autofree char *workload =
+        g_path_get_basename(g_str_equal(path, "-") ? "standard input" : path);
+    g_autofree char *file = config ? g_path_get_basename(config) : NULL;
+    g_autofree char *settings =
+        file ? g_strdup_printf("%s (%s)", file, trial->label) : g_strdup(trial->label);
+    html_write(trial->experiment.replay, &trial->experiment.metrics, workload, settings, out);
+}
+
+/* The options that name a file to write, or - for standard output. */
+static const struct {
+    const char *option;
+    void (*write)(const Call *call, const Trial *trial, FILE *out);
+} outputs[] = {{"jobs", write_jobs}, {"html", write_html}};
+
 static bool check_sim_options(const Call *call, GError **error)
 {
-    const char *jobs = call_value(call, "jobs"), *preset = call_value(call, "policy");
+    const char *preset = call_value(call, "policy");
     const char *workload = g_str_equal(call->operands[0], "-") ? "/dev/stdin" : call->operands[0];
     if (preset && !policy_find(preset, error))
         return blame_usage(error, "policy");
-    if (g_strcmp0(jobs, "-") == 0 && call_has(call, "json"))
-        return fail_usage(error, "--json and --jobs - would mix their output: give --jobs a file");
-    if (is_same_file(jobs, workload) || is_same_file(jobs, call_value(call, "config")))
-        return fail_usage(error, "--jobs would overwrite %s, which is read: name another file",
-                          jobs);
+    if (call_has(call, "jobs") &&
+        g_strcmp0(call_value(call, "jobs"), call_value(call, "html")) == 0)
+        return fail_usage(error,
+                          "--jobs and --html would mix their output: give each its own file");
+    for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
+        const char *option = outputs[i].option, *path = call_value(call, option);
+        if (g_strcmp0(path, "-") == 0 && call_has(call, "json"))
+            return fail_usage(error, "--json and --%s - would mix their output: give --%s a file",
+                              option, option);
+        if (is_same_file(path, workload) || is_same_file(path, call_value(call, "config")))
+            return fail_usage(error, "--%s would overwrite %s, which is read: name another file",
+                              option, path);
+    }
     return true;
 }
 
-static bool write_jobs(const Replay *replay, const char *path, GError **error)
+static bool write_outputs(const Call *call, const Trial *trial, GError **error)
 {
-    FILE *out = fopen(path, "we");
-    if (out) {
-        report_jobs(replay, out);
-        bool written = !ferror(out);
-        if (fclose(out) == 0 && written)
-            return true;
+    for (size_t i = 0; i < G_N_ELEMENTS(outputs); i++) {
+        const char *path = call_value(call, outputs[i].option);
+        if (!path)
+            continue;
+        FILE *out = g_str_equal(path, "-") ? stdout : fopen(path, "we");
+        if (out)
+            outputs[i].write(call, trial, out);
+        bool written = out && !ferror(out);
+        if (out != stdout && (!out || fclose(out) != 0 || !written))
+            return fail(error, ROTA_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
     }
-    return fail(error, ROTA_ERROR_SYSTEM, "cannot write %s: %s", path, g_strerror(errno));
+    return true;
 }
 
 static bool run_sim(Call *call, GError **error)
@@ -53,21 +88,17 @@ static bool run_sim(Call *call, GError **error)
         return false;
 
     const Trial *trial = trial_at(trials, 0);
-    const Experiment *result = &trial->experiment;
-    const char *jobs = call_value(call, "jobs");
-    if (g_strcmp0(jobs, "-") == 0) {
-        report_jobs(result->replay, stdout);
-        if (result->metrics.skipped > 0 || result->metrics.jobs == 0)
-            say("%" G_GINT64_FORMAT " jobs ran and %" G_GINT64_FORMAT
-                " were skipped; to see why, give --jobs a file",
-                result->metrics.jobs, result->metrics.skipped);
-        return true;
-    }
+    const Metrics *metrics = &trial->experiment.metrics;
     if (call_has(call, "json"))
         print_json(trial_json(trial));
-    else
+    else if (g_strcmp0(call_value(call, "jobs"), "-") != 0 &&
+             g_strcmp0(call_value(call, "html"), "-") != 0)
         trials_print(trials);
-    return !jobs || write_jobs(result->replay, jobs, error);
+    else if (metrics->skipped > 0 || metrics->jobs == 0)
+        say("%" G_GINT64_FORMAT " jobs ran and %" G_GINT64_FORMAT
+            " were skipped; to see why, write to a file in place of -",
+            metrics->jobs, metrics->skipped);
+    return write_outputs(call, trial, error);
 }
 
 const Command sim_command = {
@@ -90,6 +121,8 @@ const Command sim_command = {
             {"policy", 0, "NAME", "a preset, in place of the settings' policy"},
             OPTION_POOL,
             {"jobs", 0, "OUT.csv", "write a row for each job that ran; - is standard output"},
+            {"html", 0, "OUT.html",
+             "write a page with the schedule and charts; it needs no network"},
             OPTION_JSON,
             {0},
         },

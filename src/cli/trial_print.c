@@ -128,13 +128,8 @@ static void describe_entries(GString *text, const Tally *tally, bool skips)
         const TallyEntry *entry = &tally->entries[i];
         if (entry->reason->skips != skips)
             continue;
-        g_string_append_printf(text, "%s%9" PRId64 "  %s", heading, entry->count,
-                               entry->reason->text);
-        if (entry->example) {
-            g_autofree char *example = text_printable(entry->example);
-            g_string_append_printf(text, " (%s)", example);
-        }
-        g_string_append_c(text, '\n');
+        g_autofree char *words = tally_entry_text(entry);
+        g_string_append_printf(text, "%s%9" PRId64 "  %s\n", heading, entry->count, words);
         heading = "";
     }
 }

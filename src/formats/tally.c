@@ -1,5 +1,7 @@
 #include "formats/tally.h"
 
+#include "base/text.h"
+
 void tally_clear(Tally *tally)
 {
     for (size_t i = 0; i < tally->count; i++)
@@ -19,6 +21,14 @@ TallyEntry *tally_add(Tally *tally, const Reason *reason, int64_t count)
     }
     tally->entries[i].count += count;
     return &tally->entries[i];
+}
+
+char *tally_entry_text(const TallyEntry *entry)
+{
+    if (!entry->example)
+        return g_strdup(entry->reason->text);
+    g_autofree char *example = text_printable(entry->example);
+    return g_strdup_printf("%s (%s)", entry->reason->text, example);
 }
 
 void tally_add_all(Tally *tally, const Tally *other)

@@ -28,5 +28,8 @@ void tally_clear(Tally *tally);
 /* The entry lasts until the next call. The caller may give it an example, which it then owns. */
 TallyEntry *tally_add(Tally *tally, const Reason *reason, int64_t count);
 
+/* What follows the count, with the example; safe to print. */
+char *tally_entry_text(const TallyEntry *entry);
+
 void tally_add_all(Tally *tally, const Tally *other);
 int64_t tally_skipped(const Tally *tally);

@@ -29,6 +29,13 @@ void workload_free(Workload *workload)
     g_free(workload);
 }
 
+char *workload_row_id(const WorkloadJob *job, uint32_t place)
+{
+    int64_t index = workload_job_index(job, place - job->first_row);
+    return index == NO_INDEX ? g_strdup(job->id)
+                             : g_strdup_printf("%s.%" G_GINT64_FORMAT, job->id, index);
+}
+
 static uint32_t intern_shape(Workload *workload, const Shape *shape)
 {
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(workload->shape_places, shape));

@@ -91,6 +91,9 @@ static inline int64_t workload_job_index(const WorkloadJob *job, uint32_t positi
                                       : NO_INDEX;
 }
 
+/* The id of the job or element in row `place` of the table. */
+char *workload_row_id(const WorkloadJob *job, uint32_t place);
+
 /* ---- For readers ---- */
 
 Workload *workload_new(void);

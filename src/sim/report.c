@@ -143,15 +143,13 @@ static void put_text(Csv *csv, const char *text)
     }
 }
 
-static void put_id(Csv *csv, const WorkloadJob *job, int64_t index)
+static void put_id(Csv *csv, const WorkloadJob *job, uint32_t place)
 {
-    if (index == NO_INDEX && is_plain(job->id)) {
+    if (!workload_job_is_array(job) && is_plain(job->id)) {
         put_text(csv, job->id);
         return;
     }
-    g_autofree char *id = index == NO_INDEX
-                              ? g_strdup(job->id)
-                              : g_strdup_printf("%s.%" G_GINT64_FORMAT, job->id, index);
+    g_autofree char *id = workload_row_id(job, place);
     g_autofree char *cell = cell_text(id);
     put_text(csv, cell);
 }
@@ -193,7 +191,7 @@ static void put_row(Csv *csv, uint32_t place)
 {
     const Row *row = &csv->replay->rows[place];
     const WorkloadJob *job = workload_job(csv->replay->workload, row->job);
-    put_id(csv, job, workload_job_index(job, place - job->first_row));
+    put_id(csv, job, place);
     put_owner(csv, job);
     char *end = write_time(csv->end, job->submit);
     end = write_time(end, row->start);

@@ -1,0 +1,45 @@
+#include "web/page.h"
+
+#include <glib.h>
+
+/* From this folder's files, by meson.build. */
+extern const char web_chart_library[], web_style[], web_report_body[], web_report_script[];
+
+static char *script_hash(const char *script)
+{
+    guint8 digest[32];
+    gsize length = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)script, -1);
+    g_checksum_get_digest(checksum, digest, &length);
+    return g_base64_encode(digest, length);
+}
+
+/* JSON has '<' only in strings, where it could close the element that holds it. */
+static int write_escaped(const char *json, size_t length, void *out)
+{
+    for (size_t i = 0; i < length; i++) {
+        if (json[i] == '<')
+            fputs("\\u003c", out);
+        else
+            putc_unlocked(json[i], out);
+    }
+    return 0;
+}
+
+void page_write_report(const json_t *data, FILE *out)
+{
+    g_autofree char *library_hash = script_hash(web_chart_library);
+    g_autofree char *own_hash = script_hash(web_report_script);
+    fprintf(out,
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+            "style-src 'unsafe-inline'; script-src 'sha256-%s' 'sha256-%s'\">\n"
+            "<title>rota</title>\n<style>%s</style>\n%s"
+            "<script type=\"application/json\" id=\"data\">",
+            library_hash, own_hash, web_style, web_report_body);
+    json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    fprintf(out, "</script>\n<script>%s</script>\n<script>%s</script>\n</html>\n",
+            web_chart_library, web_report_script);
+}
