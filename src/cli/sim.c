@@ -93,7 +93,7 @@ static bool run_sim(Call *call, GError **error)
         print_json(trial_json(trial));
     else if (g_strcmp0(call_value(call, "jobs"), "-") != 0 &&
              g_strcmp0(call_value(call, "html"), "-") != 0)
-        trials_print(trials);
+        trials_print(trials, false);
     else if (metrics->skipped > 0 || metrics->jobs == 0)
         say("%" G_GINT64_FORMAT " jobs ran and %" G_GINT64_FORMAT
             " were skipped; to see why, write to a file in place of -",
@@ -151,7 +151,6 @@ static bool run_compare(Call *call, GError **error)
     if (!trials || !call_integer(call, "shakes", 0, 1000, &shakes, error))
         return false;
     trials->shakes = (int)shakes;
-    trials->by_groups = true;
     bool has_preset = call->operand_count == 1;
     for (int i = 1; i < call->operand_count; i++) {
         if (!add_contender(trials, call, call->operands[i], error))
@@ -161,8 +160,9 @@ static bool run_compare(Call *call, GError **error)
     if (call_has(call, "config") && !has_preset)
         return fail_usage(error, "--config is for presets, and none is named: list the file with "
                                  "the others to compare it");
-    for (size_t i = 0; call->operand_count == 1 && i < preset_count; i++)
-        if (!add_contender(trials, call, presets[i].policy.preset, error))
+    static const char *const usual[] = {USUAL_PRESETS};
+    for (size_t i = 0; call->operand_count == 1 && i < G_N_ELEMENTS(usual); i++)
+        if (!add_contender(trials, call, usual[i], error))
             return false;
     if (!trials_run(trials, call->operands[0], error))
         return false;
@@ -173,7 +173,7 @@ static bool run_compare(Call *call, GError **error)
             json_array_append_new(reports, trial_json(trials->trials->pdata[i]));
         print_json(reports);
     } else {
-        trials_print(trials);
+        trials_print(trials, true);
     }
     return true;
 }
@@ -182,7 +182,7 @@ const Command compare_command = {
     .name = "compare",
     .operands = "WORKLOAD [PRESET|SETTINGS...]",
     .summary = "replay a workload under several policies, side by side",
-    .details = "With none named, it compares all presets.\n\n"
+    .details = "With none named, it compares the seven presets that suit any workload.\n\n"
                "Examples:\n"
                "  rota compare KTH-SP2.swf.gz fcfs easy balanced\n"
                "  rota compare jobs.jsonl today.yaml proposed.yaml",

@@ -108,8 +108,7 @@ static bool read_and_replay(Trials *trials, const char *workload_path, GError **
     g_autoptr(Bar) bar = bar_new(workload_path);
     if (!trials_read(trials, workload_path, bar, error))
         return false;
-    if (trials->by_groups)
-        trials->grouping = grouping_new(trials->workload);
+    trials->grouping = grouping_new(trials->workload);
     guint count = trials->trials->len;
     g_autofree Experiment **experiments = g_new(Experiment *, count);
     for (guint i = 0; i < count; i++) {
@@ -141,11 +140,14 @@ static json_t *groups_json(const Experiment *experiment, Axis axis)
             continue;
         json_t *deviation =
             experiment->shakes > 0 ? json_real(experiment->group_deviations[i]) : json_null();
-        json_array_append_new(
-            list, json_pack("{so sI sf so sf sf}", "name", text_to_json(grouping->names->pdata[i]),
-                            "jobs", (json_int_t)group->jobs, "mean_wait", group->mean_wait,
-                            "mean_wait_deviation", deviation, "max_wait", group->max_wait,
-                            "mean_bounded_slowdown", group->mean_bounded_slowdown));
+        json_t *entry = json_pack(
+            "{so sI sf so sf sf sf sf}", "name", text_to_json(grouping->names->pdata[i]), "jobs",
+            (json_int_t)group->jobs, "mean_wait", group->mean_wait, "mean_wait_deviation",
+            deviation, "max_wait", group->max_wait, "mean_bounded_slowdown",
+            group->mean_bounded_slowdown, "cpu_time", group->cpu_time, "share", group->share);
+        if (axis == BY_USER)
+            json_object_update_new(entry, account_json(&group->account));
+        json_array_append_new(list, entry);
     }
     return list;
 }
@@ -159,7 +161,7 @@ json_t *trial_json(const Trial *trial)
     json_object_update_new(report, report_json(experiment->replay, &experiment->metrics));
     if (experiment->shakes > 0)
         json_object_set_new(report, "deviation", figures_json(&experiment->deviation));
-    for (Axis axis = 0; axis < AXIS_COUNT && experiment->grouping; axis++)
+    for (Axis axis = 0; axis < AXIS_COUNT; axis++)
         json_object_set_new(report, axis_keys[axis], groups_json(experiment, axis));
     return report;
 }

@@ -24,10 +24,9 @@ typedef struct {
 typedef struct {
     int64_t pool_cpus; /* from --cpus; else 0 */
     int shakes;
-    bool by_groups;
     Workload *workload;
-    Grouping *grouping; /* if `by_groups` */
-    int64_t peak_cpus;  /* if the machine's size had to be taken from it; else 0 */
+    Grouping *grouping;
+    int64_t peak_cpus; /* if the machine's size had to be taken from it; else 0 */
     GPtrArray *trials;
 } Trials;
 
@@ -56,7 +55,7 @@ bool trials_run(Trials *trials, const char *workload_path, GError **error);
 json_t *trial_json(const Trial *trial);
 
 /* A column for each trial, and below it what was skipped or changed. */
-void trials_print(const Trials *trials);
+void trials_print(const Trials *trials, bool with_group_waits);
 
 /* " ±3%", always as wide. */
 ShortText deviation_text(double value, double deviation);

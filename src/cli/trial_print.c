@@ -45,10 +45,22 @@ static GArray *lines_of(const Experiment *experiment, bool recorded)
                     : report_lines(experiment->replay, &experiment->metrics);
 }
 
+static bool is_dull_in_all(const Trials *trials, bool recorded, guint row)
+{
+    for (guint i = 0; i < trials->trials->len; i++) {
+        g_autoptr(GArray) lines = lines_of(&trial_at(trials, i)->experiment, recorded);
+        if (!g_array_index(lines, ReportLine, row).is_dull)
+            return false;
+    }
+    return true;
+}
+
 static void add_lines(Table *table, const Trials *trials, bool recorded)
 {
     g_autoptr(GArray) first = lines_of(&trial_at(trials, 0)->experiment, recorded);
     for (guint row = 0; row < first->len; row++) {
+        if (is_dull_in_all(trials, recorded, row))
+            continue;
         table_addf(table, "%s%s", recorded ? "  " : "",
                    g_array_index(first, ReportLine, row).label);
         for (guint i = 0; i < trials->trials->len; i++) {
@@ -63,7 +75,7 @@ static void add_lines(Table *table, const Trials *trials, bool recorded)
     }
 }
 
-static void add_group(Table *table, const Trials *trials, guint group)
+static void add_group(Table *table, const Trials *trials, guint group, bool shows_share)
 {
     int64_t jobs = 0;
     for (guint i = 0; i < trials->trials->len; i++)
@@ -75,28 +87,31 @@ static void add_group(Table *table, const Trials *trials, guint group)
     for (guint i = 0; i < trials->trials->len; i++) {
         const Experiment *experiment = &trial_at(trials, i)->experiment;
         const GroupMetrics *metrics = &experiment->groups[group];
-        add_cell(table, trials,
-                 metrics->jobs > 0 ? figure_text(UNIT_SECONDS, metrics->mean_wait).text : "-",
-                 metrics->mean_wait, experiment->group_deviations[group]);
+        if (shows_share)
+            add_cell(table, trials, figure_text(UNIT_SHARE, metrics->share).text, 0, 0);
+        else
+            add_cell(table, trials,
+                     metrics->jobs > 0 ? figure_text(UNIT_SECONDS, metrics->mean_wait).text : "-",
+                     metrics->mean_wait, experiment->group_deviations[group]);
     }
 }
 
-static void add_groups(Table *table, const Trials *trials, Axis axis)
+static void add_groups(Table *table, const Trials *trials, Axis axis, bool shows_share)
 {
     enum { USERS_SHOWN = 6 };
     static const char *const headings[AXIS_COUNT] = {"mean wait by width (jobs)",
                                                      "mean wait by run time", "mean wait by user"};
     guint first = trials->grouping->first[axis], end = trials->grouping->first[axis + 1];
     guint shown = axis == BY_USER ? MIN(end, first + USERS_SHOWN) : end;
-    add_heading(table, trials, headings[axis]);
+    add_heading(table, trials, shows_share ? "share of cpu time (jobs)" : headings[axis]);
     for (guint group = first; group < shown; group++)
-        add_group(table, trials, group);
+        add_group(table, trials, group, shows_share);
     g_autofree char *rest = g_strdup_printf("  %u more in --json", end - shown);
     if (shown < end)
         add_bare_row(table, trials, rest);
 }
 
-static void print_figures(const Trials *trials)
+static void print_figures(const Trials *trials, bool with_group_waits)
 {
     guint count = trials->trials->len;
     g_autofree Column *columns = g_new(Column, count + 1);
@@ -113,8 +128,12 @@ static void print_figures(const Trials *trials)
         add_heading(table, trials, "against the log's own starts");
         add_lines(table, trials, true);
     }
-    for (Axis axis = 0; axis < AXIS_COUNT && trials->grouping; axis++)
-        add_groups(table, trials, axis);
+    for (Axis axis = 0; axis < AXIS_COUNT && with_group_waits; axis++)
+        add_groups(table, trials, axis, false);
+    /* When all jobs run, shares are the same under any policy. */
+    const guint *first = trials->grouping->first;
+    if (!with_group_waits && first[BY_USER + 1] - first[BY_USER] > 1)
+        add_groups(table, trials, BY_USER, true);
     table_print(table);
     if (trials->shakes > 0)
         printf("\n± is the standard deviation over %d replays, with arrivals slightly shaken.\n",
@@ -162,8 +181,8 @@ static void print_tallies(const GPtrArray *trials)
     }
 }
 
-void trials_print(const Trials *trials)
+void trials_print(const Trials *trials, bool with_group_waits)
 {
-    print_figures(trials);
+    print_figures(trials, with_group_waits);
     print_tallies(trials->trials);
 }

@@ -9,6 +9,7 @@ Workload *workload_new(void)
     *workload = (Workload){
         .jobs = g_array_new(FALSE, FALSE, sizeof(WorkloadJob)),
         .shapes = g_ptr_array_new_with_free_func(g_free),
+        .outages = g_array_new(FALSE, FALSE, sizeof(Outage)),
         .strings = g_string_chunk_new(65536),
         .shape_places = g_hash_table_new((GHashFunc)shape_hash, shapes_alike),
     };
@@ -25,6 +26,7 @@ void workload_free(Workload *workload)
     g_string_chunk_free(workload->strings);
     tally_clear(&workload->tally);
     g_ptr_array_unref(workload->shapes);
+    g_array_unref(workload->outages);
     g_array_unref(workload->jobs);
     g_free(workload);
 }
@@ -212,6 +214,7 @@ Workload *workload_retimed(const Workload *source, const Time *submits)
     g_ptr_array_unref(workload->shapes);
     workload->shapes = g_ptr_array_ref(source->shapes);
     workload->is_log = source->is_log;
+    g_array_append_vals(workload->outages, source->outages->data, source->outages->len);
     g_array_set_size(workload->jobs, order->len);
     g_autofree guint *places = g_new0(guint, source->jobs->len);
     for (guint i = 0; i < order->len; i++) {

@@ -17,13 +17,17 @@ typedef struct {
     Dependency on; /* the parent's id is its place in `jobs`, from 1; it is an earlier job */
 } WorkloadDependency;
 
+#define PROGRESS_UNTOLD 0.0
+#define PROGRESS_TRUE (-1.0)
+
 /* What few jobs have. */
 typedef struct {
     Time not_before;
     ArrayRange array;
     RetryRules retry;
     bool held;
-    int exit_code; /* of every attempt that ends within its limit */
+    int exit_code;   /* of every attempt that ends within its limit */
+    double progress; /* what it says that it has done, up to 1; or one of the two above */
     size_t line;
     size_t after_count;
     WorkloadDependency after[];
@@ -42,9 +46,16 @@ typedef struct {
     uint32_t first_row;     /* of a table that has a row for each job or element, in order */
 } WorkloadJob;
 
+/* A node is down for [start, end). The end may be TIME_NEVER. */
+typedef struct {
+    const char *node;
+    Time start, end;
+} Outage;
+
 typedef struct {
     GArray *jobs;      /* WorkloadJob, in submit order, then in the order of the file */
     GPtrArray *shapes; /* Shape, each once, as asked for: before admission */
+    GArray *outages;   /* Outage */
     uint32_t rows;
     int64_t cpus;    /* of the machine that the log is from; 0 if it does not say */
     bool is_log;     /* of a real site, whose nodes and queues may not be those of the replay */

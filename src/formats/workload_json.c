@@ -1,5 +1,6 @@
 /* workload_json.c - workloads in JSON, as lines or as one list. A job is a request with the keys of
- * `own_keys`, or a job as `rota history --json` prints it. */
+ * `own_keys`, or a job as `rota history --json` prints it. Outages may stand among them. */
+#include "base/text.h"
 #include "formats/decimal.h"
 #include "formats/history/history.h"
 #include "formats/request_json.h"
@@ -7,7 +8,8 @@
 
 #include <math.h>
 
-static const char *const own_keys[] = {"id", "user", "submit", "runtime", "exit_code", NULL};
+static const char *const own_keys[] = {"id",        "user",     "submit", "runtime",
+                                       "exit_code", "progress", NULL};
 
 static const json_t *member(const json_t *object, const char *key)
 {
@@ -73,6 +75,34 @@ static bool read_exit_code(const json_t *object, int *exit_code, GError **error)
     return true;
 }
 
+static bool read_progress(const json_t *object, double *progress, GError **error)
+{
+    const json_t *value = member(object, "progress");
+    *progress = json_is_true(value) ? PROGRESS_TRUE : json_number_value(value);
+    return !value || json_is_boolean(value) || (*progress > 0 && *progress <= 1) ||
+           fail(error, ROTA_ERROR_INVALID,
+                "progress: write true, or the fraction that the job always claims, like 0.99");
+}
+
+static bool add_outage(Workload *workload, json_t *object, GError **error)
+{
+    static const char *const keys[] = {"node_down", "at", "for", NULL};
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        if (!g_strv_contains(keys, json_object_iter_key(at)))
+            return fail_unknown(error, "key", json_object_iter_key(at), keys);
+    char digits[DECIMAL_SIZE];
+    const char *node = read_name(json_object_get(object, "node_down"), "node_down", digits, error);
+    Outage outage;
+    Duration length = NO_LIMIT;
+    if (!node || !read_seconds(object, "at", TIME_MAX, &outage.start, error) ||
+        (member(object, "for") && !read_seconds(object, "for", DURATION_MAX, &length, error)))
+        return false;
+    outage.node = g_string_chunk_insert(workload->strings, node);
+    outage.end = length == NO_LIMIT ? TIME_NEVER : outage.start + length;
+    g_array_append_val(workload->outages, outage);
+    return true;
+}
+
 /* Dependencies name the workload's ids, which may be any text, so the request must not see them. */
 static bool take_dependencies(Workload *workload, json_t *object, GArray *after, GError **error)
 {
@@ -97,10 +127,11 @@ static bool take_dependencies(Workload *workload, json_t *object, GArray *after,
 
 /* NULL for a job that has none. */
 static JobDetails *details_new(const Request *request, const GArray *after, int exit_code,
-                               size_t line)
+                               double progress, size_t line)
 {
-    if (after->len == 0 && exit_code == 0 && request->not_before == 0 && !request->hold &&
-        request->array.count == 0 && request->retry.retries == 0)
+    if (after->len == 0 && exit_code == 0 && progress == PROGRESS_UNTOLD &&
+        request->not_before == 0 && !request->hold && request->array.count == 0 &&
+        request->retry.retries == 0)
         return NULL;
     JobDetails *details = g_malloc(sizeof *details + after->len * sizeof *details->after);
     *details = (JobDetails){
@@ -109,6 +140,7 @@ static JobDetails *details_new(const Request *request, const GArray *after, int 
         .retry = request->retry,
         .held = request->hold,
         .exit_code = exit_code,
+        .progress = progress,
         .line = line,
         .after_count = after->len,
     };
@@ -121,6 +153,8 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
 {
     if (json_object_get(object, "submitted"))
         return history_add_own(workload, object, error);
+    if (json_object_get(object, "node_down"))
+        return add_outage(workload, object, error);
     g_autoptr(GArray) after = g_array_new(FALSE, FALSE, sizeof(WorkloadDependency));
     if (!take_dependencies(workload, object, after, error))
         return false;
@@ -131,12 +165,11 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
     read_seconds(object, "submit", TIME_MAX, &job.submit, NULL);
     g_autoptr(Request) request = request_from_json(object, own_keys, job.submit, error);
     int exit_code;
+    double progress;
     if (!request || !read_seconds(object, "submit", TIME_MAX, &job.submit, error) ||
         !read_seconds(object, "runtime", DURATION_MAX, &job.runtime, error) ||
-        !read_exit_code(object, &exit_code, error))
-        return false;
-
-    if (!request_check_shape(request, error))
+        !read_exit_code(object, &exit_code, error) || !read_progress(object, &progress, error) ||
+        !request_check_shape(request, error))
         return false;
 
     char id_digits[DECIMAL_SIZE], user_digits[DECIMAL_SIZE];
@@ -151,7 +184,7 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
         return false;
     shape.submitted_from = 0; /* it is an id of a live queue */
     job.name = request->name;
-    job.details = details_new(request, after, exit_code, line);
+    job.details = details_new(request, after, exit_code, progress, line);
     return workload_add(workload, job, &shape, error);
 }
 

@@ -10,6 +10,9 @@
 
 enum { SHAKES_DEFAULT = 8 };
 
+/* What is tried unless others are named: presets that suit any workload, and preempt nothing. */
+#define USUAL_PRESETS "balanced", "fcfs", "firstfit", "easy", "conservative", "fairshare", "drf"
+
 typedef struct {
     /* What to replay; all borrowed. */
     const Workload *workload;

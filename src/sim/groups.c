@@ -58,12 +58,15 @@ static int busiest_first(gconstpointer a, gconstpointer b, gpointer rows)
 
 static void add_users(Grouping *grouping, const Workload *workload)
 {
+    g_autofree guint *rows_of_shape = g_new0(guint, workload->shapes->len);
+    for (guint i = 0; i < workload->jobs->len; i++)
+        rows_of_shape[workload_job(workload, i)->shape] +=
+            workload_job_rows(workload_job(workload, i));
     g_autoptr(GHashTable) rows = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < workload->jobs->len; i++) {
-        const WorkloadJob *job = workload_job(workload, i);
-        const char *user = user_of(workload, job->shape);
+    for (guint i = 0; i < workload->shapes->len; i++) {
+        const char *user = user_of(workload, i);
         g_hash_table_insert(rows, (gpointer)user,
-                            GUINT_TO_POINTER(number_of(rows, user) + workload_job_rows(job)));
+                            GUINT_TO_POINTER(number_of(rows, user) + rows_of_shape[i]));
     }
     g_autoptr(GList) users =
         g_list_sort_with_data(g_hash_table_get_keys(rows), busiest_first, rows);
@@ -80,7 +83,10 @@ Grouping *grouping_new(const Workload *workload)
 {
     Grouping *grouping = g_new(Grouping, 1);
     *grouping = (Grouping){.names = g_ptr_array_new_with_free_func(g_free),
-                           .user_of_shape = g_new(guint, workload->shapes->len)};
+                           .user_of_shape = g_new(guint, workload->shapes->len),
+                           .width_of_shape = g_new(guint, workload->shapes->len)};
+    for (guint i = 0; i < workload->shapes->len; i++)
+        grouping->width_of_shape[i] = width_class_of(shape_total_cpus(workload->shapes->pdata[i]));
     for (guint i = 0; i < WIDTH_CLASSES; i++)
         g_ptr_array_add(grouping->names, width_name(i));
     grouping->first[BY_LENGTH] = grouping->names->len;
@@ -97,6 +103,7 @@ void grouping_free(Grouping *grouping)
     if (!grouping)
         return;
     g_free(grouping->user_of_shape);
+    g_free(grouping->width_of_shape);
     g_ptr_array_unref(grouping->names);
     g_free(grouping);
 }
@@ -105,26 +112,35 @@ GroupMetrics *groups_measure(const Grouping *grouping, const Replay *replay)
 {
     const Workload *workload = replay->workload;
     GroupMetrics *groups = g_new0(GroupMetrics, grouping->names->len);
+    double all_cpu_time = 0;
     for (const Row *row = replay->rows; row < replay->rows + workload->rows; row++) {
         if (row->attempts == 0)
             continue;
         const WorkloadJob *job = workload_job(workload, row->job);
-        Duration wait = row->start - job->submit;
-        double slowdown = bounded_slowdown(wait, replay_runtime(replay, job) * row->attempts);
+        double wait = (double)(row->start - job->submit) / SECOND;
+        Duration ran = replay_ran(replay, row);
+        double slowdown = bounded_slowdown(row->end - job->submit, ran);
+        double cpu_time =
+            (double)ran / SECOND * (double)shape_total_cpus(replay_shape(replay, job));
+        all_cpu_time += cpu_time;
         const guint places[AXIS_COUNT] = {
-            width_class_of(shape_total_cpus(workload->shapes->pdata[job->shape])),
+            grouping->width_of_shape[job->shape],
             grouping->first[BY_LENGTH] + length_class_of(job->runtime),
             grouping->user_of_shape[job->shape],
         };
         for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
             GroupMetrics *group = &groups[places[axis]];
             group->jobs++;
-            group->mean_wait += (double)wait / SECOND;
-            group->max_wait = MAX(group->max_wait, (double)wait / SECOND);
+            group->mean_wait += wait;
+            group->max_wait = MAX(group->max_wait, wait);
             group->mean_bounded_slowdown += slowdown;
+            group->cpu_time += cpu_time;
         }
     }
+    for (guint i = 0; i < workload->shapes->len; i++)
+        account_add(&groups[grouping->user_of_shape[i]].account, &replay->accounts[i]);
     for (guint i = 0; i < grouping->names->len; i++) {
+        groups[i].share = all_cpu_time > 0 ? groups[i].cpu_time / all_cpu_time : 0;
         groups[i].mean_wait /= (double)MAX(groups[i].jobs, 1);
         groups[i].mean_bounded_slowdown /= (double)MAX(groups[i].jobs, 1);
     }

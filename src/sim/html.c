@@ -23,7 +23,8 @@ static json_t *lines_json(GArray *lines)
     json_t *pairs = json_array();
     for (guint i = 0; i < lines->len; i++) {
         const ReportLine *line = &g_array_index(lines, ReportLine, i);
-        json_array_append_new(pairs, json_pack("[ss]", line->label, line->text.text));
+        if (!line->is_dull)
+            json_array_append_new(pairs, json_pack("[ss]", line->label, line->text.text));
     }
     g_array_unref(lines);
     return pairs;
@@ -82,10 +83,10 @@ static void add_job(json_t *columns, const Replay *replay, uint32_t place, Time 
         json_array_append_new(json_object_get(columns, cells[i].key), cells[i].value);
 }
 
-static void add_attempt(json_t *attempts, uint32_t shown_row, Time start, Time end)
+static void add_stretch(json_t *stretches, uint32_t shown_row, Time start, Time end)
 {
-    json_array_append_new(attempts, json_pack("[Ioo]", (json_int_t)shown_row, seconds_json(start),
-                                              seconds_json(end)));
+    json_array_append_new(stretches, json_pack("[Ioo]", (json_int_t)shown_row, seconds_json(start),
+                                               seconds_json(end)));
 }
 
 /* The page has only the rows that ran. */
@@ -93,7 +94,7 @@ static void add_jobs(json_t *data, const Replay *replay)
 {
     json_t *columns = json_pack("{s[] s[] s[] s[] s[] s[] s[] s[] s[]}", "id", "name", "shape",
                                 "state", "gap", "wait", "length", "promised", "recorded");
-    json_t *attempts = json_array();
+    json_t *stretches = json_array();
     g_autofree uint32_t *shown_rows = g_new0(uint32_t, replay->workload->rows);
     Time submit = 0;
     for (uint32_t place = 0, shown = 0; place < replay->workload->rows; place++) {
@@ -102,16 +103,16 @@ static void add_jobs(json_t *data, const Replay *replay)
             continue;
         add_job(columns, replay, place, submit);
         submit = workload_job(replay->workload, row->job)->submit;
-        if (row->attempts > 1)
-            add_attempt(attempts, shown, row->last_start, row->end);
+        if (row->is_split)
+            add_stretch(stretches, shown, row->last_start, row->end);
         shown_rows[place] = shown++;
     }
-    for (guint i = 0; i < replay->earlier_attempts->len; i++) {
-        const Attempt *attempt = &g_array_index(replay->earlier_attempts, Attempt, i);
-        add_attempt(attempts, shown_rows[attempt->row], attempt->start, attempt->end);
+    for (guint i = 0; i < replay->earlier_stretches->len; i++) {
+        const Stretch *stretch = &g_array_index(replay->earlier_stretches, Stretch, i);
+        add_stretch(stretches, shown_rows[stretch->row], stretch->start, stretch->end);
     }
     json_object_set_new(data, "jobs", columns);
-    json_object_set_new(data, "attempts", attempts);
+    json_object_set_new(data, "stretches", stretches);
 }
 
 void html_write(const Replay *replay, const Metrics *metrics, const char *workload_name,

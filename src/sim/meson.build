@@ -2,7 +2,7 @@ sim_needs = [engine_dep, formats_dep, web_dep]
 
 sim_dep = declare_dependency(
   link_with: static_library('sim',
-    'experiment.c', 'fit.c', 'generate.c', 'groups.c', 'html.c', 'metrics.c',
+    'attempt.c', 'experiment.c', 'fit.c', 'generate.c', 'groups.c', 'html.c', 'metrics.c',
     'report.c', 'sim.c', 'tune.c',
     dependencies: sim_needs,
   ),

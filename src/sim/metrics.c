@@ -46,14 +46,25 @@ ShortText figure_text(FigureUnit unit, double value)
     ShortText out;
     if (unit == UNIT_SHARE)
         g_snprintf(out.text, sizeof out.text, "%.1f%%", 100 * value);
+    else if (unit == UNIT_CPU_SECONDS)
+        g_snprintf(out.text, sizeof out.text, "%.1f cpu h", value / 3600);
+    else if (unit == UNIT_BYTE_SECONDS)
+        g_snprintf(out.text, sizeof out.text, "%.1f GiB h", value / 3600 / (1 << 30));
     else
         g_snprintf(out.text, sizeof out.text, "%.*f", unit == UNIT_RATIO ? 2 : 0, value);
     return out;
 }
 
-double bounded_slowdown(Duration wait, Duration run)
+double bounded_slowdown(Duration response, Duration run)
 {
-    return MAX(1, (double)(wait + run) / (double)MAX(run, SLOWDOWN_BOUND));
+    return MAX(1, (double)response / (double)MAX(run, SLOWDOWN_BOUND));
+}
+
+void account_add(Account *sum, const Account *account)
+{
+    sum->held_mem_time += account->held_mem_time;
+    sum->deadlines += account->deadlines;
+    sum->deadlines_missed += account->deadlines_missed;
 }
 
 typedef struct {
@@ -86,7 +97,7 @@ static void add_recorded(Recorded *sums, Duration real_wait, Duration wait, Dura
     sums->jobs++;
     sums->mean_wait += (double)real_wait;
     sums->max_wait = MAX(sums->max_wait, (double)real_wait);
-    sums->mean_bounded_slowdown += bounded_slowdown(real_wait, run);
+    sums->mean_bounded_slowdown += bounded_slowdown(real_wait + run, run);
     sums->mean_start_error += (double)error;
     sums->within_minute += error <= MINUTE;
     sums->within_hour += error <= HOUR;
@@ -96,7 +107,7 @@ static void add_row(Sums *sums, const Replay *replay, const Row *row)
 {
     const WorkloadJob *job = workload_job(replay->workload, row->job);
     Duration wait = row->start - job->submit;
-    Duration run = replay_runtime(replay, job) * row->attempts;
+    Duration run = replay_ran(replay, row);
     int64_t cpus = shape_total_cpus(replay_shape(replay, job));
     sums->wait += (double)wait;
     sums->max_wait = MAX(sums->max_wait, wait);
@@ -105,7 +116,7 @@ static void add_row(Sums *sums, const Replay *replay, const Row *row)
         sums->wide_jobs++;
         sums->wide_wait += (double)wait;
     }
-    sums->slowdown += bounded_slowdown(wait, run);
+    sums->slowdown += bounded_slowdown(row->end - job->submit, run);
     sums->cpu_time += (double)run * (double)cpus;
     if (job->recorded_wait != NOT_RECORDED)
         add_recorded(&sums->recorded, job->recorded_wait, wait, run);
@@ -138,6 +149,8 @@ Metrics metrics_measure(const Replay *replay)
     Metrics metrics = {.skipped = tally_skipped(&replay->tally)};
     for (uint32_t i = 0; i < workload->rows; i++)
         metrics.jobs += replay->rows[i].attempts > 0;
+    for (guint i = 0; i < workload->shapes->len; i++)
+        account_add(&metrics.account, &replay->accounts[i]);
     if (metrics.jobs == 0)
         return metrics;
 

@@ -1,6 +1,6 @@
 /* metrics.h - the figures that judge a schedule. Times are in seconds.
  *
- * They cover the jobs and elements that ran. A wait is from the submit time to the first start.
+ * They cover the jobs and elements that ran. A wait is from the submit time to a row's `start`.
  */
 #pragma once
 
@@ -21,14 +21,25 @@ typedef struct {
     double mean_bounded_slowdown;
     double makespan;    /* from the first submit to the last end */
     double utilization; /* of the cpus over the makespan */
+    Account account;    /* of all shapes */
     Recorded recorded;
 } Metrics;
 
 Metrics metrics_measure(const Replay *replay);
 
-double bounded_slowdown(Duration wait, Duration run);
+/* `response` is from the submit time to the end. */
+double bounded_slowdown(Duration response, Duration run);
 
-typedef enum { UNIT_COUNT, UNIT_SECONDS, UNIT_RATIO, UNIT_SHARE } FigureUnit;
+void account_add(Account *sum, const Account *account);
+
+typedef enum {
+    UNIT_COUNT,
+    UNIT_SECONDS,
+    UNIT_RATIO,
+    UNIT_SHARE,
+    UNIT_CPU_SECONDS,
+    UNIT_BYTE_SECONDS
+} FigureUnit;
 
 /* The members of Metrics that say how good a schedule is. Less is better, except of a share. */
 typedef struct {

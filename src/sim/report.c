@@ -22,6 +22,13 @@ json_t *figures_json(const Metrics *metrics)
     return object;
 }
 
+json_t *account_json(const Account *account)
+{
+    return json_pack("{sf sI sI}", "held_mem_time", account->held_mem_time, "deadlines",
+                     (json_int_t)account->deadlines, "deadlines_missed",
+                     (json_int_t)account->deadlines_missed);
+}
+
 static json_t *recorded_json(const Recorded *recorded)
 {
     if (recorded->jobs == 0)
@@ -45,12 +52,14 @@ json_t *report_json(const Replay *replay, const Metrics *metrics)
         {"wide_jobs", json_integer(metrics->wide_jobs)},
         {"promises_made", json_integer(replay->promises_made)},
         {"promises_broken", json_integer(replay->promises_broken)},
-        {"preemptions", json_integer(0)}, /* the engine has no action that preempts */
+        {"preemptions", json_integer(replay->preemptions)},
+        {"work_lost", json_real(replay->work_lost)},
         {"skipped_by_reason", tally_json(&replay->tally, true)},
         {"changed_by_reason", tally_json(&replay->tally, false)},
         {"recorded", recorded_json(&metrics->recorded)},
     };
     json_t *report = figures_json(metrics);
+    json_object_update_new(report, account_json(&metrics->account));
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
         json_object_set_new(report, members[i].key, members[i].value);
     return report;
@@ -62,6 +71,13 @@ static void add_line(GArray *lines, const char *label, FigureUnit unit, double v
 {
     ReportLine line = {.label = label, .text = figure_text(unit, value)};
     g_array_append_val(lines, line);
+}
+
+static void add_rare_line(GArray *lines, const char *label, FigureUnit unit, double value,
+                          bool applies)
+{
+    add_line(lines, label, unit, value);
+    g_array_index(lines, ReportLine, lines->len - 1).is_dull = !applies;
 }
 
 GArray *report_lines(const Replay *replay, const Metrics *metrics)
@@ -76,6 +92,16 @@ GArray *report_lines(const Replay *replay, const Metrics *metrics)
     }
     add_line(lines, "promises made", UNIT_COUNT, (double)replay->promises_made);
     add_line(lines, "promises broken", UNIT_COUNT, (double)replay->promises_broken);
+    const Account *account = &metrics->account;
+    add_rare_line(lines, "preemptions", UNIT_COUNT, (double)replay->preemptions,
+                  replay->preemptions > 0);
+    add_rare_line(lines, "work lost", UNIT_CPU_SECONDS, replay->work_lost, replay->work_lost > 0);
+    add_rare_line(lines, "memory held", UNIT_BYTE_SECONDS, account->held_mem_time,
+                  account->held_mem_time > 0);
+    add_rare_line(lines, "deadlines", UNIT_COUNT, (double)account->deadlines,
+                  account->deadlines > 0);
+    add_rare_line(lines, "deadlines missed", UNIT_COUNT, (double)account->deadlines_missed,
+                  account->deadlines > 0);
     return lines;
 }
 

@@ -8,11 +8,13 @@
 
 json_t *report_json(const Replay *replay, const Metrics *metrics);
 json_t *figures_json(const Metrics *metrics);
+json_t *account_json(const Account *account);
 
 typedef struct {
     const char *label;
     ShortText text;
     const Figure *figure; /* or NULL */
+    bool is_dull;         /* it is about something that this replay does not have */
 } ReportLine;
 
 /* Arrays of ReportLine, whose labels are the same for every replay. Unref them. */

@@ -1,8 +1,4 @@
-#include "sim/sim.h"
-
-#include "engine/engine.h"
-
-#include <signal.h>
+#include "sim/state.h"
 
 /* The clock stops here, far past any real log, so that no sum of times can overflow. */
 #define HORIZON (1000 * TIME_MAX)
@@ -13,43 +9,12 @@ static const Reason queue_refused = {"queue_refused", "were refused on arrival",
 static const Reason dependency_failed = {"dependency", "had a dependency that was not met", true};
 static const Reason never_started = {"never_started", "were held, or never had their turn", true};
 
-/* The engine's id of a job is its place in the workload, from 1. */
-typedef struct {
-    Replay *replay;
-    Engine *engine;
-    Time now;
-    Heap running;       /* Row, by its end */
-    JobState *outcomes; /* of each job, or array as a whole */
-    uint32_t started;   /* and not yet added to `progress` */
-    atomic_ullong *progress;
-} Sim;
+static const Reason preempted = {"preempted", "were preempted and cancelled", false};
+static const Reason lost = {"lost", "were lost with their node, and not tried again", false};
+static const Reason node_unknown = {
+    "node_unknown", "outages were of a node that the machine lacks, and were left out", false};
 
-static const WorkloadJob *job_of(const Sim *sim, JobId id)
-{
-    return workload_job(sim->replay->workload, id - 1);
-}
-
-static Row *row_of(const Sim *sim, JobRef ref)
-{
-    const WorkloadJob *job = job_of(sim, ref.id);
-    Row *first = &sim->replay->rows[job->first_row];
-    return ref.index == NO_INDEX ? first : first + array_position(&job->details->array, ref.index);
-}
-
-/* ---- Events ---- */
-
-static void end_attempt(Sim *sim, Row *row)
-{
-    heap_remove(&sim->running, &row->running);
-    JobRef ref = JOB_REF(row->job + 1);
-    const WorkloadJob *job = job_of(sim, ref.id);
-    ref.index = workload_job_index(job, (uint32_t)(row - sim->replay->rows) - job->first_row);
-    int exit_code = job->details ? job->details->exit_code : 0;
-    if (replay_runtime(sim->replay, job) < job->runtime)
-        engine_end(sim->engine, ref, JOB_TIMED_OUT, 128 + SIGTERM);
-    else
-        engine_end(sim->engine, ref, exit_code == 0 ? JOB_SUCCEEDED : JOB_FAILED, exit_code);
-}
+/* ---- Arrivals ---- */
 
 static void skip(Sim *sim, JobId id, const Reason *reason, const char *why)
 {
@@ -57,7 +22,6 @@ static void skip(Sim *sim, JobId id, const Reason *reason, const char *why)
     TallyEntry *entry = tally_add(&sim->replay->tally, reason, workload_job_rows(job));
     if (!entry->example)
         entry->example = g_strdup_printf("job %s: %s", job->id, why);
-    /* Nothing else in a simulation cancels a job. */
     sim->outcomes[id - 1] = JOB_CANCELLED;
     for (uint32_t i = 0; i < workload_job_rows(job); i++)
         sim->replay->rows[job->first_row + i].state = JOB_CANCELLED;
@@ -126,29 +90,6 @@ static void arrive(Sim *sim, JobId id)
 
 /* ---- Actions ---- */
 
-static void start(Sim *sim, JobRef ref)
-{
-    const WorkloadJob *job = job_of(sim, ref.id);
-    Row *row = row_of(sim, ref);
-    if (row->attempts++ == 0) {
-        row->start = sim->now;
-        if (++sim->started == 1024) {
-            atomic_fetch_add(sim->progress, sim->started);
-            sim->started = 0;
-        }
-    } else {
-        Attempt earlier = {(uint32_t)(row - sim->replay->rows), row->last_start, row->end};
-        g_array_append_val(sim->replay->earlier_attempts, earlier);
-    }
-    row->last_start = sim->now;
-    sim->replay->promises_broken += sim->now > row->due;
-    row->due = TIME_NEVER;
-    row->has_promise = false;
-
-    row->end = sim->now + replay_runtime(sim->replay, job);
-    heap_push(&sim->running, &row->running, row->end);
-}
-
 static void finish(Sim *sim, const Action *action)
 {
     const WorkloadJob *job = job_of(sim, action->ref.id);
@@ -180,32 +121,104 @@ static void promise(Sim *sim, Row *row, Time time)
 static void take_actions(Sim *sim)
 {
     for (Action action; engine_next_action(sim->engine, &action);) {
-        if (action.kind == ACTION_START) {
-            start(sim, action.ref);
-        } else if (action.kind == ACTION_FINISH) {
+        if (action.kind == ACTION_START)
+            attempt_start(sim, &action);
+        else if (action.kind == ACTION_FINISH)
             finish(sim, &action);
-        } else if (action.kind == ACTION_PROMISE) {
+        else if (action.kind == ACTION_PROMISE)
             promise(sim, row_of(sim, action.ref), action.promise);
+        else if (action.kind == ACTION_PREEMPT)
+            attempt_preempt(sim, &action);
+        else if (action.kind == ACTION_SUSPEND)
+            attempt_suspend(sim, row_of(sim, action.ref));
+        else if (action.kind == ACTION_RESUME)
+            attempt_resume(sim, row_of(sim, action.ref));
+    }
+}
+
+/* ---- Outages ---- */
+
+typedef struct {
+    Time at;
+    uint32_t node;
+    int step; /* 1 as an outage begins, and -1 as it ends */
+} NodeEvent;
+
+typedef struct {
+    GArray *events; /* NodeEvent, by time */
+    guint next;
+    int *depths; /* of each node: how many outages it is in */
+} Outages;
+
+static int by_time(gconstpointer a, gconstpointer b)
+{
+    Time first = ((const NodeEvent *)a)->at, second = ((const NodeEvent *)b)->at;
+    return (first > second) - (first < second);
+}
+
+static GArray *list_node_events(Replay *replay, const GArray *nodes)
+{
+    const GArray *outages = replay->workload->outages;
+    GArray *events = g_array_new(FALSE, FALSE, sizeof(NodeEvent));
+    for (guint i = 0; i < outages->len; i++) {
+        const Outage *outage = &g_array_index(outages, Outage, i);
+        uint32_t node = 0;
+        while (node < nodes->len &&
+               !g_str_equal(g_array_index(nodes, NodeSpec, node).name, outage->node))
+            node++;
+        if (node == nodes->len)
+            tally_add(&replay->tally, &node_unknown, 1);
+        else
+            g_array_append_vals(
+                events, ((NodeEvent[]){{outage->start, node, 1}, {outage->end, node, -1}}), 2);
+    }
+    g_array_sort(events, by_time);
+    return events;
+}
+
+static Time next_node_event(const Outages *outages)
+{
+    return outages->next < outages->events->len
+               ? g_array_index(outages->events, NodeEvent, outages->next).at
+               : TIME_NEVER;
+}
+
+static void change_nodes(Sim *sim, Outages *outages)
+{
+    while (next_node_event(outages) == sim->now) {
+        NodeEvent event = g_array_index(outages->events, NodeEvent, outages->next++);
+        outages->depths[event.node] += event.step;
+        if (event.step > 0) {
+            engine_drain(sim->engine, event.node, true, NULL);
+            take_actions(sim);
+            attempts_lose(sim, event.node);
+        } else if (outages->depths[event.node] == 0) {
+            engine_resume(sim->engine, event.node);
         }
     }
 }
 
 /* ---- The clock ---- */
 
-/* A job that takes no time ends in a second round of the same instant. */
-static void run_clock(Sim *sim)
+/* A job that takes no time, or is preempted with no notice, ends in a second round of the same
+ * instant. */
+static void run_clock(Sim *sim, Outages *outages)
 {
     const Workload *workload = sim->replay->workload;
     guint arrived = 0;
     for (Time wake = TIME_NEVER;;) {
         Time arrival =
             arrived < workload->jobs->len ? workload_job(workload, arrived)->submit : TIME_NEVER;
-        sim->now = MIN(MIN(wake, arrival), heap_least_key(&sim->running));
+        Time rare = MIN(next_node_event(outages), heap_least_key(&sim->reports));
+        sim->now = MIN(MIN(wake, arrival), MIN(rare, heap_least_key(&sim->running)));
         if (sim->now > HORIZON)
             return;
         engine_advance(sim->engine, sim->now);
-        while (heap_least_key(&sim->running) == sim->now)
-            end_attempt(sim, HEAP_ITEM(heap_least(&sim->running), Row, running));
+        attempts_end(sim);
+        if (rare == sim->now) {
+            change_nodes(sim, outages);
+            attempts_report(sim);
+        }
         take_actions(sim); /* an arrival may depend on what has just ended */
         while (arrived < workload->jobs->len &&
                workload_job(workload, arrived)->submit == sim->now) {
@@ -218,17 +231,54 @@ static void run_clock(Sim *sim)
     }
 }
 
-static void close_accounts(Replay *replay)
+/* An array's deadline and what it holds are those of the whole. */
+static void close_job(const Sim *sim, guint place, const Shape *asked)
 {
-    for (uint32_t i = 0; i < replay->workload->rows; i++) {
-        const Row *row = &replay->rows[i];
+    const WorkloadJob *job = workload_job(sim->replay->workload, place);
+    const Row *rows = &sim->replay->rows[job->first_row];
+    Time end = 0;
+    bool all_ran = true;
+    for (uint32_t i = 0; i < workload_job_rows(job); i++) {
+        end = MAX(end, rows[i].end);
+        all_ran &= rows[i].completed > 0;
+    }
+    Account *account = &sim->replay->accounts[job->shape];
+    account->deadlines += asked->deadline > 0;
+    account->deadlines_missed += asked->deadline > 0 && (!all_ran || end > asked->deadline);
+    if (sim->first_starts[place] > 0)
+        account->held_mem_time +=
+            (double)asked->holds * (double)(end - (sim->first_starts[place] - 1)) / SECOND;
+}
+
+static const Reason *reason_of(const Row *row)
+{
+    switch (row->state) {
+    case JOB_TIMED_OUT:
+        return &cut_at_limit;
+    case JOB_SKIPPED:
+        return &dependency_failed;
+    case JOB_LOST:
+        return &lost;
+    case JOB_CANCELLED: /* if it never ran, it was counted when it was refused */
+        return row->attempts > 0 ? &preempted : NULL;
+    default:
+        return row->attempts == 0 ? &never_started : NULL;
+    }
+}
+
+static void close_accounts(const Sim *sim)
+{
+    Replay *replay = sim->replay;
+    const Workload *workload = replay->workload;
+    for (const Row *row = replay->rows; row < replay->rows + workload->rows; row++) {
         replay->promises_broken += row->due != TIME_NEVER;
-        if (row->state == JOB_TIMED_OUT)
-            tally_add(&replay->tally, &cut_at_limit, 1);
-        else if (row->state == JOB_SKIPPED)
-            tally_add(&replay->tally, &dependency_failed, 1);
-        else if (row->attempts == 0 && row->state != JOB_CANCELLED)
-            tally_add(&replay->tally, &never_started, 1);
+        if (reason_of(row))
+            tally_add(&replay->tally, reason_of(row), 1);
+    }
+    for (guint i = 0; i < workload->jobs->len; i++) {
+        const Shape *asked = workload->shapes->pdata[workload_job(workload, i)->shape];
+        if (asked->deadline > 0 || asked->holds > 0)
+            close_job(sim, i, asked);
     }
 }
 
@@ -239,19 +289,37 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong 
         .workload = workload,
         .cpus = machine_cpus(machine),
         .fitted = fit_shapes(workload, machine),
+        .accounts = g_new0(Account, workload->shapes->len),
         .rows = g_new(Row, workload->rows),
-        .earlier_attempts = g_array_new(FALSE, FALSE, sizeof(Attempt)),
+        .earlier_stretches = g_array_new(FALSE, FALSE, sizeof(Stretch)),
     };
     tally_add_all(&replay->tally, &workload->tally);
 
+    g_autoptr(GArray) events = list_node_events(replay, machine->settings->nodes);
+    g_autofree int *depths = g_new0(int, machine->settings->nodes->len);
+    Outages outages = {.events = events, .depths = depths};
+
     Time first_arrival = workload->jobs->len > 0 ? workload_job(workload, 0)->submit : 0;
-    g_autoptr(Engine) engine = engine_new(machine->settings, first_arrival);
+    g_autoptr(Engine) engine =
+        engine_new(machine->settings, MIN(first_arrival, next_node_event(&outages)));
     engine_run_lean(engine);
     g_autofree JobState *outcomes = g_new(JobState, workload->jobs->len);
-    Sim sim = {.replay = replay, .engine = engine, .outcomes = outcomes, .progress = progress};
-    run_clock(&sim);
+    g_autofree Time *first_starts = g_new0(Time, workload->jobs->len);
+    g_autofree HeapLink *report_links = g_new0(HeapLink, workload->rows);
+    g_autoptr(GHashTable) seats =
+        events->len > 0 ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref)
+                        : NULL;
+    Sim sim = {.replay = replay,
+               .engine = engine,
+               .outcomes = outcomes,
+               .first_starts = first_starts,
+               .report_links = report_links,
+               .seats = seats,
+               .progress = progress};
+    run_clock(&sim, &outages);
     atomic_fetch_add(progress, sim.started);
-    close_accounts(replay);
+    close_accounts(&sim);
+    heap_clear(&sim.reports);
     heap_clear(&sim.running);
     return replay;
 }
@@ -261,7 +329,8 @@ void replay_free(Replay *replay)
     if (!replay)
         return;
     tally_clear(&replay->tally);
-    g_array_unref(replay->earlier_attempts);
+    g_array_unref(replay->earlier_stretches);
+    g_free(replay->accounts);
     g_free(replay->rows);
     g_array_unref(replay->fitted);
     g_free(replay);

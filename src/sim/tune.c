@@ -76,7 +76,8 @@ static const Limit *first_broken(const TuneTask *task, const Metrics *metrics,
 
 static bool heeds_usage(const Policy *policy)
 {
-    return policy->share != SHARE_NONE || policy->order == ORDER_QUICK || policy->formula;
+    return policy->share == SHARE_FAIR || policy->share == SHARE_PIE ||
+           policy->order == ORDER_QUICK || policy->formula;
 }
 
 static bool books_some(const Policy *policy)
@@ -86,7 +87,8 @@ static bool books_some(const Policy *policy)
 
 static bool books_some_out_of_order(const Policy *policy)
 {
-    return books_some(policy) && (heeds_usage(policy) || policy->sort_count > 0);
+    return books_some(policy) &&
+           (heeds_usage(policy) || policy->share != SHARE_NONE || policy->sort_count > 0);
 }
 
 /* An hour is added to limits, since a job with none has a walltime of 0. */
@@ -207,8 +209,9 @@ static bool propose_presets(Search *search, GError **error)
         return false;
     for (size_t i = 0; i < KNOB_HALF_LIFE; i++)
         bare.values[i] = "";
-    for (size_t i = 0; i < preset_count; i++) {
-        bare.values[KNOB_POLICY] = presets[i].policy.preset;
+    static const char *const usual[] = {USUAL_PRESETS};
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++) {
+        bare.values[KNOB_POLICY] = usual[i];
         if (!propose(search, bare, error))
             return false;
     }

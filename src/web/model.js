@@ -26,7 +26,7 @@ class Model {
         const all = Uint32Array.from(jobs.id.keys());
         /** @type {Spans} */
         this.waiting = { job: all, start: this.submit, end: this.start };
-        this.running = this.listAttempts(all);
+        this.running = this.listRuns(all);
         this.users = this.sumUp("user");
     }
 
@@ -34,9 +34,9 @@ class Model {
      * @param {Uint32Array} all
      * @returns {Spans}
      */
-    listAttempts(all) {
-        const listed = this.data.attempts;
-        const repeated = new Set(listed.map(attempt => attempt[0]));
+    listRuns(all) {
+        const listed = this.data.stretches;
+        const repeated = new Set(listed.map(run => run[0]));
         const once = all.filter(job => !repeated.has(job));
         /**
          * @param {Float64Array} times of each job
@@ -44,7 +44,7 @@ class Model {
          */
         const join = (times, column) => new Float64Array(once.length + listed.length).map((_, i) =>
             (i < once.length ? times[once[i]] : milliseconds(listed[i - once.length][column])));
-        const job = Uint32Array.from([...once, ...listed.map(attempt => attempt[0])]);
+        const job = Uint32Array.from([...once, ...listed.map(run => run[0])]);
         return { job, start: join(this.start, 1), end: join(this.end, 2) };
     }
 
@@ -182,7 +182,7 @@ class FreeCpus {
 }
 
 /**
- * Gives each attempt cpus of its own, for drawing. They are not those of the real nodes.
+ * Gives each run cpus of its own, for drawing. They are not those of the real nodes.
  * @param {Model} model
  * @returns {Blocks}
  */

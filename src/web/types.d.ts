@@ -33,8 +33,8 @@ interface ReportData {
         recorded: number[];
     };
     states: string[];
-    /** Row, start and end of each attempt of the jobs that had several. */
-    attempts: number[][];
+    /** Row, start and end of each run of the jobs that did not run in one piece. */
+    stretches: number[][];
 }
 
 /** Stretches of time [start, end) in milliseconds, each of which belongs to a job. */

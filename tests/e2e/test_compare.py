@@ -19,6 +19,12 @@ def write(rota, jobs):
     (rota.work / "w").write_text("".join(json.dumps(job) + "\n" for job in jobs))
 
 
+def without_deviations(value):
+    if isinstance(value, dict):
+        return {key: without_deviations(value[key]) for key in value if "deviation" not in key}
+    return [*map(without_deviations, value)] if isinstance(value, list) else value
+
+
 def test_compare_gives_what_sim_gives_for_each(rota):
     generate(rota)
     (rota.work / "deep.yaml").write_text("policy: easy\nbackfill_depth: all\n")
@@ -26,7 +32,7 @@ def test_compare_gives_what_sim_gives_for_each(rota):
     reports = rota.json("compare", "w", "--cpus", 16, *names)
     for name, report in zip(names, reports, strict=True):
         alone = rota.json("sim", "w", "--cpus", 16, "--config" if "." in name else "--policy", name)
-        assert {key: report[key] for key in alone} == alone | {"name": name}
+        assert without_deviations(report) == without_deviations(alone) | {"name": name}
     assert rota("compare", "w", "--cpus", 16, *names).stdout.splitlines()[0].split() == names
     assert "did you mean 'easy'" in rota("compare", "w", "eazy", status=2).stderr
     assert "is for presets" in rota("compare", "w", "deep.yaml", "--config", "x", status=2).stderr

@@ -65,6 +65,30 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code G_GN
     plan(engine, 0, (Action){.kind = ACTION_FINISH, .ref = ref, .state = outcome});
 }
 
+/* No case below has a preemption, a report of progress or an outage. */
+
+void engine_requeue(Engine *engine G_GNUC_UNUSED, JobRef ref G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+bool engine_progress(Engine *engine G_GNUC_UNUSED, JobRef ref G_GNUC_UNUSED,
+                     double fraction G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+bool engine_drain(Engine *engine G_GNUC_UNUSED, uint32_t node G_GNUC_UNUSED,
+                  bool force G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
+void engine_resume(Engine *engine G_GNUC_UNUSED, uint32_t node G_GNUC_UNUSED)
+{
+    g_assert_not_reached();
+}
+
 Time engine_pass(Engine *engine)
 {
     Time wake = TIME_NEVER;
