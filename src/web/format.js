@@ -1,6 +1,6 @@
 // Numbers, times and elements for people. Times are in milliseconds.
 /* exported SECOND, MINUTE, HOUR, DAY, INK, ACCENT, MUTED, PALETTE, element, make, countText,
-   percentText, durationText, instantText, timeTicks */
+   percentText, durationText, instantText, tickText, timeTicks */
 "use strict";
 
 const SECOND = 1000;
@@ -68,6 +68,17 @@ function instantText(time, dated, grain = SECOND) {
     const day = dated ? date : `day ${Math.floor(time / DAY)}`;
     const length = grain >= MINUTE ? 5 : grain >= SECOND ? 8 : 12;
     return grain >= DAY ? day : `${day} ${clock.slice(0, length)}`;
+}
+
+/**
+ * Ticks that are less than an hour apart leave out the day, which the heading gives.
+ * @param {number} time
+ * @param {boolean} dated
+ * @param {number} step
+ */
+function tickText(time, dated, step) {
+    const text = instantText(time, dated, step);
+    return step < HOUR ? text.slice(text.lastIndexOf(" ") + 1) : text;
 }
 
 /**

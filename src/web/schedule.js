@@ -6,10 +6,11 @@
 /**
  * A colour as the four bytes of a pixel.
  * @param {string} colour like "#3f6fb5"
+ * @param {number} white how much of that to mix in
  */
-function pixelOf(colour) {
-    const [red, green, blue] = [1, 3, 5].map(at => parseInt(colour.slice(at, at + 2), 16));
-    return new Uint32Array(Uint8Array.of(red, green, blue, 255).buffer)[0];
+function pixelOf(colour, white = 0) {
+    const parts = [1, 3, 5].map(at => parseInt(colour.slice(at, at + 2), 16) * (1 - white) + 255 * white);
+    return new Uint32Array(Uint8Array.of(...parts, 255).buffer)[0];
 }
 
 class SchedulePicture {
@@ -31,7 +32,7 @@ class SchedulePicture {
     paint(view, colouring, width, height) {
         const image = new ImageData(width, height);
         const pixels = new Uint32Array(image.data.buffer);
-        const colours = colouring.colours.map(pixelOf);
+        const [fills, edges] = [0, 0.45].map(white => colouring.colours.map(colour => pixelOf(colour, white)));
         const markColour = pixelOf("#1a202c");
         const { job, start, end } = this.model.running;
         const { span, low, high } = this.blocks;
@@ -44,18 +45,18 @@ class SchedulePicture {
             const least = own === this.marked ? 3 : 0;
             const left = Math.max(0, Math.round((start[span[i]] - view.from) * across));
             const top = Math.max(0, Math.round((view.high - high[i]) * up));
-            let right = Math.round((end[span[i]] - view.from) * across);
-            let bottom = Math.round((view.high - low[i]) * up);
-            // Blocks that have room for it keep a gap, which tells a user's jobs apart.
-            if (right - left >= 4 && bottom - top >= 4) {
-                right--;
-                bottom--;
+            const right = Math.min(width, Math.max(Math.round((end[span[i]] - view.from) * across), left + least));
+            const foot = Math.round((view.high - low[i]) * up);
+            const bottom = Math.min(height, foot > 0 ? Math.max(foot, top + least) : 0);
+            const kind = colouring.kindOf[own];
+            const fill = least ? markColour : fills[kind];
+            // Blocks that have room for it get a pale edge, which tells a user's jobs apart.
+            const edge = right - left >= 4 && bottom - top >= 4 ? 1 : 0;
+            for (let y = top; y < bottom && left < right; y++) {
+                const row = y * width;
+                pixels.fill(y < bottom - edge ? fill : edges[kind], row + left, row + right);
+                pixels.fill(edges[kind], row + right - edge, row + right);
             }
-            right = Math.min(width, Math.max(right, left + least));
-            bottom = Math.min(height, bottom > 0 ? Math.max(bottom, top + least) : 0);
-            const colour = least ? markColour : colours[colouring.kindOf[own]];
-            for (let y = top; y < bottom && left < right; y++)
-                pixels.fill(colour, y * width + left, y * width + right);
         }
         return image;
     }

@@ -51,14 +51,14 @@ class Timeline {
                     x: {
                         type: "linear",
                         afterBuildTicks: axis => {
-                            const most = Math.max(2, axis.chart.width / 140);
+                            const most = Math.max(1.5, (axis.chart.width - 2 * AXIS_WIDTH) / 120);
                             const { times, step } = timeTicks(axis.min, axis.max, most, dated);
                             axis.ticks = times.map(value => ({ value }));
                             grain = step;
                         },
                         // All charts keep the same margins, so that their times line up.
                         afterFit: axis => Object.assign(axis, { paddingLeft: 0, paddingRight: AXIS_WIDTH }),
-                        ticks: { maxRotation: 0, autoSkip: false, callback: time => instantText(+time, dated, grain) },
+                        ticks: { maxRotation: 0, autoSkip: false, callback: time => tickText(+time, dated, grain) },
                     },
                     y: {
                         min,
@@ -185,7 +185,8 @@ class Timeline {
         const x = Math.min(Math.max(event.clientX - canvas.left, left), right);
         const y = Math.min(Math.max(event.clientY - canvas.top, top), bottom);
         const isInside = x > left && x < right && y > top && y < bottom;
-        return { x, y, isInside, time: chart.scales.x.getValueForPixel(x) || 0, cpu: chart.scales.y.getValueForPixel(y) || 0 };
+        const time = chart.scales.x.getValueForPixel(x) || 0;
+        return { x, y, isInside, time, cpu: chart.scales.y.getValueForPixel(y) || 0 };
     }
 
     /**
@@ -218,8 +219,10 @@ class Timeline {
             const last = this.pointOf(chart, event);
             if (event.type === "pointercancel" || Math.abs(last.x - first.x) < 4)
                 return;
-            const cpus = { low: Math.floor(Math.min(first.cpu, last.cpu)), high: Math.ceil(Math.max(first.cpu, last.cpu)) };
-            this.show({ from: Math.min(first.time, last.time), to: Math.max(first.time, last.time), ...(picksCpus(last) ? cpus : {}) });
+            this.show({ from: Math.min(first.time, last.time), to: Math.max(first.time, last.time) });
+            const [low, high] = [first.cpu, last.cpu].sort((a, b) => a - b);
+            if (picksCpus(last))
+                this.show({ low: Math.floor(low), high: Math.ceil(high) });
         };
     }
 

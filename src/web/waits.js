@@ -22,7 +22,7 @@ function waitShares(waits, bounds) {
  */
 function drawPercents(id, type, labels, series) {
     const datasets = series.map(({ label, colour, shares }) =>
-        ({ label, data: shares, backgroundColor: colour, borderColor: colour, pointRadius: 2 }));
+        ({ label, data: shares, backgroundColor: colour, borderColor: colour, pointRadius: 2, clip: 8 }));
     return new Chart(/** @type {HTMLCanvasElement} */ (element(id)), {
         type,
         data: { labels, datasets },
@@ -30,7 +30,11 @@ function drawPercents(id, type, labels, series) {
             interaction: { mode: "index", intersect: false },
             scales: {
                 x: { grid: { display: false } },
-                y: { min: 0, max: type === "line" ? 100 : undefined, ticks: { maxTicksLimit: 6, callback: share => `${share}%` } },
+                y: {
+                    min: 0,
+                    max: type === "line" ? 100 : undefined,
+                    ticks: { maxTicksLimit: 6, callback: share => `${share}%` },
+                },
             },
             plugins: {
                 legend: { display: series.length > 1 || type === "line", position: "bottom", labels: { boxWidth: 12 } },
@@ -60,10 +64,11 @@ function drawWaitsByWidth(model) {
         const least = i === 0 ? 1 : widest[i - 1] + 1;
         const waits = model.wait.filter((_, job) => least <= model.cpus[job] && model.cpus[job] <= most);
         let sum = 0;
+        const within = waitShares(waits, [...bounds, Infinity]).map(share => (sum += share));
         return {
             label: least < most ? `${least} to ${most} cpus` : `${most} cpu${most > 1 ? "s" : ""}`,
             colour: PALETTE[i],
-            shares: waits.length ? waitShares(waits, [...bounds, Infinity]).map(share => (sum += share)).slice(0, -1) : [],
+            shares: waits.length > 0 ? within.slice(0, -1) : [],
         };
     });
     drawPercents("waits-by-width", "line", bounds.map(durationText), series.filter(one => one.shares.length > 0));

@@ -4,7 +4,7 @@ foreach name : ['settable_clock', 'volatile_disk']
 endforeach
 
 test('e2e', find_program('/usr/bin/python3'),
-  args: ['-B', '-m', 'pytest', '-q', '-n', '4', meson.current_source_dir()],
+  args: ['-B', '-m', 'pytest', '-q', '-n', '4', '--dist', 'loadgroup', meson.current_source_dir()],
   workdir: meson.project_source_root(),
   env: {
     'FAKE_NVML': fake_nvml.full_path(),

@@ -29,6 +29,10 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
+void engine_run_lean(Engine *engine G_GNUC_UNUSED)
+{
+}
+
 void engine_advance(Engine *engine, Time now)
 {
     engine->now = now;
