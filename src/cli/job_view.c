@@ -279,7 +279,7 @@ static const SheetLine job_sheet[] = {
     {"Submitted", "submitted", word_moment},
     {"Start", NULL, word_job_start},
     {"Started", "started", word_moment},
-    {"Ends by", "estimated_end", word_moment},
+    {"Expected end", "estimated_end", word_moment},
     {"Ended", "ended", word_moment},
     {0},
 };
@@ -330,5 +330,8 @@ void say_outcome(const json_t *job)
     word_job_news(news, job, "note", &clock);
     const char *verb = verbs[state_of(job)];
     say("job %s %s%s%s", string_at(job, "id"), verb ? verb : "is being run again",
-        news->len > 0 ? ": " : "", news->str);
+        string_at(job, "array") ? "; its elements: "
+        : news->len > 0         ? ": "
+                                : "",
+        news->str);
 }

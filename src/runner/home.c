@@ -14,7 +14,7 @@
 #define SCRIPT_PREFIX "script-"
 
 enum { RUNNER_BYTE, KEEPERS_BYTE };
-enum { RECORD_MAX = 16384, RETRY_PAUSE_US = 20000 };
+enum { RECORD_MAX = 16384, RETRY_PAUSE_US = 20000, EMPTY_LOOKS = 3 };
 
 static bool lock_byte(int fd, int command, off_t byte)
 {
@@ -120,8 +120,10 @@ static void clear_leftovers(const Home *home, GKeyFile *record, const char *inca
             g_usleep(RETRY_PAUSE_US);
 
     g_autofree char *tag = name_for(home, TAG_PREFIX, incarnation);
-    while (processes_kill_tagged(tag))
-        continue;
+    /* A process that is in the middle of an exec shows no environment, so one look is not enough.
+     */
+    for (int empty = 0; empty < EMPTY_LOOKS; g_usleep(RETRY_PAUSE_US))
+        empty = processes_kill_tagged(tag) ? 0 : empty + 1;
 }
 
 static void remove_scripts(const Home *home)

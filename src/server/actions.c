@@ -4,6 +4,7 @@
 #include "server/arming.h"
 #include "server/end_command.h"
 #include "server/flights.h"
+#include "server/jobs.h"
 #include "server/log.h"
 #include "server/node.h"
 #include "server/values.h"
@@ -39,9 +40,14 @@ static void note_why_it_ended(Server *server, Record *job, const Action *action)
     const Attempt *attempt = record_last_attempt(job);
     bool was_running = job->state == JOB_STARTING || job->state == JOB_RUNNING;
     job->ended = was_running ? attempt->ended : server_now(server);
-    if (action->state == JOB_SKIPPED && action->culprit.id)
-        record_set_note(job, g_strdup_printf("job %s did not end as it had to for this one to run",
-                                             job_ref_text(action->culprit).text));
+    JobState outcome = JOB_CANCELLED;
+    if (action->state == JOB_SKIPPED && action->culprit.id &&
+        jobs_state(server, action->culprit, &outcome))
+        record_set_note(
+            job,
+            g_strdup_printf("it depends on job %s, which %s%s", job_ref_text(action->culprit).text,
+                            job_state_is_final(outcome) ? "ended as " : "was cut short",
+                            job_state_is_final(outcome) ? job_state_name(outcome) : ""));
     else if (was_running && attempt->note)
         record_set_note(job, g_strdup(attempt->note));
 }

@@ -172,8 +172,7 @@ static void restore_run_times(Server *server)
         g_autoptr(Record) job =
             ledger_record(server->ledger, JOB_REF(g_array_index(ids, JobId, i)));
         const Attempt *attempt = record_last_attempt(job);
-        if (attempt && attempt->started <= attempt->ended && attempt->state != JOB_CANCELLED &&
-            attempt->state != JOB_LOST)
+        if (attempt && attempt->started <= attempt->ended && attempt->state != JOB_LOST)
             engine_restore_run_time(server->engine, job->shape, attempt->ended - attempt->started);
     }
 }

@@ -47,7 +47,6 @@ static json_t *describe_dry_run(Call *call, json_t *ids)
     Server *server = call->server;
     json_t *warnings = warnings_about(server, ids);
     engine_pass(server->engine);
-    engine_pass(server->engine); /* a job that is promised in one pass is planned in the next */
     json_t *jobs = json_array();
     for (size_t i = 0; i < json_array_size(ids); i++) {
         JobRef ref;

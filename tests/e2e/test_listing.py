@@ -63,3 +63,10 @@ def test_a_table_fits_a_terminal_and_is_whole_in_a_pipe(rota):
     screen = on_terminal(rota, 70, "ls")
     assert max(map(len, screen)) <= 70
     assert "held" in screen[1] and "until released" in screen[1]
+
+
+def test_on_a_terminal_a_long_note_is_broken_between_words_and_costs_no_name(rota):
+    rota("run", "-J", "nightly-build", "--", "no-such-program", status=127)
+    screen = on_terminal(rota, 90, "ls", "--all")
+    assert max(map(len, screen)) <= 90 and len(screen) > 2
+    assert {"nightly-build", *rota.job(1)["note"].split()} <= set(" ".join(screen).split())
