@@ -23,6 +23,7 @@ static const struct {
     const Command *command;
     const char *heading;
 } rows[] = {
+    /* clang-format off */
     {&submit_command, "Run jobs"},
     {&run_command, NULL},
     {&wait_command, NULL},
@@ -52,6 +53,7 @@ static const struct {
     {&check_command, "Tools"},
     {&eval_command, NULL},
     {&help_command, NULL},
+    /* clang-format on */
 };
 
 static const Command *find_command(const char *name, GError **error)
