@@ -79,11 +79,19 @@ static bool write_outputs(const Call *call, const Trial *trial, GError **error)
     return true;
 }
 
+static bool writes_to_stdout(const Call *call)
+{
+    return g_strcmp0(call_value(call, "jobs"), "-") == 0 ||
+           g_strcmp0(call_value(call, "html"), "-") == 0;
+}
+
 static bool run_sim(Call *call, GError **error)
 {
     g_autoptr(Trials) trials = trials_new(call, error);
-    if (!trials || !check_sim_options(call, error) ||
-        !trials_add(trials, NULL, call_value(call, "config"), call_value(call, "policy"), error) ||
+    if (!trials || !check_sim_options(call, error))
+        return false;
+    trials->shows_figures = !writes_to_stdout(call);
+    if (!trials_add(trials, NULL, call_value(call, "config"), call_value(call, "policy"), error) ||
         !trials_run(trials, call->operands[0], error))
         return false;
 
@@ -91,8 +99,7 @@ static bool run_sim(Call *call, GError **error)
     const Metrics *metrics = &trial->experiment.metrics;
     if (call_has(call, "json"))
         print_json(trial_json(trial));
-    else if (g_strcmp0(call_value(call, "jobs"), "-") != 0 &&
-             g_strcmp0(call_value(call, "html"), "-") != 0)
+    else if (trials->shows_figures)
         trials_print(trials, false);
     else if (metrics->skipped > 0 || metrics->jobs == 0)
         say("%" G_GINT64_FORMAT " jobs ran and %" G_GINT64_FORMAT

@@ -22,7 +22,8 @@ Trials *trials_new(const Call *call, GError **error)
     if (!call_integer(call, "cpus", 1, CPUS_MAX, &pool_cpus, error))
         return NULL;
     Trials *trials = g_new(Trials, 1);
-    *trials = (Trials){pool_cpus, .trials = g_ptr_array_new_with_free_func(trial_free)};
+    *trials = (Trials){pool_cpus, .shows_figures = true,
+                       .trials = g_ptr_array_new_with_free_func(trial_free)};
     return trials;
 }
 
@@ -108,7 +109,8 @@ static bool read_and_replay(Trials *trials, const char *workload_path, GError **
     g_autoptr(Bar) bar = bar_new(workload_path);
     if (!trials_read(trials, workload_path, bar, error))
         return false;
-    trials->grouping = grouping_new(trials->workload);
+    if (trials->shows_figures)
+        trials->grouping = grouping_new(trials->workload);
     guint count = trials->trials->len;
     g_autofree Experiment **experiments = g_new(Experiment *, count);
     for (guint i = 0; i < count; i++) {

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     int64_t pool_cpus; /* from --cpus; else 0 */
     int shakes;
+    bool shows_figures; /* trial_json() and trials_print() need it; true unless it is changed */
     Workload *workload;
     Grouping *grouping;
     int64_t peak_cpus; /* if the machine's size had to be taken from it; else 0 */

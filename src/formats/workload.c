@@ -1,18 +1,22 @@
 #include "formats/workload.h"
 
+#include "base/table_memory.h"
+
 static const Reason out_of_order = {"out_of_order",
                                     "were listed after a later job, and were sorted", false};
 
 Workload *workload_new(void)
 {
+    enum { USUAL_JOBS = 500000 }; /* room that is not used costs nothing */
     Workload *workload = g_new(Workload, 1);
     *workload = (Workload){
-        .jobs = g_array_new(FALSE, FALSE, sizeof(WorkloadJob)),
+        .jobs = g_array_sized_new(FALSE, FALSE, sizeof(WorkloadJob), USUAL_JOBS),
         .shapes = g_ptr_array_new_with_free_func(g_free),
         .outages = g_array_new(FALSE, FALSE, sizeof(Outage)),
         .strings = g_string_chunk_new(65536),
         .shape_places = g_hash_table_new((GHashFunc)shape_hash, shapes_alike),
     };
+    table_memory_advise(workload->jobs->data, USUAL_JOBS * sizeof(WorkloadJob));
     return workload;
 }
 
@@ -40,6 +44,11 @@ char *workload_row_id(const WorkloadJob *job, uint32_t place)
 
 static uint32_t intern_shape(Workload *workload, const Shape *shape)
 {
+    /* Equal jobs often come in a row. */
+    const WorkloadJob *last =
+        workload->jobs->len > 0 ? workload_job(workload, workload->jobs->len - 1) : NULL;
+    if (last && shape_equal(workload->shapes->pdata[last->shape], shape))
+        return last->shape;
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(workload->shape_places, shape));
     if (place == 0) {
         Shape *copy = shape_copy(shape);

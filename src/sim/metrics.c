@@ -146,9 +146,7 @@ static Recorded recorded_means(const Recorded *sums)
 Metrics metrics_measure(const Replay *replay)
 {
     const Workload *workload = replay->workload;
-    Metrics metrics = {.skipped = tally_skipped(&replay->tally)};
-    for (uint32_t i = 0; i < workload->rows; i++)
-        metrics.jobs += replay->rows[i].attempts > 0;
+    Metrics metrics = {.jobs = replay->rows_run, .skipped = tally_skipped(&replay->tally)};
     for (guint i = 0; i < workload->shapes->len; i++)
         account_add(&metrics.account, &replay->accounts[i]);
     if (metrics.jobs == 0)

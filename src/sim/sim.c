@@ -1,5 +1,7 @@
 #include "sim/state.h"
 
+#include "base/table_memory.h"
+
 /* The clock stops here, far past any real log, so that no sum of times can overflow. */
 #define HORIZON (1000 * TIME_MAX)
 
@@ -266,18 +268,27 @@ static const Reason *reason_of(const Row *row)
     }
 }
 
+static bool is_judged_whole(const Shape *asked)
+{
+    return asked->deadline > 0 || asked->holds > 0;
+}
+
 static void close_accounts(const Sim *sim)
 {
     Replay *replay = sim->replay;
     const Workload *workload = replay->workload;
     for (const Row *row = replay->rows; row < replay->rows + workload->rows; row++) {
         replay->promises_broken += row->due != TIME_NEVER;
+        replay->rows_run += row->attempts > 0;
         if (reason_of(row))
             tally_add(&replay->tally, reason_of(row), 1);
     }
-    for (guint i = 0; i < workload->jobs->len; i++) {
+    bool has_any = false;
+    for (guint i = 0; i < workload->shapes->len; i++)
+        has_any |= is_judged_whole(workload->shapes->pdata[i]);
+    for (guint i = 0; has_any && i < workload->jobs->len; i++) {
         const Shape *asked = workload->shapes->pdata[workload_job(workload, i)->shape];
-        if (asked->deadline > 0 || asked->holds > 0)
+        if (is_judged_whole(asked))
             close_job(sim, i, asked);
     }
 }
@@ -293,6 +304,7 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong 
         .rows = g_new(Row, workload->rows),
         .earlier_stretches = g_array_new(FALSE, FALSE, sizeof(Stretch)),
     };
+    table_memory_advise(replay->rows, workload->rows * sizeof(Row));
     tally_add_all(&replay->tally, &workload->tally);
 
     g_autoptr(GArray) events = list_node_events(replay, machine->settings->nodes);

@@ -45,7 +45,7 @@ typedef struct {
     Row *rows;                 /* see WorkloadJob's first_row */
     GArray *earlier_stretches; /* Stretch: runs before a retry, a preemption or a suspension */
     Tally tally;               /* the reader's and the simulation's */
-    int64_t promises_made, promises_broken, preemptions;
+    int64_t rows_run, promises_made, promises_broken, preemptions;
     double work_lost; /* cpu-seconds of attempts that were preempted or lost */
 } Replay;
 
