@@ -15,7 +15,7 @@ extern const Command progress_command;
 extern const Command nodes_command, queues_command, shares_command, drain_command, resume_command;
 extern const Command reserve_command, server_command, backup_command, check_command;
 extern const Command sim_command, compare_command, tune_command, generate_command;
-extern const Command eval_command;
+extern const Command eval_command, whatif_command, replay_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -47,9 +47,11 @@ static const struct {
     {&server_command, NULL},
     {&backup_command, NULL},
     {&sim_command, "Simulate"},
+    {&whatif_command, NULL},
     {&compare_command, NULL},
     {&tune_command, NULL},
     {&generate_command, NULL},
+    {&replay_command, NULL},
     {&check_command, "Tools"},
     {&eval_command, NULL},
     {&help_command, NULL},

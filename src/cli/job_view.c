@@ -87,7 +87,7 @@ static void word_counts(GString *out, const json_t *job, const char *key,
 }
 
 /* A cause's code is the fallback, so a new one shows without a row here. */
-static const char *cause_phrase(const char *code)
+const char *cause_phrase(const char *code)
 {
     static const char *const phrases[][2] = {
         {"resources", "no room"},
@@ -100,6 +100,8 @@ static const char *cause_phrase(const char *code)
         {"not_before", "before its begin time"},
         {"requirements", "no node suits it"},
         {"node_down", "nodes are out of use"},
+        {"launch", "being launched"},
+        {"unrecorded", "no record, as while the daemon was down"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
         if (g_str_equal(phrases[i][0], code))
@@ -115,7 +117,9 @@ void word_job_news(GString *out, const json_t *job, const char *key, const Clock
         g_string_append(next_phrase(out, "; "), cause_phrase(cause));
         bool promised = time_at(job, "promised_start") != TIME_NEVER;
         if (promised || time_at(job, "planned_start") != TIME_NEVER)
-            g_string_append(out, promised ? "; promised " : "; planned ");
+            g_string_append(out, promised                         ? "; promised "
+                                 : flag_at(job, "rough_estimate") ? "; roughly "
+                                                                  : "; estimated ");
         word_instant(out, job, promised ? "promised_start" : "planned_start", clock);
     }
     if (string_at(job, key))
@@ -133,7 +137,8 @@ void word_job_start(GString *out, const json_t *job, const char *key G_GNUC_UNUS
         g_string_append(out, "promised by ");
         word_moment(out, job, "promised_start", clock);
     } else if (planned != TIME_NEVER) {
-        g_string_append(out, "planned for ");
+        g_string_append(out,
+                        flag_at(job, "rough_estimate") ? "roughly estimated at " : "estimated at ");
         word_moment(out, job, "planned_start", clock);
         g_string_append(out, ", which is not a promise");
     }

@@ -30,7 +30,7 @@ static const Listing current = {
         {"WHY", "note", word_job_news, COLUMN_WRAP},
         {0},
     },
-    COMMON_KEYS ",queue,cause,promised_start,planned_start",
+    COMMON_KEYS ",queue,cause,promised_start,planned_start,rough_estimate",
 };
 
 static const Listing past = {
@@ -182,7 +182,7 @@ const Command ls_command = {
     .name = "ls",
     .operands = "[ID...]",
     .summary = "list unfinished jobs, and why they wait",
-    .details = "A promised start never moves later; a planned one may. 'rota why ID' says more.",
+    .details = "A promised start never moves later; an estimated one may. 'rota why ID' says more.",
     .options =
         (const Option[]){
             {"all", 'a', NULL, "those that have ended too; ids and --state imply it"},

@@ -152,8 +152,8 @@ static bool explain_wait(Run *run, const Sideline *sideline, GError **error)
     g_autoptr(json_t) reply = client_await(run->client, "wait", params, sideline, error);
     if (!flag_at(reply, "timed_out"))
         return reply != NULL;
-    g_autoptr(json_t) why =
-        client_await(run->client, "why", json_pack("{ss}", "id", run->id), sideline, error);
+    g_autoptr(json_t) why = client_await(
+        run->client, "why", json_pack("{ss sb}", "id", run->id, "suggest", false), sideline, error);
     const json_t *cause = json_array_get(json_object_get(why, "causes"), 0);
     if (cause) {
         g_auto(Clock) clock = clock_read();

@@ -101,6 +101,8 @@ typedef struct {
     /* How long each was its first cause. They add up to the wait, but for the time before its class
      * was first judged, which only a queue of thousands of different requests delays. */
     Duration held[CAUSE_COUNT];
+    /* The latest stretch in which it was held, blocked or before its begin time; else both 0. */
+    Time barred_from, barred_until;
     /* Once it has started: */
     StartWay way;
     const char *basis; /* of its rank, as static text; NULL for submit order */

@@ -12,6 +12,7 @@ static void add_job(GArray *list, const Job *job)
         .state = job->state,
         .count = 1,
         .queue_priority = job->class->lane->priority,
+        .not_before = job->not_before,
         .can_fit = !job->class->never_fits,
         .cancelled = job->cancelled,
         .preempted = job->booking && job->booking->preempted,

@@ -10,6 +10,7 @@ typedef struct {
     JobState state;
     int32_t count, step; /* of the elements that it stands for; else 1 and 0 */
     int32_t queue_priority;
+    Time not_before;
     bool can_fit;              /* on the nodes and under the quotas, were they all free */
     bool cancelled, preempted; /* it is running, and has been told to stop */
 } Surveyed;

@@ -130,6 +130,7 @@ static const Key site_keys[] = {
     {"submit_hook", read_hook, 0},
     {"admin_group", read_word, offsetof(Settings, admin_group)},
     {"allow_root", read_flag, offsetof(Settings, allow_root)},
+    {"record_events", read_flag, offsetof(Settings, record_events)},
     {"keep_history", read_history, 0},
     {.name = "http"},
     {0},
@@ -143,6 +144,11 @@ static bool apply_options(Settings *settings, const SettingsOptions *options, GE
     settings->policy = *policy;
     settings->shared = options->shared;
     if (options->machine) {
+        NodeSpec *machine = g_memdup2(options->machine, sizeof *machine);
+        machine->attrs =
+            machine->attrs ? g_string_chunk_insert(settings->strings, machine->attrs) : NULL;
+        g_ptr_array_add(settings->blocks, machine);
+        settings->machine = machine;
         settings->kill_grace = 10 * SECOND;
         settings->launch_slack = SECOND;
     }
@@ -189,6 +195,7 @@ Settings *settings_parse(const char *path, const char *text, size_t length,
                      .scopes = scopes};
     if (!apply_options(settings, loader.options, error))
         return NULL;
+    settings->source = g_string_chunk_insert_len(settings->strings, text, (gssize)length);
     Place fault = {1, 1};
     g_autoptr(YamlTree) tree = yaml_tree_parse(text, length, &fault, error);
     loader.tree = tree;

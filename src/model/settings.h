@@ -142,8 +142,13 @@ typedef struct {
     Duration submit_hook_timeout;
     const char *admin_group; /* or NULL */
     bool allow_root;
+    bool record_events;
     Duration history_age;  /* how long finished jobs are kept, or NO_LIMIT */
     int64_t history_count; /* how many of them, or NO_LIMIT */
+
+    /* What they were read from, so that they can be amended or recorded; else NULL. */
+    const char *source;
+    const NodeSpec *machine;
 } Settings;
 
 /* The defaults of a simulation, with one queue and no node yet. */

@@ -7,6 +7,7 @@
 #include "server/jobs.h"
 #include "server/log.h"
 #include "server/node.h"
+#include "server/past.h"
 #include "server/values.h"
 #include "server/waits.h"
 
@@ -22,6 +23,7 @@ static void start(Server *server, Record *job, const Action *action)
         id = (AttemptId)++ledger_serials(server->ledger)->attempt;
     Attempt *attempt =
         record_begin_attempt(job, id, seats_to_json(server, action->seats, action->shape->nodes));
+    attempt->waited = past_of_start(server, job->ref);
     attempt->gpus = node_card_names(server->node, action->seats[0].cards);
     flights_add(server, job, ticket, action->in_order);
 }

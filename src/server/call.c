@@ -37,6 +37,7 @@ static const Method methods[] = {
     {"history", method_history, ACCESS_ANYONE, EFFECT_NONE, "a page of finished jobs"},
     {"show", method_show, ACCESS_ANYONE, EFFECT_NONE, "one job in full"},
     {"why", method_why, ACCESS_ANYONE, EFFECT_NONE, "why a job waits, and until when"},
+    {"whatif", method_whatif, ACCESS_ANYONE, EFFECT_NONE, "the queue's future under a change"},
     {"wait", method_wait, ACCESS_ANYONE, EFFECT_NONE, "answer when jobs have ended or started"},
     {"cancel", method_cancel, ACCESS_OWNER, EFFECT_CHANGES, "end jobs"},
     {"hold", method_hold, ACCESS_OWNER, EFFECT_CHANGES, "keep jobs from starting"},

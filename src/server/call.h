@@ -54,7 +54,8 @@ void call_refuse_job(Call *call, JobRef ref, const GError *error);
 
 void session_clear(Session *session);
 
-Handler method_submit, method_list, method_history, method_show, method_why, method_wait;
+Handler method_submit, method_list, method_history, method_show, method_why, method_whatif,
+    method_wait;
 Handler method_cancel, method_hold, method_release, method_edit, method_rerun;
 Handler method_progress;
 Handler method_nodes, method_queues, method_shares, method_drain, method_resume;

@@ -1,5 +1,6 @@
 /* listing.c - the methods `list` and `history`: a bounded amount of work for each page. */
 #include "protocol/rpc.h"
+#include "server/forecast.h"
 #include "server/values.h"
 #include "server/view.h"
 
@@ -177,7 +178,8 @@ static json_t *list_page(Call *call, Search search, GError **error)
 
 json_t *method_list(Call *call, GError **error)
 {
-    return list_page(call, SEARCH_UNFINISHED, error);
+    return forecast_defers_listing(call, method_list) ? NULL
+                                                      : list_page(call, SEARCH_UNFINISHED, error);
 }
 
 json_t *method_history(Call *call, GError **error)

@@ -1,4 +1,4 @@
-server_needs = [engine_dep, formats_dep, libevent, protocol_dep, runner_link_dep, store_dep]
+server_needs = [engine_dep, formats_dep, libevent, protocol_dep, runner_link_dep, sim_dep, store_dep]
 
 server_dep = declare_dependency(
   link_with: static_library('server',
@@ -7,6 +7,7 @@ server_dep = declare_dependency(
     'jobs.c', 'launch.c', 'ledger.c', 'listener.c', 'listing.c', 'log.c', 'node.c', 'recovery.c',
     'requests.c', 'rerun.c', 'reservations.c', 'server.c', 'submit.c', 'values.c', 'view.c',
     'waits.c',
+    'forecast.c', 'past.c', 'recorder.c', 'studies.c', 'whatif.c', 'why.c',
     dependencies: server_needs,
   ),
   dependencies: server_needs,

@@ -8,6 +8,8 @@
 #include "server/flights.h"
 #include "server/jobs.h"
 #include "server/node.h"
+#include "server/past.h"
+#include "server/recorder.h"
 #include "server/reservations.h"
 #include "server/values.h"
 
@@ -181,6 +183,8 @@ bool recovery_restore(Server *server, GError **error)
 {
     Time now = last_known_time(server);
     server->engine = engine_new(server->settings, now);
+    engine_keep_waits(server->engine);
+    server->recorder = recorder_start(server);
     engine_report_rebookings(server->engine);
     cluster_restore(server);
     reservations_restore(server);
@@ -190,6 +194,7 @@ bool recovery_restore(Server *server, GError **error)
         return false;
     restore_usage(server, now);
     restore_run_times(server);
+    past_restore(server);
     end_commands_recover(server);
     actions_carry_out(server);
     flights_reconcile(server);

@@ -8,9 +8,12 @@
 #include "server/cluster.h"
 #include "server/end_command.h"
 #include "server/flights.h"
+#include "server/forecast.h"
 #include "server/listener.h"
 #include "server/log.h"
 #include "server/node.h"
+#include "server/past.h"
+#include "server/recorder.h"
 #include "server/recovery.h"
 #include "server/waits.h"
 
@@ -49,6 +52,7 @@ void server_turn(Server *server)
             end_commands_start(server);
         }
     } while (flights_send(server));
+    recorder_flush(server->recorder);
     if (server->wake == TIME_NEVER)
         event_del(server->alarm);
     else
@@ -64,6 +68,7 @@ static void before_commit(void *data)
 {
     recovery_save(data);
     arming_save(data);
+    past_save(data);
 }
 
 static void after_commit(void *data, const GError *failure)
@@ -111,6 +116,7 @@ GPtrArray *server_warnings(Server *server)
     GPtrArray *warnings =
         g_ptr_array_copy(server->settings_warnings, (GCopyFunc)(void *)g_strdup, NULL);
     cluster_add_warnings(server, warnings);
+    recorder_add_warnings(server, warnings);
     if (server->damage.report)
         g_ptr_array_add(warnings, g_strdup(server->damage.report));
     const GError *failure = ledger_failure(server->ledger);
@@ -182,6 +188,8 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
     server->flights = flights_new();
     server->arming = arming_new();
     server->waits = waits_new();
+    server->studies = studies_new();
+    server->forecaster = forecaster_new();
     server->signals = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
     server->alarm = evtimer_new(server->loop, on_alarm, server);
     chores_begin(server);
@@ -221,6 +229,9 @@ void server_free(Server *server)
     flights_free(server->flights);
     arming_free(server->arming);
     engine_free(server->engine);
+    studies_free(server->studies);
+    forecaster_free(server->forecaster);
+    recorder_free(server->recorder);
     admission_free(server->admission);
     settings_unref(server->settings);
     g_clear_pointer(&server->settings_warnings, g_ptr_array_unref);

@@ -8,8 +8,11 @@
 
 typedef struct Arming Arming;
 typedef struct Flights Flights;
+typedef struct Forecaster Forecaster;
 typedef struct Listener Listener;
 typedef struct Node Node;
+typedef struct Recorder Recorder;
+typedef struct Studies Studies;
 typedef struct Waits Waits;
 
 struct Server {
@@ -46,6 +49,10 @@ struct Server {
     GQueue due_end_commands; /* JobId */
     int running_end_commands;
     Waits *waits;
+    Studies *studies;
+    Forecaster *forecaster;
+    Recorder *recorder;
+    Time past_saved; /* TIME_NEVER once that has been done for the last time */
     Listener *listener;
     GPtrArray *signals;
     struct event *alarm, *chores;

@@ -2,6 +2,7 @@
 #include "formats/request_json.h"
 #include "server/batch.h"
 #include "server/cluster.h"
+#include "server/forecast.h"
 #include "server/hook.h"
 #include "server/values.h"
 #include "server/view.h"
@@ -13,6 +14,8 @@ typedef struct {
     GPtrArray *requests;
     int more, dry_run;
     JobId inside;
+    Engine *trial; /* after a dry run: the copy that took the jobs, and their ids in it */
+    json_t *trial_ids;
 } Part;
 
 static void blame(Call *call, size_t place)
@@ -58,8 +61,9 @@ static json_t *describe_dry_run(Call *call, json_t *ids)
 }
 
 /* A copy of the engine takes the jobs, and the ledger has them only for the moment. */
-static json_t *try_out(Call *call, Batch *batch, size_t *culprit, GError **error)
+static json_t *try_out(Part *part, Batch *batch, size_t *culprit, GError **error)
 {
+    Call *call = part->call;
     Server *server = call->server;
     if (batch_count(batch) > DRY_RUN_MAX) {
         *culprit = DRY_RUN_MAX;
@@ -72,26 +76,28 @@ static json_t *try_out(Call *call, Batch *batch, size_t *culprit, GError **error
     g_autoptr(json_t) entered = batch_enter(batch, server, culprit, error);
     json_t *result = entered ? describe_dry_run(call, json_object_get(entered, "ids")) : NULL;
     batch_erase(server, last);
-    engine_free(server->engine);
+    part->trial_ids = json_incref(json_object_get(entered, "ids"));
+    part->trial = server->engine;
     server->engine = live;
     return result;
 }
 
-static json_t *submit_batch(Call *call, bool dry_run, GError **error)
+static json_t *submit_batch(Part *part, GError **error)
 {
+    Call *call = part->call;
     g_autoptr(Batch) batch = g_steal_pointer(&call->session->batch);
     size_t culprit = 0;
-    json_t *result = dry_run ? try_out(call, batch, &culprit, error)
-                             : batch_enter(batch, call->server, &culprit, error);
+    json_t *result = part->dry_run ? try_out(part, batch, &culprit, error)
+                                   : batch_enter(batch, call->server, &culprit, error);
     if (!result)
         blame(call, culprit);
-    else if (!dry_run)
+    else if (!part->dry_run)
         json_object_set_new(result, "warnings",
                             warnings_about(call->server, json_object_get(result, "ids")));
     return result;
 }
 
-static json_t *admit_part(const Part *part, GError **error)
+static json_t *admit_part(Part *part, GError **error)
 {
     Call *call = part->call;
     Batch *batch = call->session->batch;
@@ -105,7 +111,7 @@ static json_t *admit_part(const Part *part, GError **error)
             return NULL;
         }
     }
-    return part->more ? json_object() : submit_batch(call, part->dry_run, error);
+    return part->more ? json_object() : submit_batch(part, error);
 }
 
 static void on_hook_done(void *data, size_t passed, const GError *refusal)
@@ -120,7 +126,12 @@ static void on_hook_done(void *data, size_t passed, const GError *refusal)
     if (!result)
         g_clear_pointer(&call->session->batch, batch_free);
     g_ptr_array_unref(part->requests);
-    call_finish(call, result, refusal ? refusal : error);
+    if (result && part->trial)
+        forecast_dry_run(call, g_steal_pointer(&part->trial), part->trial_ids, result);
+    else
+        call_finish(call, result, refusal ? refusal : error);
+    engine_free(part->trial);
+    json_decref(part->trial_ids);
 }
 
 /* A job may use the room that is held behind its maker, so the claim is checked. */

@@ -2,9 +2,11 @@
 
 #include "base/text.h"
 #include "formats/request_json.h"
+#include "server/forecast.h"
 #include "server/jobs.h"
 #include "server/launch.h"
 #include "server/values.h"
+#include "server/why.h"
 
 /* What the keys are worked out from. */
 typedef struct {
@@ -13,6 +15,7 @@ typedef struct {
     JobStatus status;
     bool is_waiting; /* it, or some of its elements */
     bool in_full;
+    Estimate estimate;
 } Subject;
 
 /* NULL leaves the key out. */
@@ -69,6 +72,8 @@ GETTER(submitted, instant_to_json(subject->server, job->submitted))
 GETTER(started, instant_to_json(subject->server, job->started))
 GETTER(ended, instant_to_json(subject->server, job->ended))
 GETTER(planned_start, instant_to_json(subject->server, subject->status.planned_start))
+GETTER(estimated_start, instant_to_json(subject->server, subject->estimate.start))
+GETTER(rough_estimate, json_boolean(subject->estimate.is_rough))
 GETTER(promised_start,
        instant_to_json(subject->server, MIN(subject->status.promised_start,
                                             subject->is_waiting ? TIME_NEVER : job->promised)))
@@ -172,6 +177,8 @@ static const struct {
     KEY(ended),
     KEY(planned_start),
     KEY(promised_start),
+    KEY(estimated_start),
+    KEY(rough_estimate),
     KEY(estimated_end),
     KEY(exit_code),
     KEY(cause),
@@ -204,6 +211,9 @@ json_t *view_job(const Call *call, const Record *job, ViewKeys keys)
 {
     Subject subject = look_at(call->server, job);
     subject.in_full = call_controls(call, job);
+    subject.estimate = forecast_start(call->server, job->ref, &subject.status);
+    if (subject.status.planned_start == TIME_NEVER)
+        subject.status.planned_start = subject.estimate.start;
     json_t *object = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(job_keys); i++) {
         json_t *value = keys >> i & 1 ? job_keys[i].get(&subject) : NULL;
@@ -242,6 +252,8 @@ static Record *job_of_params(Call *call, const json_t *id, GError **error)
 
 json_t *method_show(Call *call, GError **error)
 {
+    if (forecast_defers_job(call, method_show))
+        return NULL;
     json_t *id = NULL;
     int environment = false;
     g_autoptr(Record) job =
@@ -251,68 +263,18 @@ json_t *method_show(Call *call, GError **error)
     return job ? view_in_full(call, job, environment) : NULL;
 }
 
-/* ---- Why it waits ---- */
-
-static json_t *cause_to_json(CauseCode code, const char *text)
-{
-    return json_pack("{ss ss}", "code", cause_code_name(code), "text", text);
-}
-
-static json_t *explain(Server *server, const Record *job)
-{
-    json_t *causes = json_array(), *suggestions = json_array();
-    Subject subject = look_at(server, job);
-    g_autoptr(Explanation) why =
-        subject.is_waiting ? engine_explain(server->engine, job->ref) : NULL;
-    if (subject.status.state == JOB_QUEUED && server_standstill(server))
-        json_array_append_new(causes, cause_to_json(CAUSE_NODE_DOWN, server_standstill(server)));
-    for (guint i = 0; why && i < why->causes->len; i++) {
-        const Cause *cause = &g_array_index(why->causes, Cause, i);
-        json_array_append_new(causes, cause_to_json(cause->code, cause->text));
-    }
-    if (why && why->fits_now.limit > 0 && why->fits_now.limit < job->shape->limit) {
-        Duration unit = why->fits_now.limit > 10 * MINUTE ? MINUTE : SECOND;
-        ShortText limit = duration_text(MAX(why->fits_now.limit / unit * unit, 1));
-        json_array_append_new(
-            suggestions,
-            json_pack(
-                "{so so}", "text",
-                json_sprintf("with a time limit of %s it would start now: rota edit %s --time %s",
-                             limit.text, job_ref_text(job->ref).text, limit.text),
-                "start", instant_to_json(server, server_now(server))));
-    }
-    return json_pack("{so so so}", "causes", causes, "blockers",
-                     why ? refs_to_json(why->blockers) : json_array(), "suggestions", suggestions);
-}
-
-json_t *method_why(Call *call, GError **error)
-{
-    json_t *id = NULL;
-    g_autoptr(Record) job =
-        call_params(call, error, "{so}", "id", &id) ? job_of_params(call, id, error) : NULL;
-    if (!job)
-        return NULL;
-    g_autoptr(json_t) names =
-        json_pack("[sssss]", "id", "state", "planned_start", "promised_start", "note");
-    ViewKeys keys = VIEW_ALL_KEYS;
-    view_keys_from_json(names, &keys, NULL);
-    json_t *result = view_job(call, job, keys);
-    json_object_update_new(result, explain(call->server, job));
-    return result;
-}
-
 json_t *view_dry_run(const Call *call, const Record *job)
 {
     Server *server = call->server;
     json_t *object = view_in_full(call, job, false);
-    g_autoptr(json_t) why = explain(server, job);
+    g_autoptr(Explanation) why = engine_explain(server->engine, job->ref);
     JobState state = JOB_QUEUED;
     jobs_state(server, job->ref, &state);
-    json_t *causes = json_object_get(why, "causes");
+    g_autoptr(json_t) causes = why_causes(call, job, why);
     if (state == JOB_SKIPPED && job->state == JOB_QUEUED)
-        json_array_append_new(causes, cause_to_json(CAUSE_DEPENDENCY,
-                                                    "a job that it depends on did not end as it "
-                                                    "must, so it would be skipped"));
+        json_array_append_new(causes, why_cause(CAUSE_DEPENDENCY,
+                                                "a job that it depends on did not end as it "
+                                                "must, so it would be skipped"));
     if (state == JOB_RUNNING) {
         json_array_clear(causes);
         json_object_set_new(object, "planned_start", instant_to_json(server, server_now(server)));

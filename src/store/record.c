@@ -30,6 +30,7 @@ Record *record_copy(const Record *record)
         Attempt *attempt = record_add_attempt(copy);
         *attempt = g_array_index(record->attempts, Attempt, i);
         json_incref(attempt->seats);
+        json_incref(attempt->waited);
         attempt->gpus = g_strdup(attempt->gpus);
         attempt->note = g_strdup(attempt->note);
     }
@@ -77,6 +78,7 @@ static void attempt_clear(void *data)
 {
     Attempt *attempt = data;
     json_decref(attempt->seats);
+    json_decref(attempt->waited);
     g_free(attempt->gpus);
     g_free(attempt->note);
 }

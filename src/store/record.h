@@ -15,9 +15,10 @@ typedef struct {
     Time started, ended; /* or TIME_NEVER */
     Duration cpu_time;
     int64_t peak_mem;
-    json_t *seats; /* each node's name to its Seat's cards */
-    char *gpus;    /* UUIDs joined by commas, or NULL */
-    char *note;    /* or NULL */
+    json_t *seats;  /* each node's name to its Seat's cards */
+    json_t *waited; /* what held it until this attempt, or NULL */
+    char *gpus;     /* UUIDs joined by commas, or NULL */
+    char *note;     /* or NULL */
 } Attempt;
 
 #define END_COMMAND_DUE INT64_C(-1)

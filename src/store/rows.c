@@ -91,6 +91,7 @@ static const Column attempt_columns[] = {
     ATTEMPT("cpu_time", INT64, attempt.cpu_time),
     ATTEMPT("peak_mem", INT64, attempt.peak_mem),
     ATTEMPT("seats", JSON, attempt.seats),
+    ATTEMPT("waited", JSON, attempt.waited),
     ATTEMPT("gpus", TEXT, attempt.gpus),
     ATTEMPT("note", TEXT, attempt.note),
     {0},

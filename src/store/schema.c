@@ -33,7 +33,7 @@ static const char first_version[] =
     "  PRIMARY KEY (id, element)) STRICT, WITHOUT ROWID;"
     "CREATE TABLE attempts (id INTEGER, element INTEGER, number INTEGER, attempt INTEGER,"
     "  exit_code INTEGER, signal INTEGER, started INTEGER, ended INTEGER, cpu_time INTEGER,"
-    "  peak_mem INTEGER, seats TEXT, gpus TEXT, note TEXT," WORD("state") ","
+    "  peak_mem INTEGER, seats TEXT, waited TEXT, gpus TEXT, note TEXT," WORD("state") ","
     "  PRIMARY KEY (id, element, number)) STRICT, WITHOUT ROWID;"
 
     "CREATE TABLE texts (digest TEXT NOT NULL UNIQUE," JSON("body") ") STRICT;"

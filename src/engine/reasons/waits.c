@@ -12,6 +12,7 @@ enum { CREDIT_PER_MILLISECOND = 10, CREDIT_MAX = 4000, SIZE_PER_CREDIT = 8 };
 struct Wait {
     WaitRecord record;  /* less the readings of the meter, as they were when it was joined */
     const Meter *meter; /* NULL once it has started */
+    Time joined;
 };
 
 /* For the causes that are a job's own: meters that have always run for one cause. */
@@ -25,6 +26,24 @@ static void add_readings(WaitRecord *record, const Meter *meter, Time now, int s
         record->held[code] += sign * meter->totals[code];
     if (meter->is_set)
         record->held[meter->cause] += sign * (now - meter->since);
+}
+
+static void switch_meter(Wait *wait, const Meter *meter, Time now)
+{
+    WaitRecord *record = &wait->record;
+    const Meter *old = wait->meter;
+    if (old)
+        add_readings(record, old, now, 1);
+    if (now > wait->joined &&
+        (old == &while_held || old == &while_blocked || old == &while_early)) {
+        if (record->barred_until != wait->joined || record->barred_until == 0)
+            record->barred_from = wait->joined;
+        record->barred_until = now;
+    }
+    if (meter)
+        add_readings(record, meter, now, -1);
+    wait->meter = meter;
+    wait->joined = record->until = now;
 }
 
 static void judge(Engine *engine, const Job *job)
@@ -93,11 +112,8 @@ static Wait *begin_wait(const Engine *engine, const Job *job)
 
 void waits_leave(const Engine *engine, Job *job)
 {
-    if (!job->wait || !job->wait->meter)
-        return;
-    add_readings(&job->wait->record, job->wait->meter, engine->now, 1);
-    job->wait->meter = &while_blocked;
-    add_readings(&job->wait->record, job->wait->meter, engine->now, -1);
+    if (job->wait && job->wait->meter)
+        switch_meter(job->wait, &while_blocked, engine->now);
 }
 
 void waits_follow(Engine *engine, Job *job)
@@ -107,17 +123,15 @@ void waits_follow(Engine *engine, Job *job)
         g_free(job->wait);
         job->wait = wait;
     }
-    Wait *wait = job->wait;
     Class *class = job->class;
     if (!class->meter)
         class->meter = g_new0(Meter, 1);
-    if (wait->meter)
-        add_readings(&wait->record, wait->meter, engine->now, 1);
-    wait->meter = job->state == JOB_HELD      ? &while_held
-                  : job->state == JOB_BLOCKED ? &while_blocked
-                  : job->sleeping             ? &while_early
-                                              : class->meter;
-    add_readings(&wait->record, wait->meter, engine->now, -1);
+    switch_meter(job->wait,
+                 job->state == JOB_HELD      ? &while_held
+                 : job->state == JOB_BLOCKED ? &while_blocked
+                 : job->sleeping             ? &while_early
+                                             : class->meter,
+                 engine->now);
 }
 
 static StartWay start_way(const Booking *booking)
@@ -135,9 +149,7 @@ void waits_note_start(const Engine *engine, const Booking *booking)
 {
     Wait *wait = booking->job->wait;
     const Lane *lane = booking->job->class->lane;
-    add_readings(&wait->record, wait->meter, engine->now, 1);
-    wait->meter = NULL;
-    wait->record.until = engine->now;
+    switch_meter(wait, NULL, engine->now);
     wait->record.way = start_way(booking);
     wait->record.basis = lane->by_place && !lane->branch ? NULL
                          : lane->by_place                ? "its queue's weight"
@@ -155,11 +167,10 @@ bool engine_wait_record(const Engine *engine, JobRef ref, WaitRecord *record)
     const Job *job = job_find_ref(engine, ref);
     if (!job || !job->wait)
         return false;
-    *record = job->wait->record;
-    if (job->wait->meter) {
-        add_readings(record, job->wait->meter, engine->now, 1);
-        record->until = engine->now;
-    }
+    Wait wait = *job->wait;
+    if (wait.meter)
+        switch_meter(&wait, NULL, engine->now);
+    *record = wait.record;
     return true;
 }
 
@@ -169,6 +180,8 @@ void engine_restore_wait(Engine *engine, JobRef ref, const WaitRecord *record)
     if (!job || !job->wait || job->state == JOB_RUNNING)
         return;
     job->wait->record.since = record->since;
+    job->wait->record.barred_from = record->barred_from;
+    job->wait->record.barred_until = record->barred_until;
     for (CauseCode code = 0; code < CAUSE_COUNT; code++)
         job->wait->record.held[code] += record->held[code];
 }
