@@ -10,6 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import explain
 import orders
 import quality
 import replay
@@ -17,7 +18,7 @@ import throughput
 from measure import Skipped
 
 # Each module has a docstring that says what it measures, and run(scratch) that gives a Table.
-BENCHMARKS = {module.__name__: module for module in (replay, orders, quality, throughput)}
+BENCHMARKS = {module.__name__: module for module in (replay, orders, quality, throughput, explain)}
 
 
 def hardware() -> str:

@@ -102,22 +102,24 @@ static json_t *question(const Call *call, GError **error)
 
 /* ---- The answer ---- */
 
-static ShortText wait_text(Duration wait)
+static void add_waits(Table *table, const json_t *account, const char *key)
 {
-    return wait == NO_LIMIT ? (ShortText){"-"} : span_text(wait);
+    Duration before = time_at(json_object_get(account, "before"), key);
+    Duration after = time_at(json_object_get(account, "after"), key);
+    if (before == NO_LIMIT)
+        table_add(table, NULL);
+    else
+        table_addf(table, "%s -> %s", span_text(before).text, span_text(after).text);
 }
 
 static void add_account(Table *table, const char *name, const json_t *it)
 {
-    const json_t *before = json_object_get(it, "before"), *after = json_object_get(it, "after");
     table_add(table, name);
     table_addf(table, "%" PRId64, integer_at(it, "jobs"));
     table_addf(table, "%" PRId64, integer_at(it, "sooner"));
     table_addf(table, "%" PRId64, integer_at(it, "later"));
-    table_addf(table, "%s -> %s", wait_text(time_at(before, "mean_wait")).text,
-               wait_text(time_at(after, "mean_wait")).text);
-    table_addf(table, "%s -> %s", wait_text(time_at(before, "max_wait")).text,
-               wait_text(time_at(after, "max_wait")).text);
+    add_waits(table, it, "mean_wait");
+    add_waits(table, it, "max_wait");
 }
 
 static void print_accounts(const json_t *reply)

@@ -49,7 +49,9 @@ static void word_waited(GString *out, const json_t *why, const char *key,
             g_ptr_array_add(parts, json_array_get(causes, i));
     g_ptr_array_sort(parts, by_falling_time);
     g_string_append(out, span_text(time_at(waited, "time")).text);
-    for (guint i = 0; i < parts->len; i++)
+    if (parts->len == 1)
+        g_string_append_printf(out, " (%s)", cause_phrase(string_at(parts->pdata[0], "code")));
+    for (guint i = 0; i < parts->len && parts->len > 1; i++)
         g_string_append_printf(out, "%s%s (%s)", i == 0 ? ": " : ", ",
                                span_text(time_at(parts->pdata[i], "time")).text,
                                cause_phrase(string_at(parts->pdata[i], "code")));

@@ -76,9 +76,25 @@ static Settings *amended_settings(Question *it, const Settings *present, GError 
     Settings *amended = settings_parse("", text, strlen(text), &options, it->warnings, error);
     for (guint i = 0; i < it->warnings->len; i++)
         drop_place(it->warnings->pdata[i]);
-    if (!amended)
-        drop_place((*error)->message);
-    return amended;
+    if (amended)
+        return amended;
+    g_autofree char *all = g_strjoinv(", ", it->assignments);
+    drop_place((*error)->message);
+    g_prefix_error(error, "%s: ", all);
+    return NULL;
+}
+
+static bool admits_otherwise(const Settings *changed, const Settings *present)
+{
+    for (guint i = 0; i < changed->queues->len; i++) {
+        const QueueSpec *queue = &g_array_index(changed->queues, QueueSpec, i);
+        const QueueSpec *old = settings_queue(present, queue->name);
+        if (old &&
+            (old->default_time != queue->default_time || old->max_time != queue->max_time ||
+             old->require_time != queue->require_time || old->default_mem != queue->default_mem))
+            return true;
+    }
+    return changed->submit_rules->len != present->submit_rules->len;
 }
 
 static void work(Study *study)
@@ -89,6 +105,10 @@ static void work(Study *study)
         is_new ? amended_settings(it, engine_settings(study->snapshot), &it->error) : NULL;
     if (is_new && (!settings || !whatif_add_nodes(settings, it->like, it->more_nodes, &it->error)))
         return;
+    if (settings && admits_otherwise(settings, engine_settings(study->snapshot)))
+        g_ptr_array_add(it->warnings,
+                        g_strdup("defaults, limits on one job and submit rules apply as a job is "
+                                 "submitted, so they do not touch those that are already queued"));
     Change change = {
         .settings = settings,
         .drain = it->drain,

@@ -100,10 +100,10 @@ static void check_ideas(Study *study)
 static json_t *suggestion_to_json(const Server *server, const Idea *idea, Time now)
 {
     Duration wait = idea->start - now, unit = wait >= HOUR ? MINUTE : SECOND;
-    json_t *text = wait == 0 ? json_sprintf("%s it starts now: %s", idea->change, idea->command)
-                             : json_sprintf("%s it would start in about %s: %s", idea->change,
-                                            duration_text((wait + unit - 1) / unit * unit).text,
-                                            idea->command);
+    json_t *text =
+        wait == 0 ? json_sprintf("%s it starts now: %s", idea->change, idea->command)
+                  : json_sprintf("%s it would start in about %s: %s", idea->change,
+                                 duration_text(MAX(wait / unit, 1) * unit).text, idea->command);
     return json_pack("{so so ss}", "text", text, "start", instant_to_json(server, idea->start),
                      "command", idea->command);
 }

@@ -205,10 +205,12 @@ static int by_start(const void *a, const void *b)
     return (one > other) - (one < other);
 }
 
-/* Less than a second sooner is not worth an edit. */
+/* Less than a second sooner, or a twentieth of the wait, is not worth an edit. */
 static Time latest_useful(Time unchanged, Time now)
 {
-    return unchanged == TIME_NEVER ? TIME_NEVER - 1 : MAX(unchanged - SECOND, now);
+    if (unchanged == TIME_NEVER)
+        return TIME_NEVER - 1;
+    return MAX(unchanged - MAX(SECOND, (unchanged - now) / 20), now);
 }
 
 bool advice_check(GPtrArray *ideas, const Engine *snapshot, JobRef ref, const Allowance *allowance)

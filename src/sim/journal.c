@@ -162,9 +162,9 @@ static void put_booking(json_t *line, const Engine *engine, const Input *input)
     const Running *it = input->running;
     const Promise *promise = input->promise;
     json_object_update_new(
-        line, it ? json_pack("{sI so* s[iiii]}", "time", (json_int_t)it->started, "seats",
-                             seats_to_json(it->seats, nodes), "flags", it->cancelled, it->preempted,
-                             it->suspended, it->on_promise)
+        line, it ? json_pack("{sI sI so* s[iiii]}", "time", (json_int_t)it->started, "killed_at",
+                             (json_int_t)it->killed_at, "seats", seats_to_json(it->seats, nodes),
+                             "flags", it->cancelled, it->preempted, it->suspended, it->on_promise)
                  : json_pack("{sI sI sI so*}", "number", (json_int_t)promise->serial, "promised",
                              (json_int_t)promise->promised, "time", (json_int_t)promise->booked,
                              "seats", seats_to_json(promise->seats, nodes)));

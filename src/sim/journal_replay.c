@@ -222,7 +222,8 @@ static bool replay_booking(Engine *engine, const Event *event)
                     &flags[2], &flags[3]) < 0)
         return false;
     engine_restore_running(engine, it->ref,
-                           &(Running){it->time, seats, flags[0], flags[1], flags[2], flags[3]});
+                           &(Running){it->time, seats, flags[0], flags[1], flags[2], flags[3],
+                                      number_at(event->line, "killed_at")});
     return true;
 }
 

@@ -11,6 +11,7 @@
 #include "engine/preempt/victims.h"
 #include "engine/promise.h"
 #include "engine/quota.h"
+#include "engine/reasons/waits.h"
 
 #include <string.h>
 
@@ -33,6 +34,7 @@ static void retract(Engine *engine, Job *job)
     memmove(start, start + 1,
             (size_t)(engine->actions + --engine->action_count - start) * sizeof *start);
     booking_stop(engine, job);
+    waits_retract_start(engine, job);
     job_step_in(engine, job);
 }
 

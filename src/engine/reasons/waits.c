@@ -157,6 +157,12 @@ void waits_note_start(const Engine *engine, const Booking *booking)
     wait->record.queue_priority = lane->priority;
 }
 
+void waits_retract_start(const Engine *engine, Job *job)
+{
+    if (job->wait)
+        switch_meter(job->wait, &while_blocked, engine->now);
+}
+
 void engine_keep_waits(Engine *engine)
 {
     engine->waits.is_on = true;

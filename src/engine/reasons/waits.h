@@ -17,3 +17,6 @@ void waits_follow(Engine *engine, Job *job);
 void waits_leave(const Engine *engine, Job *job);
 
 void waits_note_start(const Engine *engine, const Booking *booking);
+
+/* The pass has taken the start back, so the same wait goes on. */
+void waits_retract_start(const Engine *engine, Job *job);

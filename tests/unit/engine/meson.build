@@ -1,5 +1,5 @@
 scenario_dep = declare_dependency(
-  link_with: static_library('scenario', 'referee.c', 'scenario.c',
+  link_with: static_library('scenario', 'referee.c', 'scenario.c', 'world.c',
     dependencies: [engine_dep, formats_dep]),
   dependencies: [engine_dep, formats_dep],
 )
@@ -17,5 +17,12 @@ foreach name : [
   test(name,
     executable('test_engine_' + name, 'test_@0@.c'.format(name), link_with: steps,
       dependencies: [scenario_dep, dependency('threads')]),
+    suite: 'engine', protocol: 'tap', timeout: 300)
+endforeach
+
+foreach name : ['future', 'reasons']
+  test(name,
+    executable('test_engine_' + name, 'test_@0@.c'.format(name), link_with: steps,
+      dependencies: [scenario_dep, sim_dep]),
     suite: 'engine', protocol: 'tap', timeout: 300)
 endforeach
