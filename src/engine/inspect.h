@@ -98,8 +98,8 @@ typedef enum {
 /* One wait: from a job's arrival, or the end of its last attempt, to its start or the present. */
 typedef struct {
     Time since, until;
-    /* How long each was its first cause. They add up to the wait, but for the time before its class
-     * was first judged, which only a queue of thousands of different requests delays. */
+    /* How long each was its first cause. They add up to the wait, but for the time before its
+     * class was first judged: before the first pass, or among thousands of different requests. */
     Duration held[CAUSE_COUNT];
     /* The latest stretch in which it was held, blocked or before its begin time; else both 0. */
     Time barred_from, barred_until;

@@ -108,12 +108,13 @@ def test_a_started_job_keeps_what_held_it_and_who_passed_it(rota):
     assert "3 later jobs started before it" in rota("why", wide).stdout
 
 
-def test_the_time_before_a_crash_is_called_unrecorded(rota):
-    job = rota.submit("--hold", "--", "true")
+def test_the_time_that_a_crash_lost_is_called_unrecorded(rota):
+    block(rota, "-c", 4)
+    job = rota.submit("--", "true")
     daemon = rota.daemon_pid()
     os.kill(daemon, signal.SIGKILL)
     until(lambda: not is_alive(daemon))
-    rota("release", job)
+    rota.open("go")
     rota("wait", job)
     assert waits_by_code(rota.json("why", job))["unrecorded"] > 0
 
@@ -243,7 +244,7 @@ def test_a_live_run_replays_to_the_same_decisions(rota):
     array = rota.submit("--array", "1-6%2", "-t", "1m", "--retries", 1, "--",
                         "sh", "-c", "exit $((ROTA_ARRAY_INDEX == 3))")
     rota("wait", array, status=1)
-    rota.submit("--array", "1-6", "--after-each", array, "--after", wide, "--", "true")
+    rota.submit("--array", "1-6", "--after-each", array, "--after", wide, "-t", "1m", "--", "true")
     held = rota.submit("--hold", "--require", "Cpus > 1", "--attr", "Kind=x", "--", "true")
     rota("edit", held, "-t", "90s")
     rota("reserve", "add", "work", "--start", "+2d", "--duration", "1h")

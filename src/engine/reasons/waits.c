@@ -77,6 +77,8 @@ static int64_t judge_some(Engine *engine, int64_t skip, int64_t most)
 void waits_judge(Engine *engine, Time until)
 {
     WaitKeeper *keeper = &engine->waits;
+    if (engine->passes == 0)
+        return; /* it is being restored, and knows nothing of why its jobs waited meanwhile */
     Duration passing = MIN(until - engine->now, CREDIT_MAX);
     keeper->credit = MIN(keeper->credit + passing * CREDIT_PER_MILLISECOND, CREDIT_MAX);
     int64_t classes = engine->due.count;
