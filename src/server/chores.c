@@ -4,9 +4,11 @@
 #include "server/listener.h"
 #include "server/log.h"
 
+#include <malloc.h>
+
 #define KEPT_AT_LEAST (2 * SECOND) /* for whoever waited for it, and wants to look */
 #define CLEARING_PAUSE INT64_C(50)
-enum { CLEARED_AT_ONCE = 1000 };
+enum { CLEARED_AT_ONCE = 1000, ENDS_PER_TRIM = 20000 };
 
 /* True if there may be more. */
 static bool clear_old_jobs(Server *server, int64_t most)
@@ -23,6 +25,17 @@ static bool clear_old_jobs(Server *server, int64_t most)
     return ids->len == most;
 }
 
+/* The allocator would keep for ever what a long queue once needed. */
+static void hand_back_memory(Server *server)
+{
+    int64_t ends = ledger_serials(server->ledger)->end;
+    if (ends - server->ends_at_trim < ENDS_PER_TRIM ||
+        !ledger_is_saved(server->ledger, ledger_ticket(server->ledger)))
+        return;
+    server->ends_at_trim = ends;
+    malloc_trim(0);
+}
+
 ON_EVENT(on_chores)
 {
     Server *server = data;
@@ -35,6 +48,7 @@ ON_EVENT(on_chores)
     /* The loop's timers stand still while the machine sleeps. */
     if (cluster_try_node_again(server) || server_now(server) >= server->wake)
         server_turn(server);
+    hand_back_memory(server);
     bool has_more = clear_old_jobs(server, 1) && clear_old_jobs(server, CLEARED_AT_ONCE);
     timer_set(server->chores, has_more ? CLEARING_PAUSE : SECOND);
 }

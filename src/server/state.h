@@ -38,6 +38,8 @@ struct Server {
     Duration unsaved_run_time; /* of the attempts that have ended since usage was saved */
     int64_t share_count;       /* how many figures that took */
 
+    int64_t ends_at_trim; /* the end serial when memory was last handed back */
+
     json_t *drained;   /* the reason for each node that an administrator has drained, by name */
     int launch_faults; /* in a row */
     char *down_reason; /* of this machine, after too many of them; else NULL */
