@@ -105,7 +105,7 @@ static void preempt(Server *server, Record *job, const Action *action)
     Attempt *attempt = record_last_attempt(job);
     job->preempted = true;
     job->cancelled = action->state == JOB_CANCELLED;
-    job->notice = action->notice;
+    job->killed_at = server_now(server) + action->notice;
     g_free(attempt->note);
     attempt->note =
         g_strdup_printf("it was preempted for job %s", job_ref_text(action->culprit).text);

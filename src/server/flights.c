@@ -241,9 +241,10 @@ void flights_recall(Server *server)
 
 void flights_update(Server *server, const Record *job)
 {
-    Order order = {job->cancelled ? ORDER_CANCEL : ORDER_SET_TIME,
-                   record_last_attempt(job)->id,
-                   {.time = job->shape->limit, .grace = job->notice}};
+    Order order = {
+        job->cancelled ? ORDER_CANCEL : ORDER_SET_TIME,
+        record_last_attempt(job)->id,
+        {.time = job->shape->limit, .grace = MAX(job->killed_at - server_now(server), 0)}};
     order.kind = job->preempted ? ORDER_PREEMPT : order.kind;
     node_send(server->node, &order, NULL);
     if (order.kind != ORDER_SET_TIME)

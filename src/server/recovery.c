@@ -118,6 +118,7 @@ static bool restore_running(Server *server, const Record *job, Time now, GError 
                                .seats = seats,
                                .cancelled = job->cancelled,
                                .preempted = job->preempted,
+                               .killed_at = job->killed_at,
                                .suspended = job->suspended_at && !job->preempted,
                                .on_promise = job->on_promise,
                            });

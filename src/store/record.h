@@ -45,7 +45,7 @@ typedef struct {
 
     /* Of the attempt that is under way. */
     bool on_promise, preempted;
-    Duration notice;   /* from SIGTERM to SIGKILL, if it is preempted */
+    Time killed_at;    /* when its notice runs out, if it is preempted */
     Time suspended_at; /* or 0 */
     Duration paused;   /* in suspensions that are over */
 

@@ -36,7 +36,7 @@ static const Column record_columns[] = {
     RECORD("deadline", INT64, shape.deadline),
     RECORD("on_promise", BOOL, record.on_promise),
     RECORD("preempted", BOOL, record.preempted),
-    RECORD("notice", INT64, record.notice),
+    RECORD("killed_at", INT64, record.killed_at),
     RECORD("suspended_at", INT64, record.suspended_at),
     RECORD("paused", INT64, record.paused),
     RECORD("state", STATE, record.state),

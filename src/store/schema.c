@@ -11,7 +11,8 @@
     "gpus INTEGER, gpu_mem INTEGER, nodes INTEGER CHECK (nodes > 0), time_limit INTEGER,"          \
     "priority INTEGER, submitted_from INTEGER, counters TEXT,"                                     \
     "require TEXT, rank TEXT, attrs TEXT, holds INTEGER, deadline INTEGER,"                        \
-    "on_promise INTEGER, preempted INTEGER, notice INTEGER, suspended_at INTEGER, paused INTEGER," \
+    "on_promise INTEGER, preempted INTEGER, killed_at INTEGER, suspended_at INTEGER, paused "      \
+    "INTEGER,"                                                                                     \
     "held INTEGER, blocked INTEGER, cancelled INTEGER, may_retry INTEGER,"                         \
     "has_end_command INTEGER, retries_used INTEGER, attempts INTEGER,"                             \
     "submitted INTEGER, not_before INTEGER, started INTEGER, ended INTEGER,"                       \

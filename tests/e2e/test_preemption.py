@@ -25,9 +25,12 @@ def test_a_preempted_job_can_save_its_work_and_runs_again_after_its_preemptor(ro
     read_when_written(rota.work / "ready")
     urgent = rota.submit(*URGENT, "-c4", "--", "true")
     read_when_written(rota.work / "told")
+    promise = rota.job(urgent)["promised_start"]
     if crashes:
         kill(rota.daemon_pid())
-    assert rota.state(urgent) == "queued"
+    waiting = rota.job(urgent)
+    assert (waiting["state"], waiting["promised_start"], waiting["note"]) == (
+        "queued", promise, None)
     rota.open("saved")
     rota("wait", victim, urgent)
     first, second = rota.job(victim)["attempts"]
