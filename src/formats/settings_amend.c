@@ -69,7 +69,7 @@ static bool write_members(GString *out, const YamlNode *node, Amendment amendmen
 static bool write_node(GString *out, const YamlNode *node, Amendment amendment, GError **error)
 {
     if (amendment.path && !amendment.path[0])
-        return write_node(out, amendment.value, (Amendment){0}, error);
+        return !amendment.value || write_node(out, amendment.value, (Amendment){0}, error);
     if (node->kind == YAML_TEXT && amendment.path)
         return write_members(out, &nothing, amendment, error);
     if (node->kind == YAML_TEXT)

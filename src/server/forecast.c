@@ -105,7 +105,7 @@ static void refresh(Server *server)
         return;
     server->forecaster->is_working = true;
     Forecasting *forecasting = g_new(Forecasting, 1);
-    *forecasting = (Forecasting){.study = {server, NULL, work, done},
+    *forecasting = (Forecasting){.study = {.server = server, .work = work, .done = done},
                                  .made = server_now(server),
                                  .newest_job = ledger_serials(server->ledger)->job};
     studies_begin(DESK_FORECAST, &forecasting->study, NULL); /* it is alone at its desk */
@@ -217,7 +217,11 @@ static void dry_run_done(Study *study)
 void forecast_dry_run(Call *call, Engine *engine, const json_t *ids, json_t *reply)
 {
     DryRun *run = g_new(DryRun, 1);
-    *run = (DryRun){.forecasting.study = {call->server, call, work, dry_run_done, engine},
+    *run = (DryRun){.forecasting.study = {.server = call->server,
+                                          .call = call,
+                                          .work = work,
+                                          .done = dry_run_done,
+                                          .snapshot = engine},
                     .refs = g_array_new(FALSE, FALSE, sizeof(JobRef)),
                     .reply = reply};
     for (size_t i = 0; i < json_array_size(ids); i++) {

@@ -11,7 +11,7 @@
 json_t *past_of_start(const Server *server, JobRef ref);
 
 /* `waited`, `passed_by` and `passed_count`, for a reply to `why`. */
-json_t *past_to_json(Server *server, const Record *job);
+json_t *past_to_json(Server *server, const Record *subject);
 
 void past_save(Server *server); /* before a commit */
 void past_restore(Server *server);

@@ -250,7 +250,7 @@ static bool read_question(Call *call, Question *it, GError **error)
 json_t *method_whatif(Call *call, GError **error)
 {
     Question *it = g_new(Question, 1);
-    *it = (Question){.study = {call->server, call, work, answer},
+    *it = (Question){.study = {.server = call->server, .call = call, .work = work, .done = answer},
                      .listed = 10,
                      .warnings = g_ptr_array_new_with_free_func(g_free)};
     if (!read_question(call, it, error) || !studies_begin(DESK_WHATIF, &it->study, error))

@@ -147,13 +147,14 @@ static bool advise(Call *call, const Record *job, const Explanation *explanation
     Server *server = call->server;
     bool is_hasty = !is_thorough && engine_job_count(server->engine) > SHORT_QUEUE_MAX;
     Advice *advice = g_new(Advice, 1);
-    *advice = (Advice){.study = {server, call, check_ideas, answer},
-                       .ref = job->ref,
-                       .ideas = find_ideas(server, job, explanation),
-                       .cpu_time = is_thorough ? TIME_IF_THOROUGH
-                                   : is_hasty  ? TIME_FOR_LONG_QUEUE
-                                               : TIME_FOR_SHORT_QUEUE,
-                       .reply = reply};
+    *advice =
+        (Advice){.study = {.server = server, .call = call, .work = check_ideas, .done = answer},
+                 .ref = job->ref,
+                 .ideas = find_ideas(server, job, explanation),
+                 .cpu_time = is_thorough ? TIME_IF_THOROUGH
+                             : is_hasty  ? TIME_FOR_LONG_QUEUE
+                                         : TIME_FOR_SHORT_QUEUE,
+                 .reply = reply};
     guint found = advice->ideas->len;
     for (guint i = found; is_hasty && i-- > 0;)
         if (!((const Idea *)advice->ideas->pdata[i])->fits_now)

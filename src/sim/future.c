@@ -35,7 +35,7 @@ static void begin_run(Player *player, JobRef ref, const Shape *shape, Time end, 
 
 static void end_runs(Player *player)
 {
-    while (heap_least_key(&player->running) <= player->now) {
+    while (player->running.count > 0 && heap_least_key(&player->running) <= player->now) {
         g_autofree Run *run = HEAP_ITEM(heap_least(&player->running), Run, link);
         heap_remove(&player->running, &run->link);
         player->busy_cpus -= run->cpus;

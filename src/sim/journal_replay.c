@@ -79,7 +79,9 @@ static Settings *read_settings(const json_t *line, GError **error)
 
 static char **read_names(const json_t *list)
 {
-    char **names = list ? g_new0(char *, json_array_size(list) + 1) : NULL;
+    if (!list)
+        return NULL;
+    char **names = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++) {
         char *name = bytes_from_json(json_array_get(list, i), NULL, NULL);
         names[i] = name ? name : g_strdup("");

@@ -189,14 +189,18 @@ static Time take_start(const Future *future, guint *next, const Estimate *wanted
     return is_there ? g_array_index(future->starts, Estimate, (*next)++).start : TIME_NEVER;
 }
 
+/* One of the lists may be at its end. */
+static const Estimate *first_of_either(const GArray *ones, guint i, const GArray *others, guint j)
+{
+    const Estimate *one = &g_array_index(ones, Estimate, i);
+    const Estimate *other = &g_array_index(others, Estimate, j);
+    return j == others->len || (i < ones->len && estimate_compare(one, other) < 0) ? one : other;
+}
+
 static void pair_starts(Comparison *it, GArray *blanks, const Future *before, const Future *after)
 {
     for (guint i = 0, j = 0; i < before->starts->len || j < after->starts->len;) {
-        const Estimate *one =
-            i < before->starts->len ? &g_array_index(before->starts, Estimate, i) : NULL;
-        const Estimate *other =
-            j < after->starts->len ? &g_array_index(after->starts, Estimate, j) : one;
-        const Estimate *next = one && estimate_compare(one, other) < 0 ? one : other;
+        const Estimate *next = first_of_either(before->starts, i, after->starts, j);
         Shift shift = {.ref = next->ref,
                        .before = take_start(before, &i, next),
                        .after = take_start(after, &j, next)};

@@ -18,12 +18,12 @@
 static const char *const usual_layouts[] = {ADVISED_FIELDS, XDMOD_FIELDS};
 
 /* They are read in this order, so a later one replaces an earlier that gives the same figure. */
+// clang-format off
 #define COLUMNS(X)                                                                                 \
-    X(JobIDRaw)                                                                                    \
-    X(JobID)                                                                                       \
-    X(UID) X(User) X(Account) X(Partition) X(Submit) X(Eligible) X(Start) X(End) X(Elapsed)        \
-        X(ElapsedRaw) X(Timelimit) X(TimelimitRaw) X(ReqNodes) X(AllocNodes) X(NNodes) X(ReqCPUS)  \
-            X(NCPUS) X(AllocCPUS) X(ReqMem) X(ReqTRES) X(AllocTRES) X(State) X(JobName)
+    X(JobIDRaw) X(JobID) X(UID) X(User) X(Account) X(Partition) X(Submit) X(Eligible) X(Start)     \
+    X(End) X(Elapsed) X(ElapsedRaw) X(Timelimit) X(TimelimitRaw) X(ReqNodes) X(AllocNodes)         \
+    X(NNodes) X(ReqCPUS) X(NCPUS) X(AllocCPUS) X(ReqMem) X(ReqTRES) X(AllocTRES) X(State) X(JobName)
+// clang-format on
 
 #define AS_CONSTANT(name) Column##name,
 #define AS_TEXT(name) #name,
