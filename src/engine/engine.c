@@ -164,7 +164,7 @@ void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code)
         history_record(&job->class->owner->history, &engine->pace, job->class->shape,
                        booking_run_time(engine, job->booking), job->booking->forecast);
     if (job->array)
-        estimate_note_end(engine, job->booking, outcome == JOB_SUCCEEDED);
+        estimate_note_end(engine, job->booking, outcome == JOB_SUCCEEDED && !job->cancelled);
     booking_stop(engine, job);
 
     const RetryRules *retry = job->array ? job->array->whole->retry : job->retry;
