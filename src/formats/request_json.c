@@ -453,9 +453,13 @@ json_t *json_line_parse(const LineReader *reader, const Line *line, GError **err
     g_autoptr(json_t) object = json_loadb(line->text, line->length, JSON_REJECT_DUPLICATES, &fault);
     if (json_is_object(object))
         return g_steal_pointer(&object);
+    const char *cause = object                     ? "this is a list"
+                        : strchr(line->text, '\r') ? "a line ends with a carriage return alone"
+                        : json_error_code(&fault) == json_error_null_character
+                            ? "a string may not hold a NUL"
+                            : fault.text;
     set_error(error, ROTA_ERROR_INVALID, "%s:%zu:%d: %s; each line must be one JSON object",
-              line_reader_name(reader), line->number, object ? 1 : MAX(fault.column, 1),
-              object ? "this is a list" : fault.text);
+              line_reader_name(reader), line->number, object ? 1 : MAX(fault.column, 1), cause);
     return NULL;
 }
 

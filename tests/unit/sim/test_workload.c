@@ -99,6 +99,8 @@ static void test_errors_give_line_and_cause(void)
         {"1 0 0 5 1 0 0 18446744073709551617 1\n", "*.log:1: field 8*"},
         {"1 1700000000000 0 5 1 0 0 1 1\n", "*.log:1: the submit time*in seconds"},
         {JOB("") "{\"submit\": 0,\n", "*.log:2:*"},
+        {JOB("") "{}\r{}", "*.log:2:*carriage return alone*"},
+        {JOB(", \"id\": \"\\u0000\""), "*.log:1:*may not hold a NUL*"},
         {"{\"submit\": 0}", "*.log:1: runtime is missing*"},
         {"{\"sumbit\": 0, \"runtime\": 1}", "*.log:1: *did you mean 'submit'*"},
         {"{\"submit\": -1, \"runtime\": 1}", "*.log:1: submit: write a number*"},
