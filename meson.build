@@ -17,6 +17,7 @@ glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 hwloc = dependency('hwloc', version: '>=2.4', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
 libevent = dependency('libevent_core')
+libevent_http = [dependency('libevent_extra'), dependency('libevent_openssl'), dependency('openssl')]
 libm = cc.find_library('m')
 libyaml = dependency('yaml-0.1')
 pcre2 = dependency('libpcre2-8', include_type: 'system')

@@ -16,6 +16,7 @@ extern const Command nodes_command, queues_command, shares_command, drain_comman
 extern const Command reserve_command, server_command, backup_command, check_command;
 extern const Command sim_command, compare_command, tune_command, generate_command;
 extern const Command eval_command, whatif_command, replay_command;
+extern const Command top_command, web_command, token_command, audit_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -32,6 +33,7 @@ static const struct {
     {&show_command, NULL},
     {&logs_command, NULL},
     {&history_command, NULL},
+    {&top_command, NULL},
     {&cancel_command, "Change jobs"},
     {&hold_command, NULL},
     {&release_command, NULL},
@@ -46,6 +48,8 @@ static const struct {
     {&resume_command, NULL},
     {&server_command, NULL},
     {&backup_command, NULL},
+    {&token_command, NULL},
+    {&audit_command, NULL},
     {&sim_command, "Simulate"},
     {&whatif_command, NULL},
     {&compare_command, NULL},

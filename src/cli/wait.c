@@ -2,21 +2,26 @@
 #include "cli/job_view.h"
 #include "cli/output.h"
 #include "cli/params.h"
+#include "cli/wait_progress.h"
 #include "client/client.h"
 
 enum { MOST_TOLD = 10 };
 
 typedef struct {
     json_t *params;
-    gint64 deadline; /* on the monotonic clock */
-} Timeout;
+    gint64 deadline; /* on the monotonic clock; or 0 */
+    Progress *progress;
+} Vigil;
 
 /* The daemon keeps the time, so a wait that is sent again must carry what is left of it. */
-static bool count_down(void *data, GError **error)
+static bool attend(void *data, GError **error)
 {
-    Timeout *timeout = data;
-    double left = (double)(timeout->deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
-    json_object_set_new(timeout->params, "timeout", json_real(MAX(left, 0)));
+    Vigil *vigil = data;
+    progress_update(vigil->progress);
+    if (!vigil->deadline)
+        return true;
+    double left = (double)(vigil->deadline - g_get_monotonic_time()) / G_USEC_PER_SEC;
+    json_object_set_new(vigil->params, "timeout", json_real(MAX(left, 0)));
     return left > -1 || fail(error, ROTA_ERROR_SYSTEM, "the time is up, and the daemon is away");
 }
 
@@ -48,20 +53,25 @@ static bool run_wait(Call *call, GError **error)
     if (call_has(call, "start"))
         json_object_set_new(params, "until", json_string("start"));
 
-    Timeout timeout = {.params = params};
-    Sideline sideline = {
-        .fds = {-1, -1}, .tick_ms = -1, .on_absence = say_daemon_is_away, .data = &timeout};
+    Vigil vigil = {.params = params};
+    Sideline sideline = {.fds = {-1, -1},
+                         .tick_ms = -1,
+                         .on_absence = say_daemon_is_away,
+                         .attend = attend,
+                         .data = &vigil};
     if (call_has(call, "timeout")) {
         Duration longest = 0;
         if (!duration_parse(call_value(call, "timeout"), &longest, error))
             return blame_usage(error, "timeout");
-        timeout.deadline = g_get_monotonic_time() + longest * 1000;
-        sideline.attend = count_down;
-        count_down(&timeout, NULL);
+        vigil.deadline = g_get_monotonic_time() + longest * 1000;
+        attend(&vigil, NULL);
     }
+    vigil.progress = progress_new(json_object_get(params, "ids"));
+    sideline.tick_ms = vigil.progress ? PROGRESS_TICK_MS : -1;
     g_autoptr(Client) client = client_open(error);
     g_autoptr(json_t) reply =
         client ? client_await(client, "wait", json_incref(params), &sideline, error) : NULL;
+    progress_free(vigil.progress);
     if (reply && call_has(call, "json"))
         print_json(json_incref(reply));
     else

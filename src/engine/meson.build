@@ -3,6 +3,7 @@ engine_dep = declare_dependency(
     'array.c', 'booking.c', 'class.c', 'configure.c', 'control.c', 'copy.c', 'dependency.c',
     'edit.c', 'engine.c', 'estimate.c', 'inspect.c', 'job.c', 'lane.c', 'pass.c', 'plan.c', 'priority.c',
     'promise.c', 'quota.c', 'repair.c', 'reserve.c', 'restore.c', 'site.c', 'survey.c',
+    'agenda.c',
     'calendar/calendar.c', 'calendar/search.c', 'calendar/timeline.c',
     'order/boost.c', 'order/formula.c', 'order/history.c', 'order/order.c', 'order/pie.c',
     'order/quick.c',

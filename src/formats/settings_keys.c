@@ -54,11 +54,8 @@ static bool key_check(Loader *loader, const YamlNode *key, const Section *sectio
     for (const Section *section = sections; section->keys; section++) {
         for (const Key *row = section->keys; row->name; row++) {
             g_ptr_array_add(known, (char *)row->name);
-            if (!g_str_equal(row->name, key->text))
-                continue;
-            if (!row->read)
-                warn_at(loader, key->place, "'%s' has no effect in this version", key->text);
-            return true;
+            if (g_str_equal(row->name, key->text))
+                return true;
         }
     }
     g_ptr_array_add(known, NULL);
@@ -78,7 +75,7 @@ bool read_keys(Loader *loader, const YamlNode *map, const Section *sections, GEr
             return false;
     for (const Section *section = sections; section->keys; section++) {
         for (const Key *row = section->keys; row->name; row++) {
-            const YamlNode *value = row->read ? yaml_lookup(map, row->name) : NULL;
+            const YamlNode *value = yaml_lookup(map, row->name);
             if (value && !row->read(loader, value, (char *)section->target + row->offset, error))
                 return blame_key(loader, row->name, value, error);
         }

@@ -32,8 +32,8 @@ typedef bool KeyReader(Loader *loader, const YamlNode *value, void *member, GErr
 /* A table of keys ends with {0}, and is read in its own order, whatever the file's. */
 typedef struct {
     const char *name;
-    KeyReader *read; /* NULL: the key is known, but has no effect yet */
-    size_t offset;   /* of its member in the section's target */
+    KeyReader *read;
+    size_t offset; /* of its member in the section's target */
 } Key;
 
 typedef struct {
@@ -93,6 +93,7 @@ KeyReader read_fixed_formula; /* const Formula *, over the fixed keywords */
 
 KeyReader read_cluster_counters, read_nodes; /* settings_nodes.c, in this order */
 KeyReader read_queues;                       /* settings_queues.c */
+KeyReader read_http;                         /* settings_http.c; its member is an HttpSettings */
 KeyReader read_submit_rules;                 /* settings_rules.c, after the queues */
 
 /* settings_policy.c */

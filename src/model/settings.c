@@ -38,6 +38,7 @@ Settings *settings_new(void)
         .max_filler_time = HOUR,
         .submit_rules = g_array_new(FALSE, TRUE, sizeof(SubmitRule)),
         .submit_hook_timeout = 5 * SECOND,
+        .http = {.max_body = 4 << 20, .max_connections = 1024, .timeout = 30 * SECOND},
         .history_age = 30 * DAY,
         .history_count = 1000000,
     };

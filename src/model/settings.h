@@ -107,6 +107,14 @@ typedef struct {
 } SubmitRule;
 
 typedef struct {
+    const char *host; /* NULL: HTTP is off */
+    int port;
+    const char *certificate, *key; /* absolute paths, or NULL for no TLS */
+    int64_t max_body, max_connections;
+    Duration timeout; /* for a whole request to arrive, and for a reader to take anything */
+} HttpSettings;
+
+typedef struct {
     gatomicrefcount references;
     GStringChunk *strings;
     GPtrArray *formulas;
@@ -143,6 +151,7 @@ typedef struct {
     const char *admin_group; /* or NULL */
     bool allow_root;
     bool record_events;
+    HttpSettings http;
     Duration history_age;  /* how long finished jobs are kept, or NO_LIMIT */
     int64_t history_count; /* how many of them, or NO_LIMIT */
 

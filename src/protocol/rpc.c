@@ -7,14 +7,14 @@ static const int wire_codes[] = {
     [ROTA_ERROR_DENIED] = 3,       [ROTA_ERROR_SYSTEM] = 4,
 };
 
-static int code_to_wire(const GError *error)
+int rpc_code_of(const GError *error)
 {
     if (error->domain == RPC_FAULT)
         return error->code;
     return wire_codes[error->domain == ROTA_ERROR ? error->code : ROTA_ERROR_SYSTEM];
 }
 
-static RotaError code_from_wire(int code)
+RotaError rpc_error_of(int64_t code)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(wire_codes); i++)
         if (wire_codes[i] == code)
@@ -53,7 +53,7 @@ json_t *rpc_reply_parse(const char *line, size_t length, json_t **data, GError *
     int code = 0;
     const char *message = NULL;
     if (json_unpack(failure, "{si ss}", "code", &code, "message", &message) == 0)
-        set_error(error, code_from_wire(code), "%s", message);
+        set_error(error, rpc_error_of(code), "%s", message);
     else
         set_error(error, ROTA_ERROR_SYSTEM, "the daemon's reply is not JSON-RPC");
     return NULL;
@@ -89,5 +89,5 @@ json_t *rpc_error_new(json_t *id, const GError *error, json_t *data)
 {
     g_autofree char *message = g_utf8_make_valid(error->message, -1);
     return json_pack("{ss sO? s{si ss so*}}", "jsonrpc", "2.0", "id", id, "error", "code",
-                     code_to_wire(error), "message", message, "data", data);
+                     rpc_code_of(error), "message", message, "data", data);
 }

@@ -21,6 +21,10 @@ typedef enum {
 #define RPC_FAULT (rpc_fault_quark())
 GQuark rpc_fault_quark(void);
 
+/* To and from the codes on the wire. */
+int rpc_code_of(const GError *error);
+RotaError rpc_error_of(int64_t code);
+
 /* Appends the message and a newline. Instants keep their milliseconds and gain no noise. */
 void rpc_append_line(GString *lines, const json_t *message);
 

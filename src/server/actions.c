@@ -8,6 +8,7 @@
 #include "server/log.h"
 #include "server/node.h"
 #include "server/past.h"
+#include "server/telemetry.h"
 #include "server/values.h"
 #include "server/waits.h"
 
@@ -126,6 +127,7 @@ static void set_suspended(Server *server, Record *job, const Action *action)
 
 static void carry_out(Server *server, Record *job, const Action *action)
 {
+    telemetry_note_action(server, job, action);
     switch (action->kind) {
     case ACTION_START:
         start(server, job, action);

@@ -1,6 +1,6 @@
 /* admin.c - the methods `status`, `reload` and `stop`. */
 #include "server/call.h"
-#include "server/log.h"
+#include "server/http/http.h"
 #include "server/node.h"
 #include "server/values.h"
 
@@ -33,14 +33,15 @@ json_t *method_status(Call *call, GError **error)
         running += queue.running;
     }
     const Instance *instance = server->instance;
-    return json_pack("{si so ss sb so so so so ss sI sI so}", "pid", getpid(), "runner_pid",
-                     server->node->is_ready ? json_integer(server->node->pid) : json_null(),
-                     "version", ROTA_VERSION, "system", instance->is_system, "folder",
-                     text_to_json(instance->folder), "settings", text_to_json(instance->settings),
-                     "started", instant_to_json(server, server->started), "now",
-                     instant_to_json(server, server_now(server)), "policy",
-                     server->settings->policy.preset, "waiting", waiting, "running", running,
-                     "warnings", warnings_to_json(server));
+    return json_pack(
+        "{ss ss? si so ss sb so so so so ss sI sI so}", "caller", call->session->caller.name,
+        "http", http_url(server->http), "pid", getpid(), "runner_pid",
+        server->node->is_ready ? json_integer(server->node->pid) : json_null(), "version",
+        ROTA_VERSION, "system", instance->is_system, "folder", text_to_json(instance->folder),
+        "settings", text_to_json(instance->settings), "started",
+        instant_to_json(server, server->started), "now",
+        instant_to_json(server, server_now(server)), "policy", server->settings->policy.preset,
+        "waiting", waiting, "running", running, "warnings", warnings_to_json(server));
 }
 
 json_t *method_reload(Call *call, GError **error)
@@ -49,7 +50,6 @@ json_t *method_reload(Call *call, GError **error)
     if (!call_params(call, error, "{s?b}", "force", &force) ||
         !server_reload(call->server, force, error))
         return NULL;
-    log_line("%s had the settings read again", call->session->caller.name);
     return json_pack("{so}", "warnings", warnings_to_json(call->server));
 }
 
@@ -57,7 +57,6 @@ json_t *method_stop(Call *call, GError **error)
 {
     if (!call_params(call, error, "{}"))
         return NULL;
-    log_line("%s asked for a stop", call->session->caller.name);
     server_stop(call->server);
     return json_pack("{si}", "pid", getpid());
 }

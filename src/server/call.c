@@ -1,6 +1,7 @@
 #include "server/call.h"
 
 #include "protocol/rpc.h"
+#include "server/audit.h"
 #include "server/backup.h"
 #include "server/batch.h"
 #include "server/jobs.h"
@@ -54,6 +55,14 @@ static const Method methods[] = {
     {"drain", method_drain, ACCESS_ADMIN, EFFECT_CHANGES, "start no more jobs on nodes"},
     {"resume", method_resume, ACCESS_ADMIN, EFFECT_CHANGES, "return nodes to use"},
     {"status", method_status, ACCESS_ANYONE, EFFECT_NONE, "the daemon and its troubles"},
+    {"calendar", method_calendar, ACCESS_ANYONE, EFFECT_NONE, "who has which nodes when"},
+    {"output", method_output, ACCESS_ANYONE, EFFECT_NONE, "a piece of one's own job's output"},
+    {"metrics", method_metrics, ACCESS_ANYONE, EFFECT_NONE, "figures for Prometheus"},
+    {"tokens", method_tokens, ACCESS_ANYONE, EFFECT_NONE, "the caller's tokens for HTTP"},
+    {"create_token", method_create_token, ACCESS_ANYONE, EFFECT_CHANGES, "make a token"},
+    {"revoke_token", method_revoke_token, ACCESS_ANYONE, EFFECT_CHANGES, "end a token"},
+    {"web", method_web, ACCESS_ANYONE, EFFECT_CHANGES, "a link that logs in to the page"},
+    {"audit", method_audit, ACCESS_ADMIN, EFFECT_NONE, "what administrators have done"},
     {"methods", method_methods, ACCESS_ANYONE, EFFECT_NONE, "this table"},
     {"reload", method_reload, ACCESS_ADMIN, EFFECT_CHANGES, "read the settings again"},
     {"backup", method_backup, ACCESS_ADMIN, EFFECT_NONE, "copy the database"},
@@ -90,8 +99,8 @@ bool call_controls(const Call *call, const Record *job)
 void call_refuse_job(Call *call, JobRef ref, const GError *error)
 {
     g_autofree char *message = g_utf8_make_valid(error->message, -1);
-    json_array_append_new(call->refusals,
-                          json_pack("{so ss}", "id", ref_to_json(ref), "message", message));
+    json_array_append_new(call->refusals, json_pack("{so si ss}", "id", ref_to_json(ref), "code",
+                                                    rpc_code_of(error), "message", message));
 }
 
 /* The handler never sees `ids`, only the jobs that have passed. */
@@ -110,6 +119,8 @@ static bool pick_own_jobs(Call *call, GError **error)
         if (job && !call_controls(call, job))
             set_error(&refusal, ROTA_ERROR_DENIED, "job %s is %s's, and not yours to change",
                       job_ref_text(ref).text, job->shape->user);
+        else if (job && !g_str_equal(call->session->caller.name, job->shape->user))
+            call->is_audited = true;
         if (refusal)
             call_refuse_job(call, ref, refusal);
         else
@@ -126,6 +137,11 @@ static bool check_access(Call *call, GError **error)
     call->is_admin = caller_is_admin(caller, server);
     if (!call->is_admin && !server->instance->is_system)
         return fail(error, ROTA_ERROR_DENIED, "this is another user's personal instance");
+    bool is_for_admins = call->method->access == ACCESS_ADMIN;
+    if (call->session->is_read_only && (is_for_admins || call->method->effect != EFFECT_NONE))
+        return fail(error, ROTA_ERROR_DENIED, "this token may only read");
+    call->is_audited = call->is_admin && call->method->handler != method_audit &&
+                       (is_for_admins || json_is_true(json_object_get(call->params, "force")));
     switch (call->method->access) {
     case ACCESS_ANYONE:
         return true;
@@ -176,6 +192,8 @@ static void on_saved(void *data, const GError *failure)
 void call_finish(Call *call, json_t *result, const GError *error)
 {
     call->abandon = NULL;
+    if (call->method && call->is_audited)
+        audit_call(call, call->method->name, result, error);
     g_clear_pointer(&call->jobs, g_array_unref);
     g_clear_pointer(&call->refusals, json_decref);
     if (call->method && call->method->effect != EFFECT_NONE)
@@ -209,5 +227,6 @@ void session_clear(Session *session)
 {
     g_clear_pointer(&session->batch, batch_free);
     backup_discard(&session->backup);
+    g_clear_pointer(&session->token, g_free);
     caller_clear(&session->caller);
 }

@@ -13,6 +13,8 @@ typedef struct {
     Batch *batch;         /* a submission that is arriving in parts, or NULL */
     size_t *batched_size; /* of all such that the caller has, on any connection */
     char *backup;         /* the path of the last copy that was made for it, or NULL */
+    char *token;          /* the id of the token that stands for the caller, or NULL */
+    bool is_read_only;
 } Session;
 
 /* The transport fills in the first five, and keeps the call alive until `answer`. */
@@ -26,6 +28,7 @@ struct Call {
 
     const Method *method;
     bool is_admin;
+    bool is_audited;
     GArray *jobs;     /* for a method that changes jobs: the JobRef of each that the caller may */
     json_t *refusals; /* and {id, message} for each of the others */
     json_t *result, *error_data;
@@ -61,3 +64,5 @@ Handler method_progress;
 Handler method_nodes, method_queues, method_shares, method_drain, method_resume;
 Handler method_reservations, method_reserve, method_unreserve;
 Handler method_status, method_reload, method_backup, method_stop;
+Handler method_calendar, method_output, method_metrics, method_audit, method_web;
+Handler method_tokens, method_create_token, method_revoke_token;

@@ -240,6 +240,11 @@ const Store *ledger_store(const Ledger *ledger)
     return ledger->store;
 }
 
+const Changes *ledger_open_changes(const Ledger *ledger)
+{
+    return &ledger->open;
+}
+
 Serials *ledger_serials(Ledger *ledger)
 {
     return &ledger->open.serials;

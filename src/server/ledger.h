@@ -46,6 +46,9 @@ bool ledger_outcome(Ledger *ledger, JobId id, JobState *state); /* of a job that
 /* By position, the JobState of each element that has a record, and `absent` for the others. */
 uint8_t *ledger_element_states(Ledger *ledger, const Record *array, uint8_t absent);
 
+/* What the next commit will hold. */
+const Changes *ledger_open_changes(const Ledger *ledger);
+
 /* It finds only what has been committed. */
 GArray *ledger_search(Ledger *ledger, Search search, int64_t a, int64_t b, int64_t limit);
 

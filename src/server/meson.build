@@ -1,4 +1,6 @@
-server_needs = [engine_dep, formats_dep, libevent, protocol_dep, runner_link_dep, sim_dep, store_dep]
+server_needs = [
+  engine_dep, formats_dep, libevent, libevent_http, protocol_dep, runner_link_dep, sim_dep, store_dep,
+]
 
 server_dep = declare_dependency(
   link_with: static_library('server',
@@ -8,6 +10,9 @@ server_dep = declare_dependency(
     'requests.c', 'rerun.c', 'reservations.c', 'server.c', 'submit.c', 'values.c', 'view.c',
     'waits.c',
     'forecast.c', 'past.c', 'recorder.c', 'studies.c', 'whatif.c', 'why.c',
+    'audit.c', 'calendar.c', 'job_output.c', 'telemetry.c', 'tokens.c',
+    'http/api.c', 'http/connection.c', 'http/events.c', 'http/exchange.c', 'http/http.c',
+    'http/openapi.c', 'http/routes.c',
     dependencies: server_needs,
   ),
   dependencies: server_needs,

@@ -9,12 +9,15 @@
 #include "server/end_command.h"
 #include "server/flights.h"
 #include "server/forecast.h"
+#include "server/http/http.h"
 #include "server/listener.h"
 #include "server/log.h"
 #include "server/node.h"
 #include "server/past.h"
 #include "server/recorder.h"
 #include "server/recovery.h"
+#include "server/telemetry.h"
+#include "server/tokens.h"
 #include "server/waits.h"
 
 #include <signal.h>
@@ -47,7 +50,7 @@ void server_turn(Server *server)
         actions_carry_out(server);
         server->wake = TIME_NEVER;
         if (!server_standstill(server)) {
-            server->wake = engine_pass(server->engine);
+            server->wake = telemetry_pass(server);
             actions_carry_out(server);
             end_commands_start(server);
         }
@@ -69,6 +72,8 @@ static void before_commit(void *data)
     recovery_save(data);
     arming_save(data);
     past_save(data);
+    http_commit_begins(((Server *)data)->http);
+    telemetry_commit_begins(data);
 }
 
 static void after_commit(void *data, const GError *failure)
@@ -76,6 +81,8 @@ static void after_commit(void *data, const GError *failure)
     Server *server = data;
     bool had_failed = server->has_failed;
     server->has_failed = failure != NULL;
+    telemetry_commit_ends(server, failure);
+    http_commit_ends(server->http, failure);
     if (failure)
         recovery_undo_submissions(server);
     arming_follow_up(server);
@@ -108,6 +115,8 @@ bool server_reload(Server *server, bool force, GError **error)
     server->settings_warnings = g_steal_pointer(&warnings);
     if (server->engine)
         cluster_apply(server);
+    if (server->http)
+        http_configure(server->http);
     return true;
 }
 
@@ -117,6 +126,8 @@ GPtrArray *server_warnings(Server *server)
         g_ptr_array_copy(server->settings_warnings, (GCopyFunc)(void *)g_strdup, NULL);
     cluster_add_warnings(server, warnings);
     recorder_add_warnings(server, warnings);
+    if (http_trouble(server->http))
+        g_ptr_array_add(warnings, g_strdup(http_trouble(server->http)));
     if (server->damage.report)
         g_ptr_array_add(warnings, g_strdup(server->damage.report));
     const GError *failure = ledger_failure(server->ledger);
@@ -134,7 +145,8 @@ static void on_last_commit(void *data, const GError *failure)
     Server *server = data;
     if (failure)
         log_line("the last changes could not be saved: %s", failure->message);
-    event_base_loopexit(server->loop, NULL);
+    /* After one more turn of the loop, in which replies over HTTP leave. */
+    event_base_loopexit(server->loop, &(struct timeval){0, 1});
 }
 
 void server_stop(Server *server)
@@ -190,6 +202,7 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
     server->waits = waits_new();
     server->studies = studies_new();
     server->forecaster = forecaster_new();
+    server->telemetry = telemetry_new();
     server->signals = g_ptr_array_new_with_free_func((GDestroyNotify)event_free);
     server->alarm = evtimer_new(server->loop, on_alarm, server);
     chores_begin(server);
@@ -205,6 +218,9 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
     server->loader = request_loader_new(server->ledger);
     if (!recovery_restore(server, error) || !(server->listener = listener_new(server, error)))
         return NULL;
+    tokens_restore(server);
+    server->http = http_new(server);
+    http_configure(server->http);
     catch_signals(server);
     return g_steal_pointer(&server);
 }
@@ -223,6 +239,9 @@ void server_free(Server *server)
     background_free(server->background);
     g_clear_pointer(&server->ledger, ledger_close);
     waits_free(server->waits);
+    http_free(server->http);
+    json_decref(server->tokens);
+    g_free(server->telemetry);
     g_clear_pointer(&server->listener, listener_free);
     g_clear_pointer(&server->loader, request_loader_free);
     node_free(server->node);

@@ -9,10 +9,12 @@
 typedef struct Arming Arming;
 typedef struct Flights Flights;
 typedef struct Forecaster Forecaster;
+typedef struct Http Http;
 typedef struct Listener Listener;
 typedef struct Node Node;
 typedef struct Recorder Recorder;
 typedef struct Studies Studies;
+typedef struct Telemetry Telemetry;
 typedef struct Waits Waits;
 
 struct Server {
@@ -56,6 +58,10 @@ struct Server {
     Recorder *recorder;
     Time past_saved; /* TIME_NEVER once that has been done for the last time */
     Listener *listener;
+    Http *http;
+    json_t *tokens; /* by id */
+    Telemetry *telemetry;
+    int output_reads; /* that are under way */
     GPtrArray *signals;
     struct event *alarm, *chores;
 };

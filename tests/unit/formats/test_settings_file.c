@@ -93,8 +93,8 @@ static void test_shares_quotas_and_the_daemons_keys(void)
 
     g_assert_cmpstrv(settings->submit_hook, ((const char *[]){"/bin/check", "a b", NULL}));
     g_assert_true(settings->history_age == NO_LIMIT && settings->history_count == 10);
-    g_assert_cmpuint(warnings->len, ==, 1);
-    assert_matches(warnings->pdata[0], "rota.yaml:19:1: 'http' has no effect*");
+    g_assert_true(g_str_equal(settings->http.host, "127.0.0.1") && settings->http.port == 8470);
+    g_assert_cmpuint(warnings->len, ==, 0);
 }
 
 static void test_a_daemon_starts_from_its_machine(void)
