@@ -26,7 +26,7 @@ static void free_class(gpointer data)
 {
     Class *class = data;
     heap_clear(&class->line);
-    match_free(class->match);
+    match_unref(class->match);
     g_free(class->demand.claims);
     g_free(class->shape);
     g_free(class->meter);
@@ -105,7 +105,7 @@ static void bind_demand(Engine *engine, Class *class)
     bool counters_exist = true;
     for (int32_t i = 0; i < shape->counter_count; i++)
         counters_exist &= demand_counter(engine, demand, &shape->counters[i]);
-    match_free(class->match);
+    match_unref(class->match);
     class->match = matchmaker_match(engine->site.matchmaker, shape);
     if (class->match) {
         demand->choices = class->match->nodes;

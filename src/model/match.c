@@ -6,20 +6,22 @@
 #include <math.h>
 #include <string.h>
 
-enum { ADMITTED_KEPT = 4096, NODES_NAMED_MAX = 3, CLAUSES_NAMED_MAX = 5 };
+enum { ADMITTED_KEPT = 4096, MATCHES_KEPT = 256, NODES_NAMED_MAX = 3, CLAUSES_NAMED_MAX = 5 };
 
 /* Nodes that no expression can tell apart. */
 typedef struct {
     const NodeSpec *spec; /* the first of them */
     Ad *ad;
+    const Expr *rank;
     GArray *nodes; /* uint32_t, rising */
 } Kind;
 
 struct Matchmaker {
     const Settings *settings;
-    bool nodes_choose, nodes_read_names;
+    bool nodes_choose, nodes_rank, nodes_read_names;
     GArray *kinds[2];     /* Kind, made on first use: [true] has one for each node */
     GHashTable *admitted; /* a set of Shape */
+    GHashTable *matches;  /* Match, by the bytes of its Verdicts */
     Evaluator *evaluator;
 };
 
@@ -39,9 +41,12 @@ Matchmaker *matchmaker_new(const Settings *settings)
     matchmaker->settings = settings;
     matchmaker->evaluator = evaluator_new();
     matchmaker->admitted = g_hash_table_new_full((GHashFunc)shape_hash, shapes_alike, g_free, NULL);
+    matchmaker->matches = g_hash_table_new_full(
+        g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)match_unref);
     for (guint i = 0; i < settings->nodes->len; i++) {
         const NodeSpec *node = &g_array_index(settings->nodes, NodeSpec, i);
         matchmaker->nodes_choose |= node->require || node->rank;
+        matchmaker->nodes_rank |= node->rank != NULL;
         matchmaker->nodes_read_names |= reads_names(node->require, node->rank, node->attrs);
     }
     return matchmaker;
@@ -52,8 +57,14 @@ void matchmaker_free(Matchmaker *matchmaker)
     for (size_t i = 0; i < G_N_ELEMENTS(matchmaker->kinds); i++)
         g_clear_pointer(&matchmaker->kinds[i], g_array_unref);
     g_hash_table_unref(matchmaker->admitted);
+    g_hash_table_unref(matchmaker->matches);
     evaluator_free(matchmaker->evaluator);
     g_free(matchmaker);
+}
+
+bool matchmaker_nodes_rank(const Matchmaker *matchmaker)
+{
+    return matchmaker->nodes_rank;
 }
 
 static void clear_kind(gpointer kind)
@@ -71,7 +82,9 @@ static GArray *group_nodes(const GArray *nodes, bool by_name)
         NodeSpec *spec = &g_array_index(nodes, NodeSpec, node);
         guint place = by_name ? 0 : GPOINTER_TO_UINT(g_hash_table_lookup(places, spec));
         if (place == 0) {
-            Kind kind = {spec, ads_of_node(spec), g_array_new(FALSE, FALSE, sizeof(uint32_t))};
+            Ad *ad = ads_of_node(spec);
+            Kind kind = {spec, ad, ad_lookup(ad, "Rank"),
+                         g_array_new(FALSE, FALSE, sizeof(uint32_t))};
             place = g_array_append_val(kinds, kind)->len;
             g_hash_table_insert(places, spec, GUINT_TO_POINTER(place));
         }
@@ -101,75 +114,98 @@ static bool has_wishes(const Matchmaker *matchmaker, const Shape *shape)
 }
 
 /* As in HTCondor, what is not a number is 0. */
-static double rank_of(const Matchmaker *matchmaker, const Ad *my, const Ad *target)
+static double rank_of(const Matchmaker *matchmaker, const Expr *rank, const Ad *my,
+                      const Ad *target)
 {
-    Value value = expr_evaluate(matchmaker->evaluator, ad_lookup(my, "Rank"), my, target);
+    Value value = expr_evaluate(matchmaker->evaluator, rank, my, target);
     return value_is_number(value) && !isnan(value_number(value)) ? value_number(value) : 0;
 }
 
+/* On a kind that matches. */
 typedef struct {
     double node_rank, job_rank;
-    uint32_t node;
-} Candidate;
+    const Kind *kind;
+} Verdict;
 
 static gint by_preference(gconstpointer first, gconstpointer second)
 {
-    const Candidate *a = first, *b = second;
+    const Verdict *a = first, *b = second;
     if (a->node_rank != b->node_rank)
         return a->node_rank > b->node_rank ? -1 : 1;
-    if (a->job_rank != b->job_rank)
-        return a->job_rank > b->job_rank ? -1 : 1;
-    return a->node < b->node ? -1 : 1;
+    return (a->job_rank < b->job_rank) - (a->job_rank > b->job_rank);
 }
 
-static GArray *find_candidates(Matchmaker *matchmaker, const Shape *shape)
+static GArray *judge_kinds(Matchmaker *matchmaker, const Shape *shape)
 {
     g_autoptr(Ad) job = ads_of_job(shape);
+    const Expr *rank = ad_lookup(job, "Rank");
     g_autoptr(GPtrArray) kinds = kinds_for(matchmaker, shape);
-    GArray *candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    GArray *verdicts = g_array_new(FALSE, FALSE, sizeof(Verdict));
     for (guint i = 0; i < kinds->len; i++) {
         const Kind *kind = kinds->pdata[i];
         if (!ads_match(matchmaker->evaluator, job, kind->ad))
             continue;
-        Candidate candidate = {rank_of(matchmaker, kind->ad, job),
-                               rank_of(matchmaker, job, kind->ad), 0};
-        guint first = candidates->len;
-        g_array_set_size(candidates, first + kind->nodes->len);
-        for (guint j = 0; j < kind->nodes->len; j++) {
-            candidate.node = g_array_index(kind->nodes, uint32_t, j);
-            g_array_index(candidates, Candidate, first + j) = candidate;
-        }
+        Verdict verdict = {rank_of(matchmaker, kind->rank, kind->ad, job),
+                           rank_of(matchmaker, rank, job, kind->ad), kind};
+        g_array_append_val(verdicts, verdict);
     }
-    return candidates;
+    return verdicts;
+}
+
+/* Sorts the verdicts. Kinds that tie share a stretch of the list, which is filled in node order. */
+static Match *match_new(GArray *verdicts, guint node_count)
+{
+    g_array_sort(verdicts, by_preference);
+    Match *match = g_rc_box_new0(Match);
+    match->node_rank = g_new(double, (gsize)node_count + 1);
+    for (guint node = 0; node < node_count; node++)
+        match->node_rank[node] = NAN;
+    g_autofree guint *stretch_of = g_new0(guint, (gsize)node_count + 1);
+    g_autofree guint *next_in = g_new0(guint, (gsize)verdicts->len + 1);
+    for (guint i = 0, stretch = 0; i < verdicts->len; i++) {
+        const Verdict *verdict = &g_array_index(verdicts, Verdict, i);
+        if (i > 0 && by_preference(verdict - 1, verdict) != 0)
+            next_in[++stretch] = match->count;
+        for (guint j = 0; j < verdict->kind->nodes->len; j++) {
+            uint32_t node = g_array_index(verdict->kind->nodes, uint32_t, j);
+            match->node_rank[node] = verdict->node_rank;
+            stretch_of[node] = stretch;
+        }
+        match->count += verdict->kind->nodes->len;
+    }
+    match->nodes = g_new(uint32_t, (gsize)match->count + 1);
+    for (uint32_t node = 0; node < node_count; node++)
+        if (!isnan(match->node_rank[node]))
+            match->nodes[next_in[stretch_of[node]]++] = node;
+    return match;
 }
 
 Match *matchmaker_match(Matchmaker *matchmaker, const Shape *shape)
 {
     if (!has_wishes(matchmaker, shape))
         return NULL;
-    g_autoptr(GArray) candidates = find_candidates(matchmaker, shape);
-    g_array_sort(candidates, by_preference);
-    guint node_count = matchmaker->settings->nodes->len;
-    Match *match = g_new(Match, 1);
-    *match = (Match){candidates->len, g_new(uint32_t, (gsize)candidates->len + 1),
-                     g_new(double, (gsize)node_count + 1)};
-    for (guint node = 0; node < node_count; node++)
-        match->node_rank[node] = NAN;
-    for (guint i = 0; i < candidates->len; i++) {
-        const Candidate *candidate = &g_array_index(candidates, Candidate, i);
-        match->nodes[i] = candidate->node;
-        match->node_rank[candidate->node] = candidate->node_rank;
+    g_autoptr(GArray) verdicts = judge_kinds(matchmaker, shape);
+    g_autoptr(GBytes) key = g_bytes_new(verdicts->data, verdicts->len * sizeof(Verdict));
+    Match *match = g_hash_table_lookup(matchmaker->matches, key);
+    if (!match) {
+        if (g_hash_table_size(matchmaker->matches) == MATCHES_KEPT)
+            g_hash_table_remove_all(matchmaker->matches);
+        match = match_new(verdicts, matchmaker->settings->nodes->len);
+        g_hash_table_insert(matchmaker->matches, g_steal_pointer(&key), match);
     }
-    return match;
+    return g_rc_box_acquire(match);
 }
 
-void match_free(Match *match)
+static void clear_match(gpointer match)
 {
-    if (!match)
-        return;
-    g_free(match->nodes);
-    g_free(match->node_rank);
-    g_free(match);
+    g_free(((Match *)match)->nodes);
+    g_free(((Match *)match)->node_rank);
+}
+
+void match_unref(Match *match)
+{
+    if (match)
+        g_rc_box_release_full(match, clear_match);
 }
 
 /* ---- Saying why not ---- */
@@ -255,6 +291,19 @@ GStrv matchmaker_explain(Matchmaker *matchmaker, const Shape *shape)
     return sentences;
 }
 
+/* It stops at as many as the job needs. */
+static guint count_matching_nodes(Matchmaker *matchmaker, const Shape *shape)
+{
+    g_autoptr(Ad) job = ads_of_job(shape);
+    g_autoptr(GPtrArray) kinds = kinds_for(matchmaker, shape);
+    guint count = 0;
+    for (guint i = 0; i < kinds->len && count < (guint)shape->nodes; i++) {
+        const Kind *kind = kinds->pdata[i];
+        count += ads_match(matchmaker->evaluator, job, kind->ad) ? kind->nodes->len : 0;
+    }
+    return count;
+}
+
 bool matchmaker_admits(Matchmaker *matchmaker, const Shape *shape, GError **error)
 {
     if ((!has_wishes(matchmaker, shape) && !shape->attrs) ||
@@ -262,14 +311,14 @@ bool matchmaker_admits(Matchmaker *matchmaker, const Shape *shape, GError **erro
         return true;
     if (!ads_check_job(shape, error))
         return false;
-    g_autoptr(GArray) candidates = find_candidates(matchmaker, shape);
-    if (candidates->len < (guint)shape->nodes) {
+    guint count = count_matching_nodes(matchmaker, shape);
+    if (count < (guint)shape->nodes) {
         g_auto(GStrv) sentences = matchmaker_explain(matchmaker, shape);
         g_autofree char *why = g_strjoinv("; ", sentences);
-        if (candidates->len == 0)
+        if (count == 0)
             return fail(error, ROTA_ERROR_REFUSED, "no node matches the job: %s", why);
         return fail(error, ROTA_ERROR_REFUSED, "the job asks for %d nodes, and only %u match: %s",
-                    shape->nodes, candidates->len, why);
+                    shape->nodes, count, why);
     }
     if (g_hash_table_size(matchmaker->admitted) == ADMITTED_KEPT)
         g_hash_table_remove_all(matchmaker->admitted);

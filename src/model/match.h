@@ -12,6 +12,8 @@ typedef struct Matchmaker Matchmaker;
 Matchmaker *matchmaker_new(const Settings *settings); /* borrows the settings */
 void matchmaker_free(Matchmaker *matchmaker);
 
+bool matchmaker_nodes_rank(const Matchmaker *matchmaker); /* whether any has a rank */
+
 /* Nodes that match and are large enough. */
 typedef struct {
     uint32_t count;
@@ -19,10 +21,10 @@ typedef struct {
     double *node_rank; /* of the job, for every node; NAN if it is not among `nodes` */
 } Match;
 
-/* NULL if neither the job nor any node has a requirement or a rank. */
+/* NULL if neither the job nor any node has a requirement or a rank. Shapes that fare alike on every
+ * node share one. */
 Match *matchmaker_match(Matchmaker *matchmaker, const Shape *shape);
-void match_free(Match *match); /* accepts NULL */
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Match, match_free)
+void match_unref(Match *match); /* accepts NULL */
 
 /* Fails, with the clauses at fault, if too few nodes match. */
 bool matchmaker_admits(Matchmaker *matchmaker, const Shape *shape, GError **error);
