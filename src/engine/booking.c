@@ -263,8 +263,8 @@ void booking_stop(Engine *engine, Job *job)
     engine->overdue -= booking->overdue_since != TIME_NEVER;
     if (booking->suspended)
         g_ptr_array_remove(engine->suspended, booking);
-    if (booking->boosted)
-        boost_charge(engine, booking);
+    if (booking->boost_advance > 0)
+        boost_settle(engine, booking);
     job->class->running--;
     job->state = JOB_BLOCKED;
     engine_room_freed(engine);

@@ -4,6 +4,7 @@
 #include "engine/order/order.h"
 #include "engine/order/quick.h"
 #include "engine/promise.h"
+#include "engine/quota.h"
 
 static Class *class_in_line(const HeapLink *link)
 {
@@ -225,4 +226,29 @@ bool lane_class_precedes(const Class *a, const Class *b)
         one == other || (!one->own_order && !other->own_order &&
                          (one->policy->order != ORDER_QUICK || one->stage == other->stage));
     return comparable ? rank_compare(&a->rank, &b->rank) < 0 : a->rank.place < b->rank.place;
+}
+
+static bool outweighs(const Lane *other, const Lane *lane)
+{
+    return other->branch && other->budget != lane->budget && other->priority == lane->priority &&
+           branch_compare(other->branch, lane->branch) < 0;
+}
+
+bool lane_is_outweighed(const Engine *engine, const Lane *lane)
+{
+    if (!lane->branch)
+        return false;
+    for (const GList *link = engine->promises.head; link; link = link->next)
+        if (outweighs(((const Booking *)link->data)->job->class->lane, lane))
+            return true;
+    for (guint i = 0; i < engine->plans->len; i++)
+        if (outweighs(g_array_index(engine->plans, Plan, i).job->class->lane, lane))
+            return true;
+    for (guint i = 0; i < engine->site.lanes->len; i++) {
+        const Lane *other = engine->site.lanes->pdata[i];
+        if (other->line.count > 0 && outweighs(other, lane) &&
+            !quota_exceeded(class_in_line(heap_least(&other->line)), engine->now))
+            return true;
+    }
+    return false;
 }

@@ -25,6 +25,11 @@ void lane_pass_over(Engine *engine, Class *class);
 /* Of two classes from lane_best() in lanes of one priority. */
 bool lane_class_precedes(const Class *a, const Class *b);
 
+/* Whether a queue that counts its promises apart is ahead by weight, and waits for room. A promise
+ * to this lane would then take that room, and such queues would take turns whatever their weights.
+ */
+bool lane_is_outweighed(const Engine *engine, const Lane *lane);
+
 static inline bool lane_has_free_promise(const Lane *lane)
 {
     return lane->policy->promises && lane->budget->promised < lane->budget->depth;

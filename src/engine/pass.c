@@ -122,7 +122,7 @@ static bool stops_when_blocked(const Lane *lane)
 static void serve(Engine *engine, Class *turn)
 {
     Lane *lane = turn->lane;
-    bool promise = lane_has_free_promise(lane);
+    bool promise = lane_has_free_promise(lane) && !lane_is_outweighed(engine, lane);
     bool stops = stops_when_blocked(lane);
     if (lane->stage == STAGE_TOP && !promise && !stops && !is_in_top(engine, turn)) {
         lane_enter(engine, lane, STAGE_BACKFILL);

@@ -33,6 +33,10 @@ Class *priority_borrower(Class *turn)
 
 void priority_repay(Engine *engine, Class *turn, const Job *job)
 {
+    /* Under the pie, places win no turns, so the lender need not fall behind its equals. */
+    const Policy *policy = turn->lane->policy;
+    if (policy->share == SHARE_PIE && !policy->formula)
+        return;
     if (job->class == turn || job->place < class_head(turn)->place)
         return;
     Job *lender = array_next_of(engine, class_head(turn));

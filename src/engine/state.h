@@ -60,11 +60,11 @@ struct Booking {
     Duration projected; /* its whole run time by the progress that it last reported, or 0 */
     Time resumes;       /* until then a suspended job leaves its cpus to others; else 0 */
     Time suspended_at;
-    uint64_t started_in; /* the number of that pass */
-    bool seized;         /* by preemption: kept like a promise, but neither counted nor announced */
-    bool on_promise;     /* it started on one, and so cannot be preempted */
+    Duration boost_advance; /* the run time charged to its owner's allowance; 0 unless boosted */
+    uint64_t started_in;    /* the number of that pass */
+    bool seized;     /* by preemption: kept like a promise, but neither counted nor announced */
+    bool on_promise; /* it started on one, and so cannot be preempted */
     bool preempted, suspended;
-    bool boosted; /* its run time comes off its owner's allowance */
     bool is_held; /* it counts in its owner's and its queue's holdings */
     GList in_order, in_class;
     Seat seats[];

@@ -58,7 +58,7 @@ const Preset presets[] = {
       .share = SHARE_DOMINANT,
       .order = ORDER_DEADLINE,
       .backfill_depth = 1,
-      .promises = true,
+      .promises = false, /* one would let whoever came first pass an earlier deadline */
       .max_starve = DAY},
      "drf, but first the earliest deadline that can be met"},
 };

@@ -22,7 +22,7 @@ static void holdings_rank(Engine *engine, const Job *job, Rank *rank)
     tenant_terms(engine->site.queues, class->tenant, policy->share, rank->terms + rank->count);
     count_terms(rank, TERM_HOLDING, AMOUNT_COUNT);
     if (order_boosts(policy))
-        rank_add(rank, TERM_BOOST, boost_own_term(engine, job));
+        rank_add(rank, TERM_BOOST, boost_tie_term(engine, job));
     if (policy->sort_count == 0)
         rank_add(rank, TERM_ARRAY_CPUS, class->array ? (double)(class->running * class->width) : 0);
 }

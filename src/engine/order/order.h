@@ -30,6 +30,7 @@ void formula_rank(Engine *engine, const Job *job, Rank *rank);
 void formula_inputs(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs);
 
 /* pie.c: HTCondor's slices. pie_cut() comes before anything else in a pass. */
+#define PIE_CRUMB 1e-6 /* a slice of exactly 15 may come out a hair to either side */
 void pie_cut(Engine *engine);
 double pie_slice(const Engine *engine, const ShareNode *user); /* in cpus */
 void pie_rank(const Engine *engine, const Class *class, Rank *rank);
@@ -41,6 +42,7 @@ static inline bool order_boosts(const Policy *policy)
 }
 
 double boost_term(Engine *engine, const Job *job);
-double boost_own_term(Engine *engine, const Job *job); /* the same, whatever its owner has spent */
+/* Keeps that order among the jobs of an owner who has spent their allowance, but behind others'. */
+double boost_tie_term(Engine *engine, const Job *job);
 void boost_note_start(Engine *engine, Booking *booking);
-void boost_charge(const Engine *engine, const Booking *booking);
+void boost_settle(const Engine *engine, const Booking *booking);

@@ -6,17 +6,21 @@
  */
 #include "engine/order/order.h"
 
+static double add_claimant(const Engine *engine, const Class *class)
+{
+    return share_pie_add(engine->shares, class->share, class->width);
+}
+
 void pie_cut(Engine *engine)
 {
     double sum = share_pie_begin(engine->shares);
     for (guint i = 0; i < engine->site.lanes->len; i++) {
         const Heap *line = &((const Lane *)engine->site.lanes->pdata[i])->line;
         for (uint32_t j = 0; j < line->count; j++)
-            sum += share_pie_add(engine->shares,
-                                 HEAP_ITEM(line->entries[j].link, Class, in_lane)->share);
+            sum += add_claimant(engine, HEAP_ITEM(line->entries[j].link, Class, in_lane));
     }
     for (const GList *link = engine->promises.head; link; link = link->next)
-        sum += share_pie_add(engine->shares, ((const Booking *)link->data)->job->class->share);
+        sum += add_claimant(engine, ((const Booking *)link->data)->job->class);
     engine->site.pie = sum;
 }
 
@@ -34,8 +38,10 @@ void pie_rank(const Engine *engine, const Class *class, Rank *rank)
 {
     double priority = share_priority(engine->shares, class->share);
     double held = (double)share_held(class->share);
-    /* A slice of exactly 15 may come out a hair under it. */
-    bool in_first_spin = held + 1 <= slice_for(engine, priority) + 1e-6;
-    rank_add(rank, TERM_SLICE, in_first_spin ? -1 / priority : (held + 0.5) * priority);
+    /* The same for all of a user's jobs, so that they keep their order. */
+    double next = (double)CLAMP(share_narrowest(class->share), 1, class->width);
+    /* A user's first job may round their slice up. */
+    bool in_first_spin = (held > 0 ? held + next : 1) <= slice_for(engine, priority) + PIE_CRUMB;
+    rank_add(rank, TERM_SLICE, in_first_spin ? -1 / priority : (held + next / 2) * priority);
     rank_add(rank, TERM_USER_PRIORITY, priority);
 }

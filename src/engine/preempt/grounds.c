@@ -7,8 +7,10 @@
 
 #include <math.h>
 
-/* Priorities drift all the time, so a refusal on their account is looked at again this often. */
-#define PRIORITY_REVIEW MINUTE
+/* Priorities drift all the time, so a refusal on their account is looked at again when one may have
+ * changed by this part, but not more often than HTCondor negotiates. */
+#define PRIORITY_DRIFT 0.01
+#define SHORTEST_REVIEW MINUTE
 #define PRIORITY_MARGIN 1.2
 
 static Branch *branch_of(const Engine *engine, const Class *class)
@@ -51,19 +53,58 @@ static bool fits_slice(const Engine *engine, const Class *class)
     return held == 0 || (double)held + (double)class->width / 2 <= pie_slice(engine, class->share);
 }
 
-bool grounds_of(Engine *engine, const Job *job, Grounds *grounds)
+static bool is_over_slice(const Engine *engine, const ShareNode *user)
+{
+    return (double)share_held(user) > pie_slice(engine, user) + PIE_CRUMB;
+}
+
+Field grounds_survey(const Engine *engine)
+{
+    Field field = {0, DURATION_MAX};
+    const GList *link = engine->site.has_pie ? share_holders(engine->shares) : NULL;
+    for (; link; link = link->next) {
+        if (is_over_slice(engine, link->data))
+            field.worst_priority =
+                MAX(field.worst_priority, share_priority(engine->shares, link->data));
+        field.review =
+            MIN(field.review, share_time_to_drift(engine->shares, link->data, PRIORITY_DRIFT));
+    }
+    field.review = MAX(field.review, SHORTEST_REVIEW);
+    return field;
+}
+
+static bool others_hold_cpus(const Engine *engine, const ShareNode *user)
+{
+    const GList *first = share_holders(engine->shares);
+    return first && (first->data != user || first->next);
+}
+
+static bool priority_may_tell(Engine *engine, const Field *field, const Job *job)
+{
+    const Class *class = job->class;
+    if (job->displaced || !others_hold_cpus(engine, class->share))
+        return false;
+    bool has_own_rule = class->queue->preemption.when != NULL;
+    has_come(engine, engine->now + (has_own_rule ? SHORTEST_REVIEW : field->review));
+    double to_beat =
+        has_own_rule ? 0 : share_priority(engine->shares, class->share) * PRIORITY_MARGIN;
+    return field->worst_priority > to_beat && fits_slice(engine, class);
+}
+
+bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *grounds)
 {
     const Class *class = job->class;
     const Preemption *terms = &class->queue->preemption;
     uint32_t preempt_for = class->lane->policy->preempt_for;
-    if (job->displaced || !class->match)
+    if (!matchmaker_nodes_rank(engine->site.matchmaker))
         preempt_for &= ~(uint32_t)PREEMPT_RANK;
-    if ((preempt_for & PREEMPT_PRIORITY) && (job->displaced || !fits_slice(engine, class)))
+    if ((preempt_for & PREEMPT_PRIORITY) && !priority_may_tell(engine, field, job))
         preempt_for &= ~(uint32_t)PREEMPT_PRIORITY;
     *grounds = (Grounds){class,
                          preempt_for,
                          {has_starved(engine, class, OWED_MIN, terms->min_share_timeout),
-                          has_starved(engine, class, OWED_FAIR, terms->fair_share_timeout)}};
+                          has_starved(engine, class, OWED_FAIR, terms->fair_share_timeout)},
+                         job->displaced};
     return preempt_for != 0 || grounds->is_owed[OWED_MIN] || grounds->is_owed[OWED_FAIR];
 }
 
@@ -87,21 +128,18 @@ static bool site_prefers(const Engine *engine, const Class *ours, const Booking 
     return answer != 0 && !isnan(answer);
 }
 
-static bool by_priority(Engine *engine, const Grounds *grounds, const Booking *victim)
+static bool by_priority(const Engine *engine, const Grounds *grounds, const Booking *victim)
 {
     const ShareNode *user = victim->job->class->share;
-    if (!(grounds->preempt_for & PREEMPT_PRIORITY) || user == grounds->class->share)
-        return false;
-    return ((double)share_held(user) > pie_slice(engine, user) + 1e-6 &&
-            site_prefers(engine, grounds->class, victim)) ||
-           has_come(engine, engine->now + PRIORITY_REVIEW);
+    return (grounds->preempt_for & PREEMPT_PRIORITY) && user != grounds->class->share &&
+           is_over_slice(engine, user) && site_prefers(engine, grounds->class, victim);
 }
 
 static bool by_share(const Grounds *grounds, const Class *theirs)
 {
-    const Branch *branch = theirs->lane->branch;
-    for (Owed owed = 0; owed < OWED_COUNT && branch != grounds->class->lane->branch; owed++)
-        if (grounds->is_owed[owed] && branch_can_spare(branch, theirs->shape, owed))
+    for (Owed owed = 0; owed < OWED_COUNT; owed++)
+        if (grounds->is_owed[owed] && branch_can_spare(theirs->lane->branch, theirs->shape,
+                                                       grounds->class->lane->branch, owed))
             return true;
     return false;
 }
@@ -126,7 +164,8 @@ bool grounds_allow(Engine *engine, const Grounds *grounds, const Booking *victim
         their_rank = -INFINITY; /* the settings have changed under it */
     bool allowed = ((grounds->preempt_for & PREEMPT_QUEUE) &&
                     ours->queue->priority > theirs->queue->priority) ||
-                   ((grounds->preempt_for & PREEMPT_RANK) && our_rank > their_rank) ||
+                   ((grounds->preempt_for & PREEMPT_RANK) && our_rank > their_rank &&
+                    (!grounds->was_displaced || theirs->demand.nodes == 1)) ||
                    (our_rank >= their_rank &&
                     (by_share(grounds, theirs) || by_priority(engine, grounds, victim)));
     return allowed && (booking_is_unlaunched(engine, victim) ||

@@ -1,7 +1,8 @@
 /* grounds.h - whether a waiting job may displace a running one.
  *
  * No loop can form. Nothing displaces a job of a higher queue; a queue that gives up a job keeps
- * what it is owed; and a job that has been displaced never again displaces one by rank or priority.
+ * what it is owed; and a job that has been displaced never again displaces one by priority. By rank
+ * it may then take only the room of one-node jobs, which leaves each node with a job it prefers.
  */
 #pragma once
 
@@ -17,13 +18,22 @@ static inline bool grounds_has_timeout(const QueueSpec *queue)
  */
 void grounds_apportion(Engine *engine);
 
+/* What holds for all waiting jobs in one round of preemption. It rules most of them out quickly. */
+typedef struct {
+    double worst_priority; /* among the users who hold more than their slice; 0 if none does */
+    Duration review;       /* how soon priorities may have drifted enough to matter */
+} Field;
+
+Field grounds_survey(const Engine *engine);
+
 /* What a waiting job has in its favour. */
 typedef struct {
     const Class *class;
     uint32_t preempt_for; /* PreemptFor */
     bool is_owed[OWED_COUNT];
+    bool was_displaced;
 } Grounds;
 
 /* False if it has nothing. These two lower engine->preempt_wake if time may change their answer. */
-bool grounds_of(Engine *engine, const Job *job, Grounds *grounds);
+bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *grounds);
 bool grounds_allow(Engine *engine, const Grounds *grounds, const Booking *victim, uint32_t node);

@@ -84,18 +84,27 @@ static bool seize(Hunt *hunt, Job *job)
     return true;
 }
 
+static bool is_over_own_quota(const Engine *engine, const Demand *demand)
+{
+    for (int32_t i = 0; i < demand->claim_count; i++)
+        if (!demand->claims[i].is_shared && claim_exceeds_quota(&demand->claims[i], engine->now))
+            return true;
+    return false;
+}
+
 static bool may_go_next(const Engine *engine, const Job *job)
 {
     JobRef stopper = job->class->lane->stopper;
     const Job *first = stopper.id != 0 ? job_find_ref(engine, stopper) : job;
-    return first == job && !job->class->never_fits && !quota_exceeded(job->class, engine->now);
+    return first == job && !job->class->never_fits &&
+           !is_over_own_quota(engine, &job->class->demand);
 }
 
-static bool try_preempt(Engine *engine, Job *job)
+static bool try_preempt(Engine *engine, const Field *field, Job *job)
 {
     Grounds grounds;
     Hunt hunt;
-    if (!grounds_of(engine, job, &grounds) || !may_go_next(engine, job) ||
+    if (!grounds_of(engine, field, job, &grounds) || !may_go_next(engine, job) ||
         !hunt_begin(&hunt, engine, &grounds))
         return false;
     plans_lift(engine);
@@ -133,7 +142,7 @@ static void sort_contenders(Engine *engine, GPtrArray *classes)
     g_ptr_array_sort(classes, worse_first);
 }
 
-static GPtrArray *find_contenders(Engine *engine)
+static GPtrArray *find_contenders(Engine *engine, const Field *field)
 {
     GPtrArray *classes = g_ptr_array_new();
     for (guint i = 0; i < engine->site.lanes->len; i++) {
@@ -141,7 +150,7 @@ static GPtrArray *find_contenders(Engine *engine)
         for (uint32_t j = 0; j < line->count; j++) {
             Class *class = HEAP_ITEM(line->entries[j].link, Class, in_lane);
             Grounds grounds;
-            if (grounds_of(engine, class_head(class), &grounds))
+            if (grounds_of(engine, field, class_head(class), &grounds))
                 g_ptr_array_add(classes, class);
         }
     }
@@ -152,17 +161,18 @@ int preempt_pass(Engine *engine, int most)
 {
     if (engine->site.weighs_queues)
         grounds_apportion(engine);
+    Field field = grounds_survey(engine);
     int left = most;
     for (const GList *link = engine->promises.head; link && left > 0; link = link->next) {
         const Booking *promise = link->data;
-        left -= !promise->seized && !promise->is_held && try_preempt(engine, promise->job);
+        left -= !promise->seized && !promise->is_held && try_preempt(engine, &field, promise->job);
     }
 
-    g_autoptr(GPtrArray) classes = find_contenders(engine);
+    g_autoptr(GPtrArray) classes = find_contenders(engine, &field);
     sort_contenders(engine, classes);
     while (classes->len > 0 && left > 0) {
         Class *best = classes->pdata[classes->len - 1];
-        bool seized = try_preempt(engine, class_head(best));
+        bool seized = try_preempt(engine, &field, class_head(best));
         if (!seized || best->line.count == 0)
             g_ptr_array_set_size(classes, (gint)classes->len - 1);
         if (seized)

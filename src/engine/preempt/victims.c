@@ -4,6 +4,7 @@
 #include "engine/class.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* A running job on one of its nodes. */
 typedef struct {
@@ -12,10 +13,11 @@ typedef struct {
     double loss;
 } Candidate;
 
-/* The candidates on one node, and the least work that it costs to make room there. */
+/* The candidates on one node. */
 typedef struct {
-    const Candidate *first, *end;
-    double loss;
+    Candidate *first, *end;
+    HeapLink link;   /* by the least work that it may cost to make room there */
+    bool is_weighed; /* and that is what it does cost */
 } Option;
 
 static bool is_to_be_suspended(const Engine *engine, const Booking *victim)
@@ -46,11 +48,9 @@ static double loss_of(const Engine *engine, const Booking *victim)
     return (double)victim->job->class->width * (lost + 1);
 }
 
-static gint by_node_and_loss(gconstpointer first, gconstpointer second)
+static int by_loss(const void *first, const void *second)
 {
     const Candidate *a = first, *b = second;
-    if (a->node != b->node)
-        return a->node < b->node ? -1 : 1;
     if (a->loss != b->loss)
         return a->loss < b->loss ? -1 : 1;
     return a->booking->job->place > b->booking->job->place ? -1 : 1;
@@ -58,9 +58,10 @@ static gint by_node_and_loss(gconstpointer first, gconstpointer second)
 
 bool hunt_begin(Hunt *hunt, Engine *engine, const Grounds *grounds)
 {
-    *hunt = (Hunt){engine, *grounds, engine->now, engine->now, NULL, NULL};
+    *hunt = (Hunt){engine, *grounds, engine->now, engine->now, 0, NULL, NULL};
     for (uint32_t i = 0; i < engine->running.count; i++) {
         Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
+        bool is_in_reach = false;
         for (int32_t j = 0; j < booking->job->class->demand.nodes; j++) {
             uint32_t node = booking->seats[j].node;
             if (engine->drained[node] || !grounds_allow(engine, grounds, booking, node))
@@ -69,13 +70,14 @@ bool hunt_begin(Hunt *hunt, Engine *engine, const Grounds *grounds)
                 hunt->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
             Candidate candidate = {booking, node, loss_of(engine, booking)};
             g_array_append_val(hunt->candidates, candidate);
-            if (!is_to_be_suspended(engine, booking))
-                hunt->latest = MAX(hunt->latest, gone_by(engine, booking));
+            is_in_reach = true;
         }
+        hunt->cpus_in_reach += is_in_reach ? booking->job->class->width : 0;
+        if (is_in_reach && !is_to_be_suspended(engine, booking))
+            hunt->latest = MAX(hunt->latest, gone_by(engine, booking));
     }
     if (!hunt->candidates)
         return false;
-    g_array_sort(hunt->candidates, by_node_and_loss);
     hunt->victims = g_array_new(FALSE, FALSE, sizeof(Victim));
     return true;
 }
@@ -175,6 +177,7 @@ static double clear_node(Hunt *hunt, const Option *option)
     on_node.demand.choices = &option->first->node;
     on_node.demand.choice_count = 1;
 
+    qsort(option->first, (size_t)(option->end - option->first), sizeof(Candidate), by_loss);
     guint mark = hunt->victims->len;
     double loss = lift_cheapest(hunt, &on_node, option);
     if (hunt->victims->len - mark < 2)
@@ -188,41 +191,120 @@ static double clear_node(Hunt *hunt, const Option *option)
     return lift_cheapest(hunt, &on_node, option);
 }
 
-static gint by_loss(gconstpointer a, gconstpointer b)
+static int64_t loss_key(double loss)
 {
-    double one = ((const Option *)a)->loss, other = ((const Option *)b)->loss;
-    return (one > other) - (one < other);
+    return (int64_t)MIN(loss, 0x1p62);
 }
 
-static GArray *weigh_options(Hunt *hunt)
+static bool is_earlier_node(const HeapLink *a, const HeapLink *b)
 {
-    GArray *options = g_array_new(FALSE, FALSE, sizeof(Option));
-    const Candidate *next = &g_array_index(hunt->candidates, Candidate, 0);
-    const Candidate *end = next + hunt->candidates->len;
-    while (next < end) {
-        Option option = {next, next, 0};
-        while (option.end < end && option.end->node == next->node)
-            option.end++;
-        option.loss = clear_node(hunt, &option);
-        hunt_put_all_back(hunt);
-        if (isfinite(option.loss))
-            g_array_append_val(options, option);
-        next = option.end;
+    return a < b;
+}
+
+/* Fills `options`, one for each node, with stretches of `by_node`, and returns those in use. */
+static Heap list_options(const Hunt *hunt, Option *options, Candidate *by_node)
+{
+    guint node_count = hunt->engine->settings->nodes->len;
+    const Candidate *all = &g_array_index(hunt->candidates, Candidate, 0);
+    g_autofree guint *counts = g_new0(guint, node_count);
+    for (guint i = 0; i < hunt->candidates->len; i++)
+        counts[all[i].node]++;
+    for (guint node = 0; node < node_count; by_node += counts[node++])
+        options[node] = (Option){.first = by_node, .end = by_node};
+    for (guint i = 0; i < hunt->candidates->len; i++)
+        *options[all[i].node].end++ = all[i];
+
+    Heap heap = {.wins_tie = is_earlier_node};
+    for (Option *option = options; option < options + node_count; option++) {
+        double least = INFINITY;
+        for (const Candidate *candidate = option->first; candidate < option->end; candidate++)
+            least = MIN(least, candidate->loss);
+        if (option->first < option->end)
+            heap_push(&heap, &option->link, loss_key(least));
     }
-    g_array_sort(options, by_loss);
-    return options;
+    return heap;
+}
+
+/* Clears the cheapest nodes until the preemptor fits. Weighing one is dear, so that is put off
+ * until its cheapest job alone would beat all others. */
+static bool clear_nodes(Hunt *hunt)
+{
+    g_autofree Option *options = g_new(Option, hunt->engine->settings->nodes->len);
+    g_autofree Candidate *by_node = g_new(Candidate, hunt->candidates->len);
+    Heap heap = list_options(hunt, options, by_node);
+    bool done = fits(hunt, hunt->grounds.class);
+    while (!done && heap.count > 0) {
+        Option *option = HEAP_ITEM(heap_least(&heap), Option, link);
+        heap_remove(&heap, &option->link);
+        guint mark = hunt->victims->len;
+        double loss = clear_node(hunt, option);
+        if (isinf(loss) || hunt->victims->len == mark)
+            continue;
+        if (option->is_weighed || loss_key(loss) <= heap_least_key(&heap)) {
+            done = fits(hunt, hunt->grounds.class);
+            continue;
+        }
+        put_back_since(hunt, mark);
+        option->is_weighed = true;
+        heap_push(&heap, &option->link, loss_key(loss));
+    }
+    heap_clear(&heap);
+    return done;
+}
+
+static bool claim_fits(const Hunt *hunt, const Claim *claim)
+{
+    Window window = {hunt->from, hunt->latest, hunt->grounds.class->length, TIME_NEVER};
+    return timeline_earliest(claim->line, claim->amount, &window) != TIME_NEVER;
+}
+
+static bool would_free(const Hunt *hunt, const Booking *booking, const Claim *claim)
+{
+    const Demand *demand = &booking->job->class->demand;
+    for (int32_t i = 0; i < demand->claim_count; i++)
+        if (demand->claims[i].line == claim->line)
+            return !is_to_be_suspended(hunt->engine, booking);
+    return false;
+}
+
+/* Frees what lies on no one node: a licence, or a quota that the victims share with the preemptor.
+ */
+static bool clear_claim(Hunt *hunt, const Claim *claim)
+{
+    if (claim_fits(hunt, claim))
+        return true;
+    if (claim->quota_of && !claim->is_shared)
+        return false;
+    g_array_sort(hunt->candidates, by_loss);
+    Grounds grounds = hunt->grounds;
+    if (grounds.was_displaced) /* it might run on another node, and so begin a loop */
+        grounds.preempt_for &= ~(uint32_t)PREEMPT_RANK;
+    for (guint i = 0; i < hunt->candidates->len && !claim_fits(hunt, claim); i++) {
+        const Candidate *next = &g_array_index(hunt->candidates, Candidate, i);
+        if (would_free(hunt, next->booking, claim) &&
+            grounds_allow(hunt->engine, &grounds, next->booking, next->node))
+            lift(hunt, next->booking);
+    }
+    return claim_fits(hunt, claim);
+}
+
+static bool enough_cpus_are_in_reach(const Hunt *hunt)
+{
+    const Class *class = hunt->grounds.class;
+    int64_t free = MAX(calendar_cpus_free(class->lane->calendar, hunt->from),
+                       calendar_cpus_free(class->lane->calendar, hunt->latest));
+    return class->width - hunt->cpus_in_reach <= free;
 }
 
 Time hunt_lift_victims(Hunt *hunt)
 {
     const Class *class = hunt->grounds.class;
-    g_autoptr(GArray) options = weigh_options(hunt);
-    for (guint i = 0; !fits(hunt, class); i++) {
-        if (i == options->len) {
-            hunt_put_all_back(hunt);
-            return TIME_NEVER;
-        }
-        clear_node(hunt, &g_array_index(options, Option, i));
+    bool is_possible = enough_cpus_are_in_reach(hunt);
+    for (int32_t i = 0; i < class->demand.claim_count && is_possible; i++)
+        is_possible = clear_claim(hunt, &class->demand.claims[i]);
+    if (!is_possible || !clear_nodes(hunt)) {
+        hunt_put_all_back(hunt);
+        return TIME_NEVER;
     }
     spare_needless(hunt, class, 0);
     return booking_find_by(hunt->engine, class, hunt->from, hunt->latest);

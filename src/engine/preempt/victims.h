@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     Engine *engine;
     Grounds grounds;
-    Time from, latest; /* the preemptor starts in between */
+    Time from, latest;     /* the preemptor starts in between */
+    int64_t cpus_in_reach; /* of all the jobs that may be displaced */
     GArray *candidates;
     GArray *victims; /* Victim: lifted, and marked as preempted or as waiting to resume */
 } Hunt;

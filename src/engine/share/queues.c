@@ -280,14 +280,22 @@ Time branch_starved_since(const Branch *branch, Owed owed)
     return holds_too_little(branch, owed) ? branch->starved_since[owed] : TIME_NEVER;
 }
 
-/* A minimum is a guarantee, so for it a queue over its fair share may fall as far as its own. */
-bool branch_can_spare(const Branch *branch, const Shape *shape, Owed owed)
+static bool keeps_its_due(const Branch *branch, const Shape *shape, Owed owed)
 {
     double left[AMOUNT_COUNT] = {branch->held[0], branch->held[1], branch->held[2]};
     add_shape(left, shape, -1);
-    if (owed == OWED_FAIR)
-        return part_of(left, branch->fair) >= 1;
-    return part_of(branch->held, branch->fair) > 1 && part_of_min(branch, left) >= 1;
+    return (owed == OWED_FAIR ? part_of(left, branch->fair) : part_of_min(branch, left)) >= 1;
+}
+
+/* A minimum is a guarantee, so for it a queue over its fair share may fall as far as its own. */
+bool branch_can_spare(const Branch *branch, const Shape *shape, const Branch *taker, Owed owed)
+{
+    if (branch == taker || part_of(branch->held, branch->fair) <= 1)
+        return false;
+    for (; !branch_covers(branch, taker); branch = branch->parent)
+        if (!keeps_its_due(branch, shape, owed))
+            return false;
+    return true;
 }
 
 void branch_report(const Branch *branch, QueueStatus *status)

@@ -50,7 +50,8 @@ typedef enum { OWED_MIN, OWED_FAIR, OWED_COUNT } Owed;
  * OWED_FAIR that is its threshold's part of its fair share. */
 Time branch_starved_since(const Branch *branch, Owed owed);
 
-/* Whether it can give up a job to a queue that is owed so. */
-bool branch_can_spare(const Branch *branch, const Shape *shape, Owed owed);
+/* Whether it can give up a job to `taker`, which is owed so. So must each queue above it that is
+ * not above `taker` too. */
+bool branch_can_spare(const Branch *branch, const Shape *shape, const Branch *taker, Owed owed);
 
 void branch_report(const Branch *branch, QueueStatus *status);

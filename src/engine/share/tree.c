@@ -28,6 +28,7 @@ struct ShareNode {
     int64_t held;
     GList in_holders;
     uint64_t pie_round;
+    int64_t narrowest; /* in that round */
 };
 
 struct ShareTree {
@@ -267,6 +268,13 @@ double share_priority(const ShareTree *tree, const ShareNode *leaf)
     return leaf->weight > 0 ? real / share_weight(leaf) : INFINITY;
 }
 
+Duration share_time_to_drift(const ShareTree *tree, const ShareNode *leaf, double part)
+{
+    double real = MAX(LEAST_PRIORITY, inflated_priority(tree, leaf) / (1 + tree->growth));
+    double pace = MAX(leaf->rate / real - 1, 1) * tree->decay; /* an idle leaf's is the decay */
+    return (Duration)(part / pace * SECOND);
+}
+
 void share_hold(ShareTree *tree, ShareNode *leaf, int64_t cpus)
 {
     if (leaf->held == 0)
@@ -281,21 +289,31 @@ int64_t share_held(const ShareNode *leaf)
     return leaf->held;
 }
 
+const GList *share_holders(const ShareTree *tree)
+{
+    return tree->holders.head;
+}
+
 double share_pie_begin(ShareTree *tree)
 {
     double sum = 0;
     tree->pie_round++;
     for (const GList *link = tree->holders.head; link; link = link->next)
-        sum += share_pie_add(tree, link->data);
+        sum += share_pie_add(tree, link->data, NO_LIMIT);
     return sum;
 }
 
-double share_pie_add(const ShareTree *tree, ShareNode *leaf)
+double share_pie_add(const ShareTree *tree, ShareNode *leaf, int64_t width)
 {
-    if (leaf->pie_round == tree->pie_round)
-        return 0;
+    bool is_counted = leaf->pie_round == tree->pie_round;
+    leaf->narrowest = is_counted ? MIN(leaf->narrowest, width) : width;
     leaf->pie_round = tree->pie_round;
-    return 1 / share_priority(tree, leaf);
+    return is_counted ? 0 : 1 / share_priority(tree, leaf);
+}
+
+int64_t share_narrowest(const ShareNode *leaf)
+{
+    return leaf->narrowest;
 }
 
 /* The node's part of all usage, drawn towards its parent's in proportion to its share of that. */

@@ -45,13 +45,18 @@ double share_weight(const ShareNode *leaf);
 /* HTCondor's effective priority: the rate of usage, smoothed and at least 0.5, over the weight. */
 double share_priority(const ShareTree *tree, const ShareNode *leaf);
 
+/* For so long at least, neither its priority nor an idle leaf's changes by more than `part`. */
+Duration share_time_to_drift(const ShareTree *tree, const ShareNode *leaf, double part);
+
 /* The cpus that a leaf holds now. */
 void share_hold(ShareTree *tree, ShareNode *leaf, int64_t cpus);
 int64_t share_held(const ShareNode *leaf);
+const GList *share_holders(const ShareTree *tree); /* the leaves that hold any */
 
 /* The sum of 1 / priority over the leaves that hold cpus, and then over others, each once. */
 double share_pie_begin(ShareTree *tree);
-double share_pie_add(const ShareTree *tree, ShareNode *leaf);
+double share_pie_add(const ShareTree *tree, ShareNode *leaf, int64_t width);
+int64_t share_narrowest(const ShareNode *leaf); /* of the widths that it was added with */
 
 ShareStatus share_status(const ShareTree *tree, const ShareNode *node);
 GArray *share_tree_report(const ShareTree *tree);

@@ -116,6 +116,23 @@ JobStatus status_of(const Scenario *s, JobRef ref)
     return status;
 }
 
+int running_for(const Scenario *s, const char *user)
+{
+    int count = 0;
+    for (guint i = 0; i < s->running->len; i++) {
+        const Record *record = s->running->pdata[i];
+        count += g_str_equal(record->shape->user, user) && !record->suspended;
+    }
+    return count;
+}
+
+const char *node_of(const Scenario *s, JobId id)
+{
+    const Record *record = record_of(s, JOB_REF(id));
+    g_assert_nonnull(record->seats);
+    return g_array_index(s->settings->nodes, NodeSpec, record->seats[0].node).name;
+}
+
 bool has_promise(const Scenario *s, JobId id)
 {
     return status_of(s, JOB_REF(id)).has_promise;

@@ -11,6 +11,7 @@
 #define ONE_NODE(cpus) "nodes: [{name: n1, cpus: " #cpus "}]\n"
 #define NODES(count, cpus) "nodes: [{name: n, count: " #count ", cpus: " #cpus "}]\n"
 
+#define GIB(count) ((int64_t)(count) << 30)
 #define NAMES(...) ((char *[]){__VA_ARGS__, NULL})
 #define HOURS(count) ((int)((count)*HOUR / SECOND))
 #define DAYS(count) ((int)((count)*DAY / SECOND))
@@ -39,6 +40,8 @@ const char *drain(Scenario *s, uint32_t node, bool force);
 const char *reserve(Scenario *s, Reservation reservation, bool force);
 
 JobStatus status_of(const Scenario *s, JobRef ref);
+int running_for(const Scenario *s, const char *user); /* jobs and elements, but not suspended */
+const char *node_of(const Scenario *s, JobId id);     /* the first of its latest attempt */
 bool has_promise(const Scenario *s, JobId id);
 int planned_at(const Scenario *s, JobId id); /* NOT_YET if it has no booking with a time */
 int limit_to_start_now(Scenario *s, JobId id);
@@ -51,6 +54,8 @@ const char *blockers_of(Scenario *s, JobId id);
 #define assert_started(s, id, seconds) g_assert_cmpint(started_at(s, id), ==, seconds)
 #define assert_promised(s, id, seconds) g_assert_cmpint(promised_at(s, id), ==, seconds)
 #define assert_planned(s, id, seconds) g_assert_cmpint(planned_at(s, id), ==, seconds)
+#define assert_node(s, id, name) g_assert_cmpstr(node_of(s, id), ==, name)
+#define assert_running(s, user, count) g_assert_cmpint(running_for(s, user), ==, count)
 #define assert_order(s, order) g_assert_cmpstr(start_order(s), ==, order)
 #define assert_state(s, ref, state)                                                                \
     g_assert_cmpstr(job_state_name(state_of(s, ref)), ==, job_state_name(state))

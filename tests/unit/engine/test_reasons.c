@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define GIB (INT64_C(1) << 30)
-
 static void assert_only_cause(Scenario *s, JobId id, const char *text)
 {
     g_autoptr(Explanation) why = engine_explain(s->engine, JOB_REF(id));
@@ -132,8 +130,8 @@ static void test_each_order_gives_its_terms(void)
         g_autofree char *yaml = g_strconcat("nodes: [{name: n1, cpus: 2, mem: 8G}]\n",
                                             "preempt: false\n", cases[i].yaml, NULL);
         g_autoptr(Scenario) s = scenario_new(yaml);
-        submit(s, (Ask){.mem = GIB, .limit = 100});
-        submit(s, (Ask){.mem = GIB, .limit = 300});
+        submit(s, (Ask){.mem = GIB(1), .limit = 100});
+        submit(s, (Ask){.mem = GIB(1), .limit = 300});
         run_until(s, 10);
         JobId worse = submit(s, (Ask){.limit = 100});
         JobId better = submit(s, (Ask){.user = "bob",

@@ -3,14 +3,6 @@
 
 #define FAIR(cpus) ONE_NODE(cpus) "policy: fairshare\n"
 
-static int running_for(const Scenario *s, const char *user)
-{
-    int count = 0;
-    for (guint i = 0; i < s->running->len; i++)
-        count += g_str_equal(((const Record *)s->running->pdata[i])->shape->user, user);
-    return count;
-}
-
 /* The small jobs' owner has used more when job 3 arrives, and less from about 700 on. */
 static Scenario *with_a_wide_job_whose_owner_falls_behind(const char *yaml)
 {
