@@ -27,3 +27,4 @@ zlib = dependency('zlib')
 
 subdir('src')
 subdir('tests')
+subdir('bench/harness')

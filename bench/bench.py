@@ -11,6 +11,9 @@ import tempfile
 from pathlib import Path
 
 import explain
+import matches
+import mixes
+import negotiation
 import orders
 import quality
 import replay
@@ -18,7 +21,8 @@ import throughput
 from measure import Skipped
 
 # Each module has a docstring that says what it measures, and run(scratch) that gives a Table.
-BENCHMARKS = {module.__name__: module for module in (replay, orders, quality, throughput, explain)}
+BENCHMARKS = {module.__name__: module for module in (
+    replay, orders, quality, throughput, explain, matches, negotiation, mixes)}
 
 
 def hardware() -> str:

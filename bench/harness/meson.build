@@ -1,0 +1,4 @@
+alias_target('harnesses',
+  executable('bench-matches', 'matches.c', dependencies: expr_dep),
+  executable('bench-negotiation', 'negotiation.c', dependencies: [engine_dep, formats_dep]),
+)
