@@ -9,9 +9,10 @@ SHOW = 'echo "${CUDA_VISIBLE_DEVICES-unset}"'
 
 
 @pytest.fixture
-def server(rota):
-    nvml = os.environ.get("FAKE_NVML", rota.bin / "../../tests/unit/runner/libnvidia-ml.so.1")
-    rota.env["LD_LIBRARY_PATH"] = os.path.dirname(nvml)
+def server(rota, tmp_path):
+    nvml = os.environ.get("FAKE_NVML", rota.bin / "../../tests/unit/runner/libfake_nvml.so")
+    (tmp_path / "libnvidia-ml.so.1").symlink_to(nvml)
+    rota.env["LD_LIBRARY_PATH"] = str(tmp_path)
     rota.configure("policy: easy\n")
     return rota
 

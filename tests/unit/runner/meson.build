@@ -1,4 +1,5 @@
-fake_nvml = shared_library('nvidia-ml', 'fake_nvml.c', soversion: 1,
+# Not under the real one's name: Meson puts this folder on the library path of every test.
+fake_nvml = shared_library('fake_nvml', 'fake_nvml.c',
   c_args: '-Wno-missing-prototypes', override_options: ['b_sanitize=none'])
 wild_clock = shared_library('wild_clock', 'wild_clock.c', override_options: ['b_sanitize=none'])
 rig = static_library('rig', 'rig.c', dependencies: runner_dep)

@@ -222,8 +222,9 @@ static void test_running_out_of_descriptors_is_the_nodes_fault(void)
 static void test_gpus_are_found_and_granted_by_uuid(void)
 {
     g_autoptr(Rig) rig = rig_new("any");
-    g_autofree char *folder = g_path_get_dirname(built("FAKE_NVML"));
-    rig->environment = g_environ_setenv(rig->environment, "LD_LIBRARY_PATH", folder, true);
+    g_autofree char *library = g_build_filename(rig->folder, "libnvidia-ml.so.1", NULL);
+    g_assert_no_errno(symlink(built("FAKE_NVML"), library));
+    rig->environment = g_environ_setenv(rig->environment, "LD_LIBRARY_PATH", rig->folder, true);
     rig_start_runner(rig);
     g_assert_cmpstr(rig->gpus->str, ==, "GPU-aaaa|Fake Large|80G\nGPU-cccc|Fake Small|8G\n");
     Launch job = rig_job(rig, STRINGS("printenv\0CUDA_VISIBLE_DEVICES"));

@@ -3,11 +3,23 @@
 
 #include <glib/gstdio.h>
 
-/* GLib gives each test a folder of its own, and removes it. */
+static char *test_folder;
+
+static void remove_folder(G_GNUC_UNUSED gpointer unused)
+{
+    g_spawn_sync(NULL, (char *[]){"/bin/rm", "-r", test_folder, NULL}, NULL, 0, NULL, NULL, NULL,
+                 NULL, NULL, NULL);
+    g_clear_pointer(&test_folder, g_free);
+}
+
+/* Each test has its own. G_TEST_OPTION_ISOLATE_DIRS would do this, but it leaks. */
 static const char *folder(void)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
-    return g_get_user_data_dir();
+    if (!test_folder) {
+        test_folder = g_dir_make_tmp("rota-store-XXXXXX", NULL);
+        g_test_queue_destroy(remove_folder, NULL);
+    }
+    return test_folder;
 }
 
 static Store *open_store(Serials *serials)
@@ -121,7 +133,7 @@ static void test_an_upgrade_that_fails_changes_nothing(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     g_test_add_func("/store/a-job-is-read-back-as-it-was-written",
                     test_a_job_is_read_back_as_it_was_written);
     g_test_add_func("/store/an-upgrade-takes-only-the-missing-steps-and-keeps-the-jobs",
