@@ -25,6 +25,13 @@ static void name_resources(Calendar *calendar)
     }
 }
 
+static void forget_spare(Calendar *calendar, uint32_t node)
+{
+    calendar->spare[node] = calendar->nodes[node].cpus;
+    calendar->block_spare[node / BLOCK] =
+        MAX(calendar->block_spare[node / BLOCK], calendar->spare[node]);
+}
+
 static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *closed, bool filled)
 {
     Calendar *calendar = g_new(Calendar, 1);
@@ -34,6 +41,10 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
         .node_count = count,
         .first_line = g_new0(uint32_t, count + 1),
         .scratch = g_new0(NodeScratch, count),
+        .knows_spare = filled,
+        .spare = g_new(int64_t, count),
+        .block_spare = g_new0(int64_t, count / BLOCK + 1),
+        .candidates = g_new(Candidate, count),
         .sortable = g_new(Time, count),
     };
     name_resources(calendar);
@@ -50,6 +61,7 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
             timeline_init(node_line(calendar, node, i), filled ? capacity(calendar, spec, i) : 0);
         for (int32_t i = 0; i < spec->gpus; i++)
             timeline_init(card_line(calendar, node, i), filled ? card_amount(spec, 0) : 0);
+        forget_spare(calendar, node);
         cpus += spec->cpus;
         cards += spec->gpus;
     }
@@ -79,6 +91,9 @@ void calendar_free(Calendar *calendar)
     g_ptr_array_unref(calendar->resource_names);
     g_free(calendar->lines);
     g_free(calendar->first_line);
+    g_free(calendar->spare);
+    g_free(calendar->block_spare);
+    g_free(calendar->candidates);
     g_free(calendar->scratch);
     g_free(calendar->sortable);
     g_free(calendar);
@@ -146,6 +161,8 @@ Overdraft calendar_take(Calendar *calendar, const Demand *demand, const Seat *se
 void calendar_give_back(Calendar *calendar, const Demand *demand, const Seat *seats, Span span)
 {
     add(calendar, demand, seats, span, 1);
+    for (int32_t i = 0; i < demand->nodes; i++)
+        forget_spare(calendar, seats[i].node);
 }
 
 void calendar_review(Calendar *calendar, Time now)

@@ -1,7 +1,8 @@
 /* calendar.h - what is free on each node over time, and where a job fits.
  *
  * A node is a timeline for each resource and for each GPU. Totals over the nodes are kept too, but
- * only to rule a start out quickly. Searches change nothing.
+ * only to rule a start out quickly. Searches change no answer. Room that is taken must be given
+ * back by the time its span ends: that is how a search learns that a full node is worth a look.
  */
 #pragma once
 

@@ -4,10 +4,17 @@
 #include "engine/calendar/calendar.h"
 
 typedef struct {
-    Time ready; /* the earliest start on this node that the running search knows of */
-    bool own;   /* the booking that is being moved has a seat here */
+    bool own; /* the booking that is being moved has a seat here */
     uint64_t own_cards;
 } NodeScratch;
+
+/* A node that the running search has not ruled out. */
+typedef struct {
+    Time ready; /* the earliest start there that it knows of */
+    uint32_t node, position;
+} Candidate;
+
+enum { BLOCK = 64 }; /* nodes */
 
 struct Calendar {
     const NodeSpec *nodes;
@@ -21,7 +28,14 @@ struct Calendar {
     bool overdrawn; /* some node may be */
     Timeline total_cpus, total_cards;
 
+    /* No more cpus than this are free now on each node, and on any in each block. Giving room back
+     * raises these, and a search that finds less lowers them. A reservation's room comes by itself,
+     * so its calendar cannot know. */
+    bool knows_spare;
+    int64_t *spare, *block_spare;
+
     NodeScratch *scratch;
+    Candidate *candidates;
     Time *sortable;
 };
 
@@ -33,6 +47,18 @@ static inline bool totals_help(const Calendar *calendar)
 static inline Timeline *node_line(const Calendar *calendar, uint32_t node, int32_t resource)
 {
     return &calendar->lines[calendar->first_line[node] + (uint32_t)resource];
+}
+
+static inline void layout_note_spare(Calendar *calendar, uint32_t node, Time now)
+{
+    int64_t before = calendar->spare[node], *of_block = &calendar->block_spare[node / BLOCK];
+    calendar->spare[node] = timeline_free_at(node_line(calendar, node, RESOURCE_CPUS), now);
+    if (before == calendar->spare[node] || before < *of_block)
+        return;
+    *of_block = 0;
+    for (uint32_t i = node / BLOCK * BLOCK;
+         i < MIN((node / BLOCK + 1) * BLOCK, calendar->node_count); i++)
+        *of_block = MAX(*of_block, calendar->spare[i]);
 }
 
 static inline Timeline *card_line(const Calendar *calendar, uint32_t node, int32_t card)

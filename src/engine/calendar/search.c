@@ -9,7 +9,8 @@ typedef struct {
     Calendar *calendar;
     const Demand *demand;
     const Search *search;
-    uint32_t first, known; /* the choices in between have a `ready` from this search */
+    uint32_t next;  /* the first of the demand's choices that has not been looked at */
+    uint32_t count; /* of the calendar's candidates: those before it that are not ruled out */
 } Query;
 
 static inline uint32_t choice(const Demand *demand, uint32_t position)
@@ -118,27 +119,65 @@ static Time node_earliest(const Query *query, uint32_t node, Time start)
     return start;
 }
 
+/* The next choice that is not known to lack the cpus just now. */
+static uint32_t skip_full(const Query *query, uint32_t position, uint32_t end)
+{
+    const Calendar *calendar = query->calendar;
+    const Demand *demand = query->demand;
+    int64_t cpus = demand->needs[RESOURCE_CPUS].amount;
+    while (position < end && calendar->spare[choice(demand, position)] < cpus) {
+        bool block_is_full = !demand->choices && calendar->block_spare[position / BLOCK] < cpus;
+        position = block_is_full ? (position / BLOCK + 1) * BLOCK : position + 1;
+    }
+    return MIN(position, end);
+}
+
+/* Looks at more nodes, until `wanted` of them can start at `from` or none is left. */
+static void add_candidates(Query *query, Time from, int32_t wanted)
+{
+    Calendar *calendar = query->calendar;
+    const Demand *demand = query->demand;
+    const Search *search = query->search;
+    bool now_or_never = search->window.latest == search->now && !search->own_seats &&
+                        calendar->node_count > 1 && calendar->knows_spare;
+    uint32_t end = demand->choices ? demand->choice_count : calendar->node_count;
+    while (wanted > 0 && query->next < end) {
+        uint32_t position = now_or_never ? skip_full(query, query->next, end) : query->next;
+        query->next = MIN(position + 1, end);
+        if (position == end)
+            return;
+        uint32_t node = choice(demand, position);
+        Time ready = node_earliest(query, node, from);
+        if (ready != TIME_NEVER)
+            calendar->candidates[query->count++] = (Candidate){ready, node, position};
+        else if (now_or_never)
+            layout_note_spare(calendar, node, search->now);
+        wanted -= ready == from;
+    }
+}
+
 /* No start before this has enough nodes; one at `from` has, if that is the answer. */
 static Time nodes_bound(Query *query, Time from)
 {
     Calendar *calendar = query->calendar;
-    const Demand *demand = query->demand;
-    uint32_t count = demand->choices ? demand->choice_count : calendar->node_count;
-    int32_t wanted = demand->nodes, ready_at_once = 0;
-    int64_t ready_ever = 0;
-    for (uint32_t i = query->first; i < count; i++) {
-        Time *ready = &calendar->scratch[choice(demand, i)].ready;
-        if (i >= query->known || *ready < from)
-            *ready = node_earliest(query, choice(demand, i), from);
-        query->known = MAX(query->known, i + 1);
-        query->first += i == query->first && *ready == TIME_NEVER;
-        ready_at_once += *ready == from;
-        if (ready_at_once == wanted && from == query->search->now)
-            return from;
-        if (*ready != TIME_NEVER)
-            calendar->sortable[ready_ever++] = *ready;
+    int32_t wanted = query->demand->nodes, ready_at_once = 0;
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < query->count; i++) {
+        Candidate candidate = calendar->candidates[i];
+        if (candidate.ready < from)
+            candidate.ready = node_earliest(query, candidate.node, from);
+        ready_at_once += candidate.ready == from;
+        if (candidate.ready != TIME_NEVER)
+            calendar->candidates[kept++] = candidate;
     }
-    return ready_ever < wanted ? TIME_NEVER : kth_least(calendar->sortable, ready_ever, wanted - 1);
+    query->count = kept;
+    /* A later start chooses among all nodes. */
+    add_candidates(query, from, from == query->search->now ? wanted - ready_at_once : INT32_MAX);
+    if (query->count < (uint32_t)wanted)
+        return TIME_NEVER;
+    for (uint32_t i = 0; i < query->count; i++)
+        calendar->sortable[i] = calendar->candidates[i].ready;
+    return kth_least(calendar->sortable, query->count, wanted - 1);
 }
 
 /* The same for what lies on no one node. */
@@ -189,9 +228,9 @@ static void choose_seats(const Query *query, Time start, Seat *seats)
     Time now = query->search->now;
     const Seat *end = seats + query->demand->nodes;
     for (int round = start == now; seats < end; round++) {
-        for (uint32_t i = query->first; i < query->known && seats < end; i++) {
-            uint32_t node = choice(query->demand, i);
-            Time *ready = &calendar->scratch[node].ready;
+        for (uint32_t i = 0; i < query->count && seats < end; i++) {
+            uint32_t node = calendar->candidates[i].node;
+            Time *ready = &calendar->candidates[i].ready;
             if (*ready != start ||
                 (round == 0 && calendar_free_at(calendar, node, RESOURCE_CPUS, now) ==
                                    calendar->nodes[node].cpus))
@@ -226,6 +265,6 @@ Time calendar_find(Calendar *calendar, const Demand *demand, const Search *searc
         choose_seats(&query, start, seats);
     mark_own(&query, false);
     if (search->nodes_full)
-        *search->nodes_full = query.first;
+        *search->nodes_full = query.count > 0 ? calendar->candidates[0].position : query.next;
     return start;
 }

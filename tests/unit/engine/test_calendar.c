@@ -160,6 +160,38 @@ static void test_agrees_with_naive_calendar(void)
     }
 }
 
+static void test_a_start_now_takes_the_first_node_with_room(void)
+{
+    enum { MANY = 150, CPUS = 4, JOBS = 500 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(NodeSpec));
+    for (int i = 0; i < MANY; i++)
+        g_array_append_val(nodes, ((NodeSpec){.cpus = CPUS}));
+    bool closed[MANY] = {false};
+    int64_t used[MANY] = {0};
+    g_autoptr(Calendar) calendar = calendar_new(nodes, closed);
+    g_autofree Booked *jobs = g_new0(Booked, JOBS);
+    for (Time now = 0; now < 20000; now++) {
+        Booked *job = &jobs[g_rand_int_range(random, 0, JOBS)];
+        Span span = {now, now, TIME_FAR};
+        if (job->demand.nodes > 0) {
+            calendar_give_back(calendar, &job->demand, job->seats, span);
+            used[job->seats[0].node] -= job->demand.needs[0].amount;
+        }
+        int64_t cpus = g_rand_int_range(random, 1, CPUS + 1);
+        uint32_t first = 0;
+        while (first < MANY && used[first] + cpus > CPUS)
+            first++;
+        job->demand = (Demand){.nodes = 1, .need_count = 1, .needs = {{RESOURCE_CPUS, cpus}}};
+        Search search = {.now = now, .window = {now, now, 1, TIME_NEVER}};
+        Time start = calendar_find(calendar, &job->demand, &search, job->seats);
+        g_assert_cmpuint(start == now ? job->seats[0].node : MANY, ==, first);
+        job->demand.nodes = start == now;
+        calendar_take(calendar, &job->demand, job->seats, span);
+        used[job->seats[0].node] += cpus * job->demand.nodes;
+    }
+}
+
 static void test_equal_steps_are_merged(void)
 {
     Timeline line;
@@ -178,6 +210,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/calendar/agrees-with-naive-calendar", test_agrees_with_naive_calendar);
+    g_test_add_func("/calendar/a-start-now-takes-the-first-node-with-room",
+                    test_a_start_now_takes_the_first_node_with_room);
     g_test_add_func("/calendar/equal-steps-are-merged", test_equal_steps_are_merged);
     return g_test_run();
 }
