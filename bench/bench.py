@@ -15,6 +15,7 @@ import matches
 import mixes
 import negotiation
 import orders
+import passes
 import quality
 import replay
 import throughput
@@ -22,7 +23,7 @@ from measure import Skipped
 
 # Each module has a docstring that says what it measures, and run(scratch) that gives a Table.
 BENCHMARKS = {module.__name__: module for module in (
-    replay, orders, quality, throughput, explain, matches, negotiation, mixes)}
+    replay, orders, quality, passes, throughput, explain, matches, negotiation, mixes)}
 
 
 def hardware() -> str:
