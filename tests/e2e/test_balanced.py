@@ -15,7 +15,7 @@ pytestmark = pytest.mark.skipif("ROTA_TEST_DATA" not in os.environ,
 
 
 def against_easy(rota, log):
-    easy, balanced = rota.json("compare", log, "easy", "balanced")
+    easy, balanced = (rota.json("sim", log, "--policy", name) for name in ("easy", "balanced"))
     assert balanced["jobs"] == easy["jobs"]
     assert balanced["promises_made"] > 0
     assert balanced["promises_broken"] == 0
@@ -23,6 +23,7 @@ def against_easy(rota, log):
     return [balanced[figure] / easy[figure] for figure in figures]
 
 
+@pytest.mark.large
 def test_targets_on_four_logs(rota):
     ratios = [against_easy(rota, TRACES / f"{log}.swf.gz") for log in LOGS]
     slowdown, wait, wide_wait, longest_wait = map(geometric_mean, zip(*ratios))
@@ -33,6 +34,7 @@ def test_targets_on_four_logs(rota):
     assert longest_wait <= 1.4
 
 
+@pytest.mark.large
 def test_waits_fall_as_much_when_jobs_are_a_hundred_times_longer(rota):
     submit, run_time, limit = 1, 3, 8
     with gzip.open(TRACES / "KTH-SP2.swf.gz", "rt", errors="replace") as log:

@@ -6,6 +6,8 @@ import signal
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from conftest import PATIENCE
 
 DEMO = Path(__file__).parents[2] / "examples/demo.sh"
@@ -16,6 +18,7 @@ def start_demo(rota):
                             stdout=subprocess.PIPE, start_new_session=True)
 
 
+@pytest.mark.large
 def test_the_demo_shows_a_promise_a_backfill_and_a_comparison_and_cleans_up(rota):
     demo = start_demo(rota)
     text = demo.communicate(timeout=PATIENCE)[0]

@@ -153,6 +153,7 @@ def test_no_job_ran(page):
     assert "wider than the machine" in page([job(1, cpus=2)], "--cpus", 1).text("notes")
 
 
+@pytest.mark.large
 def test_300000_jobs(page):
     log = "".join(swf(id, 10 * id, 1 + id * 7919 % 200, 1 + id % 7, 300) for id in range(300000))
     shown = page(log, "--cpus", 50)

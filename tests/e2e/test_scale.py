@@ -6,6 +6,8 @@ import resource
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pytest
+
 from conftest import FULL_SIZE, until
 
 MANY = 100_000 if FULL_SIZE else 20_000
@@ -25,6 +27,7 @@ def submit(daemon, jobs):
     return reply["ids"]
 
 
+@pytest.mark.large
 def test_under_fcfs_jobs_from_many_submitters_start_in_exactly_the_order_of_their_ids(rota):
     each = 1250 if FULL_SIZE else 200
     rota.configure("policy: fcfs\n")
@@ -73,6 +76,7 @@ def test_an_array_of_a_million_costs_what_one_job_does(rota):
     assert rota.state(f"{job}.1000000") == "cancelled"
 
 
+@pytest.mark.large
 def test_adding_and_showing_a_job_cost_about_the_same_at_any_depth(rota):
     rota.await_state(rota.submit("-c4", *rota.gated("go")), "running")
     pid = rota.daemon_pid()
@@ -94,6 +98,7 @@ def chain(first, length):
     return [{"hold": True}] + [{"after": [first + i]} for i in range(length - 1)]
 
 
+@pytest.mark.large
 def test_a_long_chain_is_skipped_revived_and_restored_in_a_small_stack(rota):
     rota("server", "start",
          preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_STACK, (1 << 19, 1 << 19)))
@@ -119,6 +124,7 @@ def test_a_chain_runs_one_job_after_another(rota):
     assert all(a["ended"] <= b["started"] for a, b in itertools.pairwise(jobs))
 
 
+@pytest.mark.large
 def test_a_job_after_very_many_others_starts_when_the_last_has_ended(rota):
     rota("server", "start")
     with rota.connect() as daemon:
@@ -133,6 +139,7 @@ def test_a_job_after_very_many_others_starts_when_the_last_has_ended(rota):
     rota("wait", child)
 
 
+@pytest.mark.large
 def test_400_jobs_run_at_once_with_512_descriptors(rota):
     rota.configure(nodes="nodes: [{name: local, cpus: 400}]\n")
     rota("server", "start",

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 
 TRACES = Path(os.environ.get("ROTA_TEST_DATA", "")) / "traces"
-LOGS = ["NASA-iPSC", "KTH-SP2", "SDSC-SP2", "CTC-SP2", "SDSC-BLUE", "CEA-Curie"]
+LOGS = ["NASA-iPSC", "KTH-SP2", *(pytest.param(log, marks=pytest.mark.large)
+                                  for log in ("SDSC-SP2", "CTC-SP2", "SDSC-BLUE", "CEA-Curie"))]
 POLICIES = ["fcfs", "easy", "conservative"]
 
 pytestmark = pytest.mark.skipif("ROTA_TEST_DATA" not in os.environ,

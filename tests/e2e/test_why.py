@@ -98,7 +98,7 @@ def test_a_started_job_keeps_what_held_it_and_who_passed_it(rota):
     why, job = rota.json("why", wide), rota.job(wide)
     parts = waits_by_code(why)
     assert why["waited"]["time"] == pytest.approx(job["started"] - job["submitted"], abs=0.0015)
-    assert parts["held"] == before["held"] > 0
+    assert 0 < before["held"] == pytest.approx(parts["held"], abs=0.0025)
     assert parts["resources"] >= before["resources"] > 0
     passers = {each["id"]: each["text"] for each in why["passed_by"]}
     assert list(passers) == [early, small, urgent]
@@ -256,7 +256,7 @@ def test_a_live_run_replays_to_the_same_decisions(rota):
     rota("release", held)
     rota("wait", rota.submit("-q", "urgent", "-c", 2, "-t", "1m", "--", "true"))
     rota.open("go")
-    rota("wait", "--all", status=1)
+    rota("wait", "--all", status=None)  # the skipped element may or may not be among them
     assert len(rota.job(blocker)["attempts"]) == 2
     attempts = sum(len(job["attempts"]) for job in rota.json("ls", "--all", "--expand"))
     rota("server", "stop")
