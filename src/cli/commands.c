@@ -17,6 +17,7 @@ extern const Command reserve_command, server_command, backup_command, check_comm
 extern const Command sim_command, compare_command, tune_command, generate_command;
 extern const Command eval_command, whatif_command, replay_command;
 extern const Command top_command, web_command, token_command, audit_command;
+extern const Command import_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -57,6 +58,7 @@ static const struct {
     {&generate_command, NULL},
     {&replay_command, NULL},
     {&check_command, "Tools"},
+    {&import_command, NULL},
     {&eval_command, NULL},
     {&help_command, NULL},
     /* clang-format on */

@@ -14,6 +14,7 @@ cli_dep = declare_dependency(
     'command.c',
     'commands.c',
     'eval.c',
+    'import.c',
     'job_view.c',
     'logs.c',
     'ls.c',

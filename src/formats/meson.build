@@ -7,6 +7,7 @@ formats_dep = declare_dependency(
     'settings_http.c',
     'swf.c', 'tally.c', 'workload.c', 'workload_json.c', 'workload_read.c',
     'history/condor.c', 'history/history.c', 'history/own.c', 'history/pbs.c', 'history/sacct.c',
+    'import/draft.c', 'import/pbs.c', 'import/pbs_files.c', 'import/pbs_queues.c', 'import/yarn.c',
     dependencies: [model_dep, libyaml, zlib],
   ),
   dependencies: model_dep,
