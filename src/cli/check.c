@@ -24,7 +24,8 @@ static bool check_script(const Call *call, const char *path, const GString *text
                          GPtrArray *warnings, GError **error)
 {
     g_autoptr(Request) request =
-        script_parse(path, text->str, text->len, time_now(), warnings, error);
+        script_parse(path, text->str, text->len,
+                     &(ScriptReading){.now = time_now(), .warnings = warnings}, error);
     if (!request)
         return false;
     if (!request_check(request, error)) {
@@ -88,8 +89,8 @@ const Command check_command = {
     .summary = "check settings or a job script, with no daemon",
     .details =
         "With no FILE, it checks this instance's rota.yaml. A file that is not named *.yaml is\n"
-        "a script if it has a #! or #ROTA line or is named *.sh. For a script, --json prints\n"
-        "the request that it makes.",
+        "a script if it has a #!, #ROTA, #PBS or #SBATCH line or is named *.sh. For a script,\n"
+        "--json prints the request that it makes.",
     .options = (const Option[]){OPTION_JSON, {0}},
     .most_operands = 1,
     .run = run_check,

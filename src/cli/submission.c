@@ -25,12 +25,16 @@ static void suggest_dashes(const Call *call, GError **error)
               cause->message, call->command->name, line->str);
 }
 
-static Request *request_from_script(const Call *call, GError **error)
+static Request *request_from_script(const Call *call, const Request *options, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Request) request = script_load(call->operands[0], time_now(), warnings, error);
+    ScriptReading reading = {
+        .now = time_now(), .warnings = warnings, .ask = client_call_once, .options = options};
+    g_autoptr(Request) request = script_load(call->operands[0], &reading, error);
     for (guint i = 0; i < warnings->len; i++)
         say("warning: %s", (const char *)warnings->pdata[i]);
+    if (reading.waits)
+        say("warning: the script asks its submitter to wait, which only qsub and sbatch do");
     if (!request)
         suggest_dashes(call, error);
     if (!request || (call->operand_count > 1 &&
@@ -53,10 +57,7 @@ Request *submission_request(const Call *call, GError **error)
         return request_set_words(options, FIELD_COMMAND, (const char *const *)call->operands, error)
                    ? g_steal_pointer(&options)
                    : NULL;
-    Request *request = request_from_script(call, error);
-    if (request)
-        request_override(request, options);
-    return request;
+    return request_from_script(call, options, error);
 }
 
 static Rlimits own_rlimits(void)

@@ -5,6 +5,8 @@ formats_dep = declare_dependency(
     'settings_file.c', 'settings_keys.c', 'settings_nodes.c', 'settings_rules.c', 'yaml_tree.c',
     'settings_policy.c', 'settings_queues.c', 'settings_text.c',
     'settings_http.c',
+    'node_names.c', 'foreign/job.c', 'foreign/pbs.c', 'foreign/pbs_resources.c',
+    'foreign/prologue.c', 'foreign/shape.c', 'foreign/slurm.c', 'foreign/switches.c',
     'swf.c', 'tally.c', 'workload.c', 'workload_json.c', 'workload_read.c',
     'history/condor.c', 'history/history.c', 'history/own.c', 'history/pbs.c', 'history/sacct.c',
     'import/draft.c', 'import/pbs.c', 'import/pbs_files.c', 'import/pbs_queues.c', 'import/yarn.c',

@@ -1,6 +1,7 @@
 /* The keys `nodes` and `resources`. */
 #include "formats/settings_keys.h"
 
+#include "formats/node_names.h"
 #include "model/ads.h"
 #include "model/request_fields.h"
 
@@ -65,78 +66,22 @@ static bool read_node_counters(Loader *loader, const YamlNode *value, void *memb
 typedef struct {
     Settings *settings;
     GHashTable *taken;
-    GString *name; /* as far as it is expanded */
     NodeSpec node;
     int64_t count; /* 0 unless given */
 } Expansion;
 
-static bool add_node(Expansion *expansion, GError **error)
+static bool add_node(Expansion *expansion, const char *name, GError **error)
 {
     static const char allowed[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-";
-    const GString *name = expansion->name;
-    if (name->len == 0 || name->len > NODE_NAME_MAX || name->str[strspn(name->str, allowed)])
+    if (!*name || strlen(name) > NODE_NAME_MAX || name[strspn(name, allowed)])
         return fail(error, ROTA_ERROR_INVALID,
                     "'%.100s' is not a node's name: use up to %d letters, digits, '.', '_' and '-'",
-                    name->str, NODE_NAME_MAX);
+                    name, NODE_NAME_MAX);
     NodeSpec node = expansion->node;
-    node.name = g_string_chunk_insert(expansion->settings->strings, name->str);
+    node.name = g_string_chunk_insert(expansion->settings->strings, name);
     if (!g_hash_table_add(expansion->taken, (char *)node.name))
         return fail(error, ROTA_ERROR_INVALID, "there are two nodes named '%s'", node.name);
     g_array_append_val(expansion->settings->nodes, node);
-    return true;
-}
-
-typedef struct {
-    int64_t first, last;
-    int width;
-} Span;
-
-/* Reads "07" or "01-16", up to the ',' or ']' after it. */
-static bool read_span(const char **cursor, Span *span)
-{
-    enum { DIGITS_MAX = 9 };
-    const char *first = *cursor;
-    size_t first_digits = strspn(first, G_CSET_DIGITS);
-    const char *last = first[first_digits] == '-' ? first + first_digits + 1 : first;
-    size_t last_digits = strspn(last, G_CSET_DIGITS);
-    *span = (Span){g_ascii_strtoll(first, NULL, 10), g_ascii_strtoll(last, NULL, 10),
-                   (int)first_digits};
-    *cursor = last + last_digits;
-    return MIN(first_digits, last_digits) > 0 && MAX(first_digits, last_digits) <= DIGITS_MAX &&
-           span->first <= span->last && (**cursor == ',' || **cursor == ']');
-}
-
-/* How many names the pattern stands for; 0 if it is malformed. */
-static double count_names(const char *pattern)
-{
-    double names = 1;
-    for (const char *at = strchr(pattern, '['); at; at = strchr(at, '[')) {
-        double numbers = 0;
-        for (Span span; *at != ']'; numbers += (double)(span.last - span.first + 1)) {
-            at++;
-            if (!read_span(&at, &span))
-                return 0;
-        }
-        names *= numbers;
-    }
-    return names;
-}
-
-static bool expand(Expansion *expansion, const char *pattern, GError **error)
-{
-    const char *at = strchrnul(pattern, '[');
-    size_t stem = g_string_append_len(expansion->name, pattern, at - pattern)->len;
-    if (!*at)
-        return add_node(expansion, error);
-    const char *rest = strchr(at, ']') + 1;
-    for (Span span; *at++ != ']' && read_span(&at, &span);) {
-        for (int64_t number = span.first; number <= span.last; number++) {
-            g_string_append_printf(g_string_truncate(expansion->name, stem), "%0*" PRId64,
-                                   span.width, number);
-            if (!expand(expansion, rest, error))
-                return false;
-        }
-    }
     return true;
 }
 
@@ -148,14 +93,13 @@ static bool add_nodes(Expansion *expansion, GError **error)
     bool numbered = expansion->count > 1;
     g_autofree char *pattern =
         numbered ? g_strdup_printf("%s[1-%" PRId64 "]", name, expansion->count) : g_strdup(name);
-    double count = count_names(pattern);
-    if (count == 0)
-        return fail(error, ROTA_ERROR_INVALID,
-                    "'%s' is not a range of names: write it like n[01-16] or n[1-4,7]", name);
-    if (count + expansion->settings->nodes->len > NODES_MAX)
-        return fail(error, ROTA_ERROR_REFUSED, "too many nodes: the most is %d", NODES_MAX);
-    g_string_truncate(expansion->name, 0);
-    return expand(expansion, pattern, error);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    if (!node_names_expand(pattern, NODES_MAX - expansion->settings->nodes->len, names, error))
+        return false;
+    for (guint i = 0; i < names->len; i++)
+        if (!add_node(expansion, names->pdata[i], error))
+            return false;
+    return true;
 }
 
 /* ---- Nodes ---- */
@@ -252,7 +196,6 @@ static bool read_node(Loader *loader, const YamlNode *item, void *data, GError *
 bool read_nodes(Loader *loader, const YamlNode *value, void *settings, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GString) name = g_string_new(NULL);
-    Expansion expansion = {.settings = settings, .taken = taken, .name = name};
+    Expansion expansion = {.settings = settings, .taken = taken};
     return read_items(loader, value, read_node, &expansion, error);
 }

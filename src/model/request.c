@@ -21,8 +21,7 @@ static void clear_counters(Shape *shape)
     shape->counter_count = 0;
 }
 
-/* Releases what the field points to, and marks it as not given. */
-static void drop_field(Request *request, Field field)
+void request_unset(Request *request, Field field)
 {
     switch (field_specs[field].kind) {
     case KIND_WORD:
@@ -59,7 +58,7 @@ void request_free(Request *request)
     if (!request)
         return;
     for (Field field = 0; field < FIELD_COUNT; field++)
-        drop_field(request, field);
+        request_unset(request, field);
     g_free((char *)request->shape.user);
     g_free(request);
 }
@@ -137,7 +136,7 @@ static void copy_field(Request *to, const Request *from, Field field)
 {
     const FieldSpec *spec = &field_specs[field];
     if (spec->kind != KIND_COUNTERS && spec->kind != KIND_ATTRIBUTES)
-        drop_field(to, field);
+        request_unset(to, field);
     switch (spec->kind) {
     case KIND_WORD:
     case KIND_LABEL:
@@ -178,11 +177,11 @@ static void copy_field(Request *to, const Request *from, Field field)
 void request_override(Request *request, const Request *changes)
 {
     if (request_has(changes, FIELD_COMMAND)) {
-        drop_field(request, FIELD_SCRIPT);
-        drop_field(request, FIELD_ARGUMENTS);
+        request_unset(request, FIELD_SCRIPT);
+        request_unset(request, FIELD_ARGUMENTS);
     }
     if (request_has(changes, FIELD_SCRIPT))
-        drop_field(request, FIELD_COMMAND);
+        request_unset(request, FIELD_COMMAND);
     for (Field field = 0; field < FIELD_COUNT; field++)
         if (request_has(changes, field))
             copy_field(request, changes, field);
@@ -214,7 +213,7 @@ void request_set_shape(Request *request, const Shape *shape)
         if (!holds_default(&source, &blank, field))
             copy_field(&fresh, &source, field);
     for (Field field = 0; FIELD_BIT(field) & FIELDS_SHAPE; field++)
-        drop_field(request, field);
+        request_unset(request, field);
     fresh.shape.user = request->shape.user;
     fresh.shape.submitted_from = request->shape.submitted_from;
     request->shape = fresh.shape;
@@ -242,7 +241,7 @@ bool request_set_words(Request *request, Field field, const char *const *words, 
     if (!size_check("the command line", size, COMMAND_SIZE_MAX, error))
         return false;
     char **copy = g_strdupv((char **)words);
-    drop_field(request, field);
+    request_unset(request, field);
     FIELD_MEMBER(char **, request, field) = copy;
     request->given |= FIELD_BIT(field);
     return true;
@@ -252,7 +251,7 @@ bool request_set_script(Request *request, const char *text, size_t length, GErro
 {
     if (!size_check("the script", length, SCRIPT_SIZE_MAX, error))
         return false;
-    drop_field(request, FIELD_SCRIPT);
+    request_unset(request, FIELD_SCRIPT);
     request->script = g_bytes_new(text, length);
     request->given |= FIELD_BIT(FIELD_SCRIPT);
     return true;
@@ -265,7 +264,7 @@ bool request_set_environment(Request *request, const char *const *variables, GEr
         g_string_append_len(block, *variables, (gssize)strlen(*variables) + 1);
     if (!size_check("the environment", block->len, ENVIRONMENT_SIZE_MAX, error))
         return false;
-    drop_field(request, FIELD_ENVIRONMENT);
+    request_unset(request, FIELD_ENVIRONMENT);
     request->environment = g_string_free_to_bytes(g_steal_pointer(&block));
     request->given |= FIELD_BIT(FIELD_ENVIRONMENT);
     return true;
@@ -273,7 +272,7 @@ bool request_set_environment(Request *request, const char *const *variables, GEr
 
 void request_set_rlimits(Request *request, const Rlimits *rlimits)
 {
-    drop_field(request, FIELD_RLIMITS);
+    request_unset(request, FIELD_RLIMITS);
     request->rlimits = g_memdup2(rlimits, sizeof *rlimits);
     request->given |= FIELD_BIT(FIELD_RLIMITS);
 }

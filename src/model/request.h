@@ -52,6 +52,7 @@ typedef enum {
     FIELD_COMMAND,
     FIELD_SCRIPT,
     FIELD_ARGUMENTS,
+    FIELD_PROLOGUE,
     FIELD_ENVIRONMENT,
     FIELD_UMASK,
     FIELD_RLIMITS,
@@ -70,8 +71,9 @@ enum {
     COMMAND_SIZE_MAX = 2 << 20,     /* all arguments together */
     ENVIRONMENT_SIZE_MAX = 2 << 20, /* all variables together */
     SCRIPT_SIZE_MAX = 4 << 20,
-    DEPENDENCIES_MAX = 1000000, /* of each kind */
-    ATTRIBUTES_MAX = 100,       /* of a job or a node */
+    PROLOGUE_SIZE_MAX = 100 << 10, /* it is one argument, which the kernel holds to 128K */
+    DEPENDENCIES_MAX = 1000000,    /* of each kind */
+    ATTRIBUTES_MAX = 100,          /* of a job or a node */
     RETRIES_MAX = 10000,
     CPUS_MAX = 100000000, /* on one node, which in a simulation may be a whole machine */
     NODES_MAX = 1000000,
@@ -101,6 +103,7 @@ typedef struct {
     GBytes *script;   /* its text */
     char **arguments; /* and its arguments */
     bool shell;       /* the command's words are joined by spaces and given to `sh -c` */
+    char *prologue;   /* for bash, whose "$@" is what it then execs: the job inherits its work */
     char *name;
     char *directory;
     GBytes *environment; /* "NAME=value", each followed by a NUL; shared between copies */
@@ -137,6 +140,9 @@ void request_override(Request *request, const Request *changes);
  * Dependencies, counters, attributes and retry_on add to what is there. `now` is for `--begin +2h`.
  * The message does not name the field. Not for the five that have a function below. */
 bool request_set(Request *request, Field field, const char *text, Time now, GError **error);
+
+/* Releases what the field points to, and marks it as not given. A number keeps its value. */
+void request_unset(Request *request, Field field);
 
 /* Each copies its input. `field` is FIELD_COMMAND or FIELD_ARGUMENTS. */
 bool request_set_words(Request *request, Field field, const char *const *words, GError **error);

@@ -81,6 +81,7 @@ const FieldSpec field_specs[FIELD_COUNT] = {
     [FIELD_COMMAND] = {.key = "command", .kind = KIND_WORDS, AT(command)},
     [FIELD_SCRIPT] = {.key = "script", .kind = KIND_SCRIPT, AT(script)},
     [FIELD_ARGUMENTS] = {.key = "arguments", .kind = KIND_WORDS, AT(arguments)},
+    [FIELD_PROLOGUE] = {.key = "prologue", .kind = KIND_BYTES, AT(prologue), 1, PROLOGUE_SIZE_MAX},
     [FIELD_ENVIRONMENT] = {.key = "environment", .kind = KIND_ENVIRONMENT, AT(environment)},
     [FIELD_UMASK] = {.key = "umask", .kind = KIND_OCTAL, AT(umask), 0, 0777},
     [FIELD_RLIMITS] = {.key = "rlimits", .kind = KIND_RLIMITS, AT(rlimits)},

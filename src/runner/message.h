@@ -36,6 +36,7 @@ typedef struct {
     const char *output;    /* absolute, or from `directory`; appended to; "" discards */
     const char *errors;    /* the same, but "" joins `output` */
     const char *image;     /* a folder to run in as the root, through bubblewrap */
+    const char *prologue;  /* bash runs it, and then execs the job */
     const char *gpus;      /* UUIDs joined by commas; "" for none */
 
     uint32_t uid, gid; /* a root runner takes the other groups from the user database */

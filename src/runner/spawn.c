@@ -125,12 +125,23 @@ static void append_interpreter(GPtrArray *argv, Bytes script)
     }
 }
 
+/* Not sh, which would drop the functions that a submitter's bash has exported. */
+static void append_prologue(GPtrArray *argv, const char *prologue)
+{
+    g_ptr_array_add(argv, "/bin/bash");
+    g_ptr_array_add(argv, "-c");
+    g_ptr_array_add(argv, g_strconcat(prologue, "\nexec -- \"$@\"", NULL));
+    g_ptr_array_add(argv, "rota");
+}
+
 static char **make_command(const Spawn *spawn, GError **error)
 {
     const Launch *launch = spawn->launch;
     GPtrArray *argv = g_ptr_array_new();
     if (*launch->image && !image_command(launch, spawn->script, argv, error))
         return NULL;
+    if (*launch->prologue)
+        append_prologue(argv, launch->prologue);
     if (spawn->script)
         append_interpreter(argv, launch->script);
     guint first = argv->len;

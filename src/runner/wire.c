@@ -86,6 +86,7 @@ static void code_launch(Codec *codec, Launch *launch)
     code_string(codec, &launch->output);
     code_string(codec, &launch->errors);
     code_string(codec, &launch->image);
+    code_string(codec, &launch->prologue);
     code_string(codec, &launch->gpus);
     CODE_NUMBER(codec, launch->uid);
     CODE_NUMBER(codec, launch->gid);

@@ -147,6 +147,7 @@ bool launch_send(Server *server, const Record *job, bool is_end_command, Order *
         .output = output,
         .errors = errors,
         .image = image,
+        .prologue = is_end_command ? NULL : request->prologue,
         .uid = (uint32_t)loaded.stored->uid,
         .gid = (uint32_t)loaded.stored->gid,
         .umask = (uint32_t)request->umask,

@@ -7,7 +7,8 @@ static void expect(const char *text, const char *options, const char *warning)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Request) request = script_parse("in/job.sh", text, strlen(text), 0, warnings, &error);
+    g_autoptr(Request) request = script_parse("in/job.sh", text, strlen(text),
+                                              &(ScriptReading){.warnings = warnings}, &error);
     g_assert_no_error(error);
     assert_request(request, FIELDS_ALL & ~FIELD_BIT(FIELD_SCRIPT), options);
     g_assert_cmpuint(warnings->len, ==, warning != NULL);
@@ -40,8 +41,6 @@ static void test_directives_below_a_command_are_honoured_or_warned_about(void)
            "in/job.sh:3: this #ROTA line is ignored: * on line 2");
     expect("set -e; cat <<END\n#ROTA -c 2\nEND\n", "{'name': 'job.sh'}", "in/job.sh:2: *ignored*");
     expect("# ROTA -c 2\n", "{'name': 'job.sh'}", "in/job.sh:1: this is a comment*");
-    expect("#!/bin/sh\n#PBS -l ncpus=2\n#SBATCH -c 2\n", "{'name': 'job.sh'}",
-           "in/job.sh:2: #PBS and #SBATCH lines are not read*");
 }
 
 static void test_faults_name_the_line(void)
@@ -58,7 +57,8 @@ static void test_faults_name_the_line(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(script_parse("job.sh", cases[i][0], strlen(cases[i][0]), 0, NULL, &error));
+        g_assert_null(
+            script_parse("job.sh", cases[i][0], strlen(cases[i][0]), &(ScriptReading){0}, &error));
         assert_message(error, cases[i][1]);
     }
 }
@@ -66,12 +66,14 @@ static void test_faults_name_the_line(void)
 static void test_a_script_from_windows_runs_and_any_other_is_untouched(void)
 {
     const char windows[] = "\xef\xbb\xbf#!/bin/sh\r\n#ROTA -c 2\r\n";
-    g_autoptr(Request) mended = script_parse("-", windows, sizeof windows - 1, 0, NULL, NULL);
+    g_autoptr(Request) mended =
+        script_parse("-", windows, sizeof windows - 1, &(ScriptReading){0}, NULL);
     assert_request(mended, FIELDS_ALL,
                    "{'cpus': 2, 'name': 'stdin', 'script': '#!/bin/sh\\n#ROTA -c 2\\n'}");
 
     const char archive[] = "#!/bin/sh\nexit\n\x1f\x8b\0\r\n\xff";
-    g_autoptr(Request) kept = script_parse("-", archive, sizeof archive - 1, 0, NULL, NULL);
+    g_autoptr(Request) kept =
+        script_parse("-", archive, sizeof archive - 1, &(ScriptReading){0}, NULL);
     g_assert_cmpmem(g_bytes_get_data(kept->script, NULL), g_bytes_get_size(kept->script), archive,
                     sizeof archive - 1);
 }
@@ -85,7 +87,7 @@ static void test_what_is_no_script_is_refused(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(script_load(cases[i][0], 0, NULL, &error));
+        g_assert_null(script_load(cases[i][0], &(ScriptReading){0}, &error));
         assert_message(error, cases[i][1]);
     }
 }
