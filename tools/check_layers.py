@@ -15,7 +15,8 @@ ROWS = [
     ["sim"],
     ["server"],
     ["cluster"],
-    ["cli", "compat"],
+    ["cli"],
+    ["compat"],
     ["app"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}

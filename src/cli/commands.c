@@ -4,7 +4,6 @@
 #include "cli/command.h"
 #include "cli/output.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -18,6 +17,7 @@ extern const Command sim_command, compare_command, tune_command, generate_comman
 extern const Command eval_command, whatif_command, replay_command;
 extern const Command top_command, web_command, token_command, audit_command;
 extern const Command import_command;
+extern const Command env_command;
 static const Command help_command;
 
 /* In the order of `rota help`. A row with a heading opens a group. */
@@ -60,6 +60,7 @@ static const struct {
     {&check_command, "Tools"},
     {&import_command, NULL},
     {&eval_command, NULL},
+    {&env_command, NULL},
     {&help_command, NULL},
     /* clang-format on */
 };
@@ -129,9 +130,5 @@ static int dispatch(char **words)
 
 int commands_main(char **argv)
 {
-    int status = dispatch(argv + 1);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    say("cannot write the output: %s", g_strerror(errno));
-    return MAX(status, EXIT_FAILURE);
+    return finish_output(dispatch(argv + 1));
 }

@@ -13,6 +13,7 @@ cli_dep = declare_dependency(
     'cluster.c',
     'command.c',
     'commands.c',
+    'env.c',
     'eval.c',
     'import.c',
     'job_view.c',

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 
+#include <errno.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -15,10 +16,12 @@ void say(const char *format, ...)
     va_end(arguments);
 
     fflush(stdout);
+    const char *name = program_invocation_short_name;
     g_auto(GStrv) lines = g_strsplit(message, "\n", -1);
     for (size_t i = 0; lines[i]; i++) {
         g_autofree char *line = text_printable(lines[i]);
-        fprintf(stderr, "%s%s\n", i == 0 ? "rota: " : "      ", line);
+        fprintf(stderr, "%*s%s%s\n", (int)strlen(name), i == 0 ? name : "", i == 0 ? ": " : "  ",
+                line);
     }
 }
 
@@ -47,6 +50,14 @@ void print_json(json_t *value)
     json_dumpf(value, stdout, layout | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
     putchar('\n');
     json_decref(value);
+}
+
+int finish_output(int status)
+{
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    say("cannot write the output: %s", g_strerror(errno));
+    return MAX(status, 1);
 }
 
 void use_utf8(void)

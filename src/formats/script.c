@@ -82,13 +82,13 @@ static bool take_option(Scan *scan, char ***words, GError **error)
 /* How much of `options` comes before a comment, which for Slurm may begin inside a word. */
 static size_t before_comment(const char *options, bool even_in_word)
 {
-    char quote = 0;
+    int quote = 0;
     const char *at = options;
     for (; *at; at++) {
         if (*at == '\\' && at[1] && quote != '\'')
             at++;
         else if (quote ? *at == quote : *at == '"' || *at == '\'')
-            quote = quote ? '\0' : *at;
+            quote = quote ? 0 : (guchar)*at;
         else if (*at == '#' && !quote && (even_in_word || at == options || strchr(blanks, at[-1])))
             break;
     }

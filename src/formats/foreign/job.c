@@ -291,14 +291,14 @@ bool foreign_require_hosts(ForeignJob *job, const GPtrArray *hosts, bool wanted,
 void foreign_export(ForeignJob *job, const char *list)
 {
     g_autoptr(GString) item = g_string_new(NULL);
-    char quote = 0;
+    int quote = 0;
     for (const char *at = list;; at++) {
         if (!*at || (*at == ',' && !quote)) {
             if (*g_strchug(item->str))
                 g_ptr_array_add(job->exports, g_strdup(item->str));
             g_string_truncate(item, 0);
         } else if (quote ? *at == quote : *at == '"' || *at == '\'') {
-            quote = quote ? '\0' : *at;
+            quote = quote ? 0 : (guchar)*at;
         } else {
             g_string_append_c(item, *at);
         }

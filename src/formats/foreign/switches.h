@@ -27,7 +27,7 @@ typedef enum { NO_VALUE, VALUE, MAYBE_VALUE } Takes;
 /* A row with neither a name nor a letter ends a table. */
 struct Switch {
     const char *name;
-    char letter;
+    int letter;
     Takes takes;
     Translation *translate; /* for those that describe a job */
     size_t target;          /* what it sets: a Field, or an offset in ForeignJob */
