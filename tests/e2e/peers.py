@@ -16,10 +16,6 @@ from conftest import PATIENCE
 
 DATA = os.environ.get("ROTA_TEST_DATA")
 
-# `./run test` sets this for its second build, so that slow clients run once.
-one_build_only = pytest.mark.skipif(bool(os.environ.get("ROTA_TEST_SECOND_BUILD")),
-                                    reason="it ran against the first build")
-
 
 def require(found, what):
     if not found:
