@@ -1,6 +1,7 @@
 #include "compat/tool.h"
 
 #include "cli/output.h"
+#include "compat/condor/recipe.h"
 #include "formats/foreign/job.h"
 
 #include <stdio.h>
@@ -8,11 +9,22 @@
 
 extern const Tool qsub_tool;
 extern const Tool sbatch_tool;
+extern const Tool condor_submit_tool, condor_q_tool, condor_history_tool, condor_rm_tool;
+extern const Tool condor_hold_tool, condor_release_tool, condor_status_tool, condor_userprio_tool;
+extern const Tool condor_starter_tool;
 
 static const Tool *const tools[] = {
     /* clang-format off */
     &qsub_tool,
     &sbatch_tool,
+    &condor_submit_tool,
+    &condor_q_tool,
+    &condor_history_tool,
+    &condor_rm_tool,
+    &condor_hold_tool,
+    &condor_release_tool,
+    &condor_status_tool,
+    &condor_userprio_tool,
     /* clang-format on */
 };
 
@@ -109,6 +121,8 @@ static int dispatch(char **argv)
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         if (g_str_equal(tools[i]->name, name))
             return run_tool(tools[i], argv + 1);
+    if (g_strcmp0(argv[1], STARTER_OPTION) == 0)
+        return run_tool(&condor_starter_tool, argv + 2);
     if (g_strcmp0(argv[1], "--links") != 0) {
         say("this program is run through its links, which 'rota env' puts on the PATH");
         return 2;

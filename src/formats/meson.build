@@ -8,6 +8,7 @@ formats_dep = declare_dependency(
     'node_names.c', 'foreign/job.c', 'foreign/pbs.c', 'foreign/pbs_resources.c',
     'foreign/prologue.c', 'foreign/shape.c', 'foreign/slurm.c', 'foreign/switches.c',
     'swf.c', 'tally.c', 'workload.c', 'workload_json.c', 'workload_read.c',
+    'condor/macros.c', 'condor/queue.c', 'condor/quoting.c', 'condor/submit_file.c',
     'history/condor.c', 'history/history.c', 'history/own.c', 'history/pbs.c', 'history/sacct.c',
     'import/draft.c', 'import/pbs.c', 'import/pbs_files.c', 'import/pbs_queues.c', 'import/yarn.c',
     dependencies: [model_dep, libyaml, zlib],

@@ -271,10 +271,12 @@ json_t *method_shares(Call *call, GError **error)
         const ShareStatus *share = &g_array_index(shares, ShareStatus, i);
         json_array_append_new(
             list,
-            json_pack("{ss si sb sf sf sf sf sf so}", "name", share->name, "depth", share->depth,
+            json_pack("{ss si sb sf sf sf sf sf so sf}", "name", share->name, "depth", share->depth,
                       "leaf", share->is_leaf, "shares", share->shares, "usage", share->usage,
                       "perc", share->perc, "tree_usage", share->tree_usage, "factor", share->factor,
-                      "priority", share->is_leaf ? json_real(share->priority) : json_null()));
+                      "priority", share->is_leaf ? json_real(share->priority) : json_null(),
+                      "priority_factor",
+                      settings_priority_factor(call->server->settings, share->name)));
     }
     return list;
 }

@@ -1,8 +1,9 @@
-"""Other people's programs: a real Slurm to compare with, and real clients of the front ends.
+"""Other people's programs: real schedulers to compare with, and real clients of the front ends.
 
 Where ROTA_TEST_DATA is set, as in CI, one that is missing fails the test. Elsewhere it is skipped.
 """
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -48,13 +49,9 @@ def front_end(rota, name):
     return Commands(rota.env | {"PATH": path}, rota.work)
 
 
-@pytest.fixture(scope="session")
-def slurm():
-    """One node, n1, of four cpus. Give its tests xdist_group("slurm"), so that one serves all."""
-    if not DATA:
-        pytest.skip("ROTA_TEST_DATA is not set")
-    require(shutil.which("slurmctld", path="/usr/sbin:/usr/bin"), "Slurm")
-    root = Path(tempfile.mkdtemp(prefix="slurm-"))
+@contextlib.contextmanager
+def peer_running(kind, **settings):
+    root = Path(tempfile.mkdtemp(prefix=f"{kind}-"))
     root.chmod(0o755)
     work = root / "work"
     work.mkdir()
@@ -62,16 +59,36 @@ def slurm():
     env = {"PATH": "/usr/bin:/bin", "HOME": str(work), "TZ": "UTC"}
 
     def peer(verb):
-        return subprocess.check_output(
-            [Path(DATA) / "peers/peer", "slurm", verb, root], text=True,
-            env=env | {"PEER_SLOTS": "4", "PEER_CONF": "MinJobAge=300"})
+        return subprocess.check_output([Path(DATA) / "peers/peer", kind, verb, root], text=True,
+                                       env=env | {"PEER_SLOTS": "4"} | settings)
 
     try:
-        env |= dict(shlex.split(line)[1].split("=", 1) for line in peer("up").splitlines())
-        yield Commands(env, work, env["PEER_AS"].split())
+        peer("install")
+        exports = peer("up").replace('"$PATH"', env["PATH"]).splitlines()
+        found = dict(shlex.split(line)[1].split("=", 1) for line in exports)
+        yield Commands(env | found, work, found["PEER_AS"].split())
     finally:
         peer("down")
         shutil.rmtree(root)
+
+
+@pytest.fixture(scope="session")
+def slurm():
+    """One node, n1, of four cpus. Give its tests xdist_group("slurm"), so that one serves all."""
+    if not DATA:
+        pytest.skip("ROTA_TEST_DATA is not set")
+    require(shutil.which("slurmctld", path="/usr/sbin:/usr/bin"), "Slurm")
+    with peer_running("slurm", PEER_CONF="MinJobAge=300") as commands:
+        yield commands
+
+
+@pytest.fixture(scope="session")
+def htcondor():
+    """Four cpus. Give its tests xdist_group("htcondor"), so that one serves all."""
+    if not DATA:
+        pytest.skip("ROTA_TEST_DATA is not set")
+    with peer_running("condor", PEER_CONF="SUBMIT_SKIP_FILECHECK = False") as commands:
+        yield commands
 
 
 DASK_PROGRAM = """
