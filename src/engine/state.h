@@ -38,7 +38,8 @@ struct Job {
     Time eligible;
     JobState state;
     bool held, cancelled, sleeping;
-    bool displaced; /* it has been preempted once */
+    bool displaced;   /* it has been preempted */
+    uint8_t seizures; /* how often it has preempted, up to SEIZURES_MAX */
     int32_t retries_used;
     int32_t unmet;     /* dependencies */
     int64_t serial;    /* tells it from an earlier job of the same id, before a rerun */

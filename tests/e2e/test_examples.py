@@ -78,3 +78,21 @@ def test_the_top_three_are_protected(rota, settings, walltimes, cpus, told_a_tim
     assert [int(row["cpus"]) for row in rows] == cpus
     assert [row["promised_start"] != "" for row in rows] == told_a_time
     assert all(float(row["start"]) <= float(row["promised_start"] or "inf") for row in rows)
+
+
+def after_the_newcomers_arrive(rota, policy):
+    """The GiB-hours that the big array holds from then on, and the newcomers' longest wait."""
+    folder = EXAMPLES / "endtime"
+    workload = subprocess.check_output([folder / "arrays.py"], env=rota.env, text=True)
+    report = rota.json("sim", "-", "--config", folder / "rota.yaml", "--policy", policy,
+                       input=workload)
+    users = {user["name"]: user for user in report["by_user"]}
+    held_before = 3 * (400 + 64 * 2)
+    held = users.pop("big")["held_mem_time"] / 2**30 / HOUR - held_before
+    assert [user["jobs"] for user in users.values()] == [100] * 12
+    return round(held), max(user["max_wait"] for user in users.values())
+
+
+def test_endtime_frees_a_nearly_finished_arrays_memory_and_starves_nobody(rota):
+    assert after_the_newcomers_arrive(rota, "drf") == (1456, 3 * HOUR + 60)
+    assert after_the_newcomers_arrive(rota, "endtime") == (176, 3 * HOUR + 23 * 60)

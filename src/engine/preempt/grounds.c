@@ -96,6 +96,10 @@ bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *gro
     const Class *class = job->class;
     const Preemption *terms = &class->queue->preemption;
     uint32_t preempt_for = class->lane->policy->preempt_for;
+    if (job->seizures == SEIZURES_MAX) {
+        *grounds = (Grounds){.class = class, .preempt_for = preempt_for & PREEMPT_QUEUE};
+        return grounds->preempt_for != 0;
+    }
     if (!matchmaker_nodes_rank(engine->site.matchmaker))
         preempt_for &= ~(uint32_t)PREEMPT_RANK;
     if ((preempt_for & PREEMPT_PRIORITY) && !priority_may_tell(engine, field, job))

@@ -1,12 +1,15 @@
 /* grounds.h - whether a waiting job may displace a running one.
  *
- * No loop can form. Nothing displaces a job of a higher queue; a queue that gives up a job keeps
- * what it is owed; and a job that has been displaced never again displaces one by priority. By rank
- * it may then take only the room of one-node jobs, which leaves each node with a job it prefers.
+ * Each ground alone settles: a queue that gives up a job keeps what it is owed, and a job that has
+ * been displaced displaces none by priority, and by rank only one-node jobs. Together they could
+ * still go round, as when a node's rank undoes what a queue's share has taken. So a job that has
+ * taken room SEIZURES_MAX times has only its queue's priority left, and that goes one way.
  */
 #pragma once
 
 #include "engine/state.h"
+
+enum { SEIZURES_MAX = 3 };
 
 static inline bool grounds_has_timeout(const QueueSpec *queue)
 {

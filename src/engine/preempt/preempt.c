@@ -76,6 +76,7 @@ static bool seize(Hunt *hunt, Job *job)
         return false;
     }
     room->job = array_next_of(engine, job);
+    room->job->seizures += room->job->seizures < SEIZURES_MAX;
     for (guint i = 0; i < hunt->victims->len; i++)
         displace(engine, g_array_index(hunt->victims, Victim, i).booking, job_ref(room->job));
     promise_seize(engine, room);

@@ -276,14 +276,10 @@ static bool clear_claim(Hunt *hunt, const Claim *claim)
     if (claim->quota_of && !claim->is_shared)
         return false;
     g_array_sort(hunt->candidates, by_loss);
-    Grounds grounds = hunt->grounds;
-    if (grounds.was_displaced) /* it might run on another node, and so begin a loop */
-        grounds.preempt_for &= ~(uint32_t)PREEMPT_RANK;
     for (guint i = 0; i < hunt->candidates->len && !claim_fits(hunt, claim); i++) {
         const Candidate *next = &g_array_index(hunt->candidates, Candidate, i);
-        if (would_free(hunt, next->booking, claim) &&
-            grounds_allow(hunt->engine, &grounds, next->booking, next->node))
-            lift(hunt, next->booking);
+        if (would_free(hunt, next->booking, claim))
+            try_lift(hunt, next);
     }
     return claim_fits(hunt, claim);
 }

@@ -12,7 +12,7 @@ endforeach
 steps = static_library('steps', 'steps.c', dependencies: scenario_dep)
 foreach name : [
   'breaches', 'life_cycle', 'no_limit', 'orders', 'pbs', 'promises', 'quotas', 'reservations',
-  'scale', 'shares', 'boosts', 'matchmaking', 'preemption', 'queue_trees',
+  'scale', 'shares', 'boosts', 'matchmaking', 'preemption', 'preemption_loops', 'queue_trees',
 ]
   test(name,
     executable('test_engine_' + name, 'test_@0@.c'.format(name), link_with: steps,
