@@ -174,8 +174,8 @@ static bool read_file(Loader *loader, const YamlNode *root, GError **error)
     warn_of_idle_terms(loader, &(QueueScope){root, 0, settings->queues->len});
     for (guint i = 0; i < loader->scopes->len; i++)
         warn_of_idle_terms(loader, &g_array_index(loader->scopes, QueueScope, i));
-    if (settings->nodes->len == 0 && loader->options->machine) {
-        NodeSpec local = *loader->options->machine;
+    if (settings->nodes->len == 0 && loader->settings->machine) {
+        NodeSpec local = *loader->settings->machine;
         local.name = LOCAL_NODE;
         g_array_append_val(settings->nodes, local);
     }

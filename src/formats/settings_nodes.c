@@ -181,7 +181,7 @@ static bool read_node(Loader *loader, const YamlNode *item, void *data, GError *
     Expansion *expansion = data;
     const YamlNode *name = yaml_lookup(item, "name");
     const char *stem = name ? name->text : yaml_lookup(item, "count") ? "n" : LOCAL_NODE;
-    const NodeSpec *machine = loader->options->machine;
+    const NodeSpec *machine = loader->settings->machine;
     bool is_local = machine && g_str_equal(stem, LOCAL_NODE);
     expansion->node = is_local ? *machine : (NodeSpec){.mem = NO_LIMIT};
     expansion->node.name = stem;
