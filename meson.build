@@ -13,6 +13,10 @@ add_project_arguments(
   language: 'c',
 )
 
+# For a structure of a hundred bytes, gcc's `rep stos` takes longer to start than memset() to end.
+add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall', '-fno-plt'),
+  language: 'c')
+
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 hwloc = dependency('hwloc', version: '>=2.4', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')

@@ -147,6 +147,7 @@ static Overdraft add(Calendar *calendar, const Demand *demand, const Seat *seats
         if (!timeline_add(demand->claims[i].line, span, sign * demand->claims[i].amount))
             over |= demand->claims[i].quota_of ? OVER_QUOTA : OVER_ROOM;
     if (calendar->node_count != 1) {
+        span.end = MIN(span.end, TIME_FAR); /* else each job with no limit would add a step */
         timeline_add(&calendar->total_cpus, span, sign * demand->needs[0].amount * demand->nodes);
         timeline_add(&calendar->total_cards, span, sign * whole_cards(demand));
     }
