@@ -14,8 +14,10 @@ add_project_arguments(
 )
 
 # For a structure of a hundred bytes, gcc's `rep stos` takes longer to start than memset() to end.
-add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall', '-fno-plt'),
-  language: 'c')
+if get_option('buildtype') == 'release'
+  add_project_arguments(cc.get_supported_arguments('-mstringop-strategy=libcall', '-fno-plt'),
+    language: 'c')
+endif
 
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 hwloc = dependency('hwloc', version: '>=2.4', include_type: 'system')
