@@ -1,4 +1,4 @@
-/* access.c - `rota token`, `rota web` and `rota audit`. */
+/* access.c - `rota token` and `rota audit`. */
 #include "cli/output.h"
 #include "cli/params.h"
 #include "cli/view.h"
@@ -98,49 +98,6 @@ const Command token_command = {
         },
     .most_operands = 2,
     .run = run_token,
-};
-
-/* ---- The page ---- */
-
-static bool open_in_browser(const char *url)
-{
-    const char *program = g_getenv("BROWSER");
-    if (!program && !g_getenv("DISPLAY") && !g_getenv("WAYLAND_DISPLAY"))
-        return false;
-    g_auto(GStrv) words = NULL;
-    g_autofree char *quoted = g_shell_quote(url);
-    g_autofree char *line = g_strjoin(" ", program ? program : "xdg-open", quoted, NULL);
-    return g_shell_parse_argv(line, NULL, &words, NULL) &&
-           g_spawn_async(NULL, words, NULL,
-                         G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
-                             G_SPAWN_STDERR_TO_DEV_NULL,
-                         NULL, NULL, NULL, NULL);
-}
-
-static bool run_web(Call *call, GError **error)
-{
-    g_autoptr(json_t) reply = client_call_once("web", NULL, error);
-    if (!reply)
-        return false;
-    if (call_has(call, "json")) {
-        print_json(json_incref(reply));
-        return true;
-    }
-    const char *url = string_at(reply, "url");
-    print_line("%s", url);
-    if (call_has(call, "no-open") || !open_in_browser(url))
-        say("open this link within ten minutes; it logs in once");
-    return true;
-}
-
-const Command web_command = {
-    .name = "web",
-    .summary = "open the calendar and the queue in a browser",
-    .details = "It prints a link that logs you in, and opens it with $BROWSER or xdg-open. On a\n"
-               "personal instance it turns HTTP on, on loopback, until the daemon stops. From\n"
-               "another machine, forward the link's port: ssh -L PORT:127.0.0.1:PORT HOST",
-    .options = (const Option[]){{"no-open", 0, NULL, "only print the link"}, OPTION_JSON, {0}},
-    .run = run_web,
 };
 
 /* ---- The audit trail ---- */

@@ -35,6 +35,7 @@ static const struct {
     {&logs_command, NULL},
     {&history_command, NULL},
     {&top_command, NULL},
+    {&web_command, NULL},
     {&cancel_command, "Change jobs"},
     {&hold_command, NULL},
     {&release_command, NULL},

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/output.h"
+#include "protocol/phrases.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -84,29 +85,6 @@ static void word_counts(GString *out, const json_t *job, const char *key,
             g_string_append_printf(next_phrase(out, ", "), "%" PRId64 " %s", count,
                                    job_state_name(state));
     }
-}
-
-/* A cause's code is the fallback, so a new one shows without a row here. */
-const char *cause_phrase(const char *code)
-{
-    static const char *const phrases[][2] = {
-        {"resources", "no room"},
-        {"order", "others first"},
-        {"promise", "room is promised"},
-        {"reservation", "room is reserved"},
-        {"quota", "over quota"},
-        {"dependency", "after other jobs"},
-        {"held", "until released"},
-        {"not_before", "before its begin time"},
-        {"requirements", "no node suits it"},
-        {"node_down", "nodes are out of use"},
-        {"launch", "being launched"},
-        {"unrecorded", "no record, as while the daemon was down"},
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)
-        if (g_str_equal(phrases[i][0], code))
-            return phrases[i][1];
-    return code;
 }
 
 void word_job_news(GString *out, const json_t *job, const char *key, const Clock *clock)

@@ -6,8 +6,6 @@
 
 JobState state_of(const json_t *job);
 
-const char *cause_phrase(const char *code); /* "no room" */
-
 Wording word_job_id;                          /* "7", or "7[1-100]" for an array */
 Wording word_job_cpus;                        /* "4", or "2x4" on two nodes */
 Wording word_job_time;                        /* "3s/10m": how long it has run, and its limit */

@@ -40,6 +40,7 @@ cli_dep = declare_dependency(
     'view.c',
     'wait.c',
     'wait_progress.c',
+    'web.c',
     'whatif.c',
     'why.c',
     dependencies: cli_needs,

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/params.h"
 #include "client/client.h"
+#include "protocol/phrases.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #include "server/call.h"
 #include "server/values.h"
 
-enum { NODES_AT_ONCE = 1000, JOBS_AT_ONCE = 5000 };
+enum { NODES_AT_ONCE = 1000, JOBS_AT_ONCE = 5000, PROMISES_LISTED = 10 };
 
 static const char *const kind_names[] = {
     [AGENDA_RUNNING] = "running", [AGENDA_PROMISED] = "promised", [AGENDA_PLANNED] = "planned"};
@@ -31,6 +31,15 @@ static json_t *choose_nodes(const Server *server, NodePage *page)
     return nodes;
 }
 
+static json_t *describe_job(Server *server, const AgendaEntry *entry)
+{
+    g_autoptr(Record) job = ledger_record(server->ledger, JOB_REF(entry->ref.id));
+    return json_pack("{so so so sI so}", "id", ref_to_json(entry->ref), "name",
+                     text_to_json(job ? job->name : ""), "user", text_to_json(entry->shape->user),
+                     "cpus", (json_int_t)entry->shape->cpus, "promised_start",
+                     instant_to_json(server, entry->promised));
+}
+
 /* NULL if it has none of the page's nodes. */
 static json_t *describe_entry(Server *server, const AgendaEntry *entry, const NodePage *page)
 {
@@ -44,14 +53,38 @@ static json_t *describe_entry(Server *server, const AgendaEntry *entry, const No
     }
     if (!nodes)
         return NULL;
-    g_autoptr(Record) job = ledger_record(server->ledger, JOB_REF(entry->ref.id));
     bool has_end = entry->start != TIME_NEVER && shape->limit != NO_LIMIT;
-    return json_pack("{so ss so so so sI so so so}", "id", ref_to_json(entry->ref), "kind",
-                     kind_names[entry->kind], "name", text_to_json(job ? job->name : ""), "user",
-                     text_to_json(shape->user), "nodes", nodes, "cpus", (json_int_t)shape->cpus,
-                     "start", instant_to_json(server, entry->start), "end",
-                     instant_to_json(server, has_end ? entry->start + shape->limit : TIME_NEVER),
-                     "promised_start", instant_to_json(server, entry->promised));
+    json_t *job = describe_job(server, entry);
+    json_object_update_new(
+        job,
+        json_pack("{ss so so so}", "kind", kind_names[entry->kind], "nodes", nodes, "start",
+                  instant_to_json(server, entry->start), "end",
+                  instant_to_json(server, has_end ? entry->start + shape->limit : TIME_NEVER)));
+    return job;
+}
+
+static int by_promise(const void *a, const void *b)
+{
+    Time one = ((const AgendaEntry *)a)->promised, other = ((const AgendaEntry *)b)->promised;
+    return (one > other) - (one < other);
+}
+
+/* Those that are due first, on any nodes. */
+static json_t *describe_promises(Server *server, const GArray *agenda)
+{
+    g_autoptr(GArray) promises = g_array_new(FALSE, FALSE, sizeof(AgendaEntry));
+    for (guint i = 0; i < agenda->len; i++)
+        if (g_array_index(agenda, AgendaEntry, i).kind == AGENDA_PROMISED)
+            g_array_append_vals(promises, &g_array_index(agenda, AgendaEntry, i), 1);
+    g_array_sort(promises, by_promise);
+    json_t *list = json_array();
+    for (guint i = 0; i < MIN(promises->len, PROMISES_LISTED); i++) {
+        const AgendaEntry *entry = &g_array_index(promises, AgendaEntry, i);
+        json_t *job = describe_job(server, entry);
+        json_object_set_new(job, "nodes", json_integer(entry->shape->nodes));
+        json_array_append_new(list, job);
+    }
+    return list;
 }
 
 json_t *method_calendar(Call *call, GError **error)
@@ -70,7 +103,7 @@ json_t *method_calendar(Call *call, GError **error)
         if (job)
             json_array_append_new(jobs, job);
     }
-    return json_pack("{so so sI so sb}", "now", instant_to_json(server, server_now(server)),
-                     "nodes", nodes, "matching", page.matching, "jobs", jobs, "complete",
-                     seen == agenda->len);
+    return json_pack("{so so sI so so sb}", "now", instant_to_json(server, server_now(server)),
+                     "nodes", nodes, "matching", page.matching, "jobs", jobs, "promises",
+                     describe_promises(server, agenda), "complete", seen == agenda->len);
 }

@@ -1,5 +1,6 @@
 server_needs = [
   engine_dep, formats_dep, libevent, libevent_http, protocol_dep, runner_link_dep, sim_dep, store_dep,
+  web_dep,
 ]
 
 server_dep = declare_dependency(
@@ -12,7 +13,7 @@ server_dep = declare_dependency(
     'forecast.c', 'past.c', 'recorder.c', 'studies.c', 'whatif.c', 'why.c',
     'audit.c', 'calendar.c', 'job_output.c', 'telemetry.c', 'tokens.c',
     'http/api.c', 'http/connection.c', 'http/events.c', 'http/exchange.c', 'http/http.c',
-    'http/openapi.c', 'http/routes.c',
+    'http/openapi.c', 'http/page.c', 'http/routes.c',
     dependencies: server_needs,
   ),
   dependencies: server_needs,

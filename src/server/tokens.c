@@ -55,6 +55,21 @@ static void save(Server *server)
     ledger_put_fact(server->ledger, "tokens", json_deep_copy(server->tokens));
 }
 
+void tokens_end_transient(Server *server)
+{
+    size_t count = json_object_size(server->tokens);
+    const char *id;
+    json_t *token;
+    void *next;
+    json_object_foreach_safe(server->tokens, next, id, token)
+    {
+        if (json_is_true(json_object_get(token, "transient")))
+            json_object_del(server->tokens, id);
+    }
+    if (json_object_size(server->tokens) < count)
+        save(server);
+}
+
 /* ---- Using one ---- */
 
 bool token_is_valid(const Server *server, const char *id)
@@ -170,7 +185,8 @@ char *token_for_login(Call *call, GError **error)
 {
     g_autofree char *id = random_hex(ID_LENGTH);
     return issue(call, id, LOGIN_LASTS,
-                 json_pack("{ss sb sb}", "name", "login link", "read_only", false, "once", true),
+                 json_pack("{ss sb sb sb}", "name", "login link", "read_only", false, "transient",
+                           true, "once", true),
                  error);
 }
 
@@ -196,9 +212,9 @@ json_t *method_create_token(Call *call, GError **error)
     const char *name = NULL;
     const double forever = (double)DURATION_MAX / SECOND;
     double seconds = forever;
-    int read_only = false;
-    if (!call_params(call, error, "{s?s s?F s?b}", "name", &name, "expires_in", &seconds,
-                     "read_only", &read_only) ||
+    int read_only = false, transient = false;
+    if (!call_params(call, error, "{s?s s?F s?b s?b}", "name", &name, "expires_in", &seconds,
+                     "read_only", &read_only, "transient", &transient) ||
         (name && !word_check(name, error)))
         return NULL;
     if (seconds < 1) {
@@ -209,7 +225,9 @@ json_t *method_create_token(Call *call, GError **error)
     g_autofree char *aws_secret = token_aws_secret(call->server, id, error);
     g_autofree char *bearer =
         aws_secret ? issue(call, id, seconds < forever ? (Duration)(seconds * SECOND) : NO_LIMIT,
-                           json_pack("{ss? sb}", "name", name, "read_only", read_only), error)
+                           json_pack("{ss? sb sb}", "name", name, "read_only", read_only,
+                                     "transient", transient),
+                           error)
                    : NULL;
     if (!bearer)
         return NULL;

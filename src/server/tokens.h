@@ -22,5 +22,8 @@ char *token_aws_secret(const Server *server, const char *id, GError **error);
 /* For a caller who has proved that the token is theirs. One that works only once is then spent. */
 bool token_begin_session(Server *server, const char *id, Session *session);
 
+/* For when the port is given up: whoever takes it next may be sent the token of an open page. */
+void tokens_end_transient(Server *server);
+
 /* A bearer token for the caller that works once, and not for long: for a link that logs in. */
 char *token_for_login(Call *call, GError **error);

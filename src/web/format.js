@@ -1,6 +1,6 @@
 // Numbers, times and elements for people. Times are in milliseconds.
-/* exported SECOND, MINUTE, HOUR, DAY, INK, ACCENT, MUTED, PALETTE, element, make, countText,
-   percentText, durationText, instantText, tickText, timeTicks */
+/* exported SECOND, MINUTE, HOUR, DAY, ACCENT, MUTED, PALETTE, themeColour, element, make, fillPairs,
+   fillLegend, milliseconds, countText, percentText, durationText, instantText, tickText, timeTicks */
 "use strict";
 
 const SECOND = 1000;
@@ -8,10 +8,14 @@ const MINUTE = 60 * SECOND;
 const HOUR = 60 * MINUTE;
 const DAY = 24 * HOUR;
 
-const INK = "#4a5568";
 const ACCENT = "#3f6fb5";
 const MUTED = "#b9c0cb";
 const PALETTE = [ACCENT, "#f09436", "#3fa796", "#d9534f", "#8e6bbf", "#e3c13f", "#74b9e0", "#e08fb7"];
+
+/** @param {string} name of a variable in style.css, which differs between light and dark */
+function themeColour(name) {
+    return getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+}
 
 /** @param {string} id */
 function element(id) {
@@ -30,6 +34,31 @@ function make(tag, ...children) {
     const made = document.createElement(tag);
     made.append(...children);
     return made;
+}
+
+/**
+ * @param {HTMLElement} list
+ * @param {string[][]} pairs of a label and a text
+ */
+function fillPairs(list, pairs) {
+    list.replaceChildren(...pairs.map(([label, text]) => make("div", make("dt", label), make("dd", text))));
+}
+
+/**
+ * @param {HTMLElement} legend
+ * @param {{names: string[], colours: string[]}} colouring
+ */
+function fillLegend(legend, { names, colours }) {
+    legend.replaceChildren(...names.map((name, kind) => {
+        const swatch = make("i");
+        swatch.style.background = colours[kind];
+        return make("li", swatch, make("bdi", name));
+    }));
+}
+
+/** @param {number} seconds */
+function milliseconds(seconds) {
+    return Math.round(seconds * SECOND);
 }
 
 /** @param {number} count */

@@ -3,7 +3,14 @@
 #include <glib.h>
 
 /* From this folder's files, by meson.build. */
-extern const char web_chart_library[], web_style[], web_report_body[], web_report_script[];
+extern const char web_chart_library[];
+extern const char web_report_style[], web_report_body[], web_report_script[];
+extern const char web_live_style[], web_live_body[], web_live_script[];
+
+typedef struct {
+    const char *style, *body, *script;
+    const char *allowed; /* more directives for its Content-Security-Policy */
+} Page;
 
 static char *script_hash(const char *script)
 {
@@ -27,19 +34,31 @@ static int write_escaped(const char *json, size_t length, void *out)
     return 0;
 }
 
-void page_write_report(const json_t *data, FILE *out)
+static void write_page(const Page *page, const json_t *data, FILE *out)
 {
     g_autofree char *library_hash = script_hash(web_chart_library);
-    g_autofree char *own_hash = script_hash(web_report_script);
+    g_autofree char *own_hash = script_hash(page->script);
     fprintf(out,
             "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
-            "style-src 'unsafe-inline'; script-src 'sha256-%s' 'sha256-%s'\">\n"
+            "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; "
+            "style-src 'unsafe-inline'; script-src 'sha256-%s' 'sha256-%s'; %s\">\n"
             "<title>rota</title>\n<style>%s</style>\n%s"
             "<script type=\"application/json\" id=\"data\">",
-            library_hash, own_hash, web_style, web_report_body);
+            library_hash, own_hash, page->allowed, page->style, page->body);
     json_dump_callback(data, write_escaped, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     fprintf(out, "</script>\n<script>%s</script>\n<script>%s</script>\n</html>\n",
-            web_chart_library, web_report_script);
+            web_chart_library, page->script);
+}
+
+void page_write_report(const json_t *data, FILE *out)
+{
+    write_page(&(Page){web_report_style, web_report_body, web_report_script, ""}, data, out);
+}
+
+void page_write_live(const json_t *vocabulary, FILE *out)
+{
+    const char *allowed = "connect-src 'self'; img-src data:";
+    write_page(&(Page){web_live_style, web_live_body, web_live_script, allowed}, vocabulary, out);
 }

@@ -2,26 +2,6 @@
 "use strict";
 
 /**
- * @param {HTMLElement} list
- * @param {string[][]} pairs of a label and a text
- */
-function fillPairs(list, pairs) {
-    list.replaceChildren(...pairs.map(([label, text]) => make("div", make("dt", label), make("dd", text))));
-}
-
-/**
- * @param {HTMLElement} legend
- * @param {Colouring} colouring
- */
-function fillLegend(legend, { names, colours }) {
-    legend.replaceChildren(...names.map((name, kind) => {
-        const swatch = make("i");
-        swatch.style.background = colours[kind];
-        return make("li", swatch, make("bdi", name));
-    }));
-}
-
-/**
  * @param {Model} model
  * @param {number} job
  */
@@ -58,32 +38,8 @@ function showView(timeline) {
 }
 
 /** @param {Timeline} timeline */
-function wireTip(timeline) {
-    const tip = element("tip");
-    const canvas = timeline.schedule.canvas;
-    canvas.addEventListener("pointermove", event => {
-        const point = timeline.pointOf(timeline.schedule, event);
-        const job = point.isInside && !event.buttons ? timeline.picture.jobAt(point.time, point.cpu) : -1;
-        tip.hidden = job < 0;
-        if (job < 0)
-            return;
-        fillPairs(tip, describeJob(timeline.model, job));
-        const isRight = point.x > canvas.clientWidth / 2;
-        tip.style.left = `${isRight ? point.x - tip.offsetWidth - 14 : point.x + 14}px`;
-        tip.style.top = `${Math.max(0, Math.min(point.y, canvas.clientHeight - tip.offsetHeight))}px`;
-    });
-    canvas.addEventListener("pointerleave", () => (tip.hidden = true));
-}
-
-/** @param {Timeline} timeline */
 function wireControls(timeline) {
     const model = timeline.model;
-    element("earlier").onclick = () => timeline.pan(-0.5);
-    element("later").onclick = () => timeline.pan(0.5);
-    element("zoom-in").onclick = () => timeline.zoom(0.5);
-    element("zoom-out").onclick = () => timeline.zoom(2);
-    element("whole").onclick = () => timeline.show(timeline.whole);
-
     const colour = /** @type {HTMLSelectElement} */ (element("colour"));
     colour.onchange = () => {
         const key = colour.value;
@@ -117,14 +73,14 @@ function showReport() {
     element("notes").append(...data.notes.map(note => make("li", note)));
     element("notes-part").hidden = data.notes.length === 0;
 
-    Object.assign(Chart.defaults, { animation: false, maintainAspectRatio: false, color: INK, borderColor: "#e8ebf0" });
-    Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
+    setUpCharts();
     const model = new Model(data);
-    /** @type {Timeline} */
-    const timeline = new Timeline(model, () => showView(timeline));
-    showView(timeline);
+    const timeline = new Timeline(model, showView);
     fillLegend(element("users-legend"), timeline.byUser);
-    wireTip(timeline);
+    wireTip(timeline.schedule, point => {
+        const job = timeline.picture.jobAt(point.time, point.height);
+        return job < 0 ? [] : describeJob(model, job);
+    });
     wireControls(timeline);
     drawWaits(model);
     drawWaitsByWidth(model);

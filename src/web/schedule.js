@@ -17,7 +17,7 @@ class SchedulePicture {
     /** @param {Model} model */
     constructor(model) {
         this.model = model;
-        this.blocks = placeOnCpus(model);
+        this.blocks = placeOnCpus(model.running, model.cpus, model.data.cpus);
         /** The job that stands out, or -1. */
         this.marked = -1;
     }
@@ -33,7 +33,7 @@ class SchedulePicture {
         const image = new ImageData(width, height);
         const pixels = new Uint32Array(image.data.buffer);
         const [fills, edges] = [0, 0.45].map(white => colouring.colours.map(colour => pixelOf(colour, white)));
-        const markColour = pixelOf("#1a202c");
+        const markColour = pixelOf(themeColour("ink"));
         const { job, start, end } = this.model.running;
         const { span, low, high } = this.blocks;
         const across = width / (view.to - view.from);

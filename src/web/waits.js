@@ -14,36 +14,6 @@ function waitShares(waits, bounds) {
     return shares;
 }
 
-/**
- * @param {string} id of a canvas
- * @param {"bar" | "line"} type
- * @param {string[]} labels
- * @param {{label: string, colour: string, shares: number[]}[]} series
- */
-function drawPercents(id, type, labels, series) {
-    const datasets = series.map(({ label, colour, shares }) =>
-        ({ label, data: shares, backgroundColor: colour, borderColor: colour, pointRadius: 2, clip: 8 }));
-    return new Chart(/** @type {HTMLCanvasElement} */ (element(id)), {
-        type,
-        data: { labels, datasets },
-        options: {
-            interaction: { mode: "index", intersect: false },
-            scales: {
-                x: { grid: { display: false } },
-                y: {
-                    min: 0,
-                    max: type === "line" ? 100 : undefined,
-                    ticks: { maxTicksLimit: 6, callback: share => `${share}%` },
-                },
-            },
-            plugins: {
-                legend: { display: series.length > 1 || type === "line", position: "bottom", labels: { boxWidth: 12 } },
-                tooltip: { callbacks: { label: item => `${item.dataset.label}: ${percentText(item.parsed.y / 100)}` } },
-            },
-        },
-    });
-}
-
 /** @param {Model} model */
 function drawWaits(model) {
     const bounds = [0, MINUTE, 10 * MINUTE, HOUR, 6 * HOUR, DAY, 7 * DAY];

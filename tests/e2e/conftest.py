@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-PATIENCE = 60  # seconds; only a test that is failing ever waits so long
+PATIENCE = 15  # seconds; only a test that is failing ever waits so long
 FULL_SIZE = bool(os.environ.get("ROTA_TEST_FULL_SIZE"))  # takes many minutes
 PR_SET_CHILD_SUBREAPER = 36
 FOUR_CPUS = "nodes:\n  - {name: local, cpus: 4, mem: 4G}\n"
@@ -222,3 +222,20 @@ def rota():
         shutil.rmtree(instance.root)
         assert not reports, "\n".join(reports)
     assert not killed, f"left running: {killed}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver  # it is slow to load, and few tests need it
+    from selenium.webdriver.chrome.service import Service
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
+                 "disable-background-networking", "disable-component-update",
+                 "disable-dev-shm-usage", "window-size=1300,1000"]:
+        options.add_argument("--" + flag)
+    if os.geteuid() == 0:
+        options.add_argument("--no-sandbox")
+    service = Service(shutil.which("chromedriver"), env=os.environ | {"TZ": "Europe/Paris"})
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield driver

@@ -1,34 +1,14 @@
 """The page of `rota sim --html`, in Chromium."""
 
-import os
-import shutil
-
 import pytest
-from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.support.select import Select
 from test_sim import BACKFILL, job, lines, swf
 
 # One worker takes them all, and so starts one browser.
-pytestmark = pytest.mark.xdist_group("browser")
+pytestmark = pytest.mark.xdist_group("report")
 
 BLUE, ORANGE, CLEAR = [0x3f, 0x6f, 0xb5, 255], [0xf0, 0x94, 0x36, 255], [0, 0, 0, 0]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ["headless", "disable-gpu", "disable-quic", "no-first-run", "disable-sync",
-                 "disable-background-networking", "disable-component-update",
-                 "disable-dev-shm-usage", "window-size=1300,1000"]:
-        options.add_argument("--" + flag)
-    if os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    service = Service(shutil.which("chromedriver"), env=os.environ | {"TZ": "Europe/Paris"})
-    with webdriver.Chrome(service=service, options=options) as driver:
-        yield driver
 
 
 class Page:

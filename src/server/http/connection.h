@@ -18,6 +18,7 @@ struct Http {
     struct ssl_ctx_st *tls;             /* or NULL */
     char *address;                      /* as it was asked for */
     char *url, *trouble;
+    char *page;             /* NULL until it is first asked for */
     bool is_wanted_by_page; /* `rota web` has turned it on */
     HttpFrontEnd *front_end;
 

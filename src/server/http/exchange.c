@@ -2,6 +2,7 @@
 
 #include "protocol/rpc.h"
 #include "server/http/api.h"
+#include "server/http/page.h"
 #include "server/tokens.h"
 
 #include <event2/bufferevent.h>
@@ -24,7 +25,7 @@ void exchange_begin(struct evhttp_request *request, void *data)
     exchange_set_header(exchange, "X-Content-Type-Options", "nosniff");
     if (http->server->is_stopping)
         api_refuse(exchange, HTTP_SERVUNAVAIL, "the daemon is stopping");
-    else if (!http->front_end || !http->front_end(exchange))
+    else if (!(http->front_end && http->front_end(exchange)) && !page_serve(exchange))
         api_serve(exchange);
 }
 

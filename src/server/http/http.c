@@ -62,6 +62,7 @@ void http_free(Http *http)
     g_free(http->address);
     g_free(http->url);
     g_free(http->trouble);
+    g_free(http->page);
     g_free(http);
 }
 
@@ -123,6 +124,7 @@ static void stop_listening(Http *http)
     g_clear_pointer(&http->address, g_free);
     g_clear_pointer(&http->url, g_free);
     connections_retire(http);
+    tokens_end_transient(http->server);
 }
 
 static char *make_url(const Http *http, const char *host)

@@ -59,7 +59,7 @@ static const Signature signatures[] = {
     {"resume", "nodes!", NULL},
     {"reload", "force", NULL},
     {"audit", "limit", NULL},
-    {"create_token", "name expires_in read_only", NULL},
+    {"create_token", "name expires_in read_only transient", NULL},
     {"revoke_token", "token_id!", NULL},
 };
 
@@ -108,6 +108,7 @@ static const Parameter parameters[] = {
     {"thorough", TYPE_FLAG, "Try every kind of suggestion, however long the queue."},
     {"timeout", TYPE_NUMBER, "Answer after so many seconds in any case."},
     {"token_id", TYPE_TEXT, "As the list of tokens gives it."},
+    {"transient", TYPE_FLAG, "The token ends when the daemon stops listening at this address."},
     {"until", TYPE_NUMBER, "Ended, or else submitted, no later; in Unix seconds."},
     {"user", TYPE_TEXT, "Only this user's jobs; in a supposition, whose job it is."},
     {"users", TYPE_TEXTS, "Who may run in it; none makes a maintenance window."},
