@@ -1,5 +1,7 @@
 #include "base/json.h"
 
+#include <math.h>
+
 #include <string.h>
 
 json_t *bytes_to_json(const char *bytes, size_t length)
@@ -47,4 +49,25 @@ char *bytes_from_json(const json_t *value, size_t *length, GError **error)
     if (length)
         *length = size;
     return g_steal_pointer(&bytes);
+}
+
+const char *string_at(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+int64_t integer_at(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool flag_at(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+Time time_at(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? llround(json_number_value(value) * SECOND) : TIME_NEVER;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/units.h"
 
 #include <jansson.h>
 
@@ -17,3 +18,9 @@ json_t *text_to_json(const char *text); /* JSON's null for NULL */
 /* A copy with a NUL after it, for the caller to free. If `length` is NULL, a NUL inside is
  * refused. */
 char *bytes_from_json(const json_t *value, size_t *length, GError **error);
+
+/* What an object has under `key`; NULL, 0, false or TIME_NEVER if it has nothing. */
+const char *string_at(const json_t *object, const char *key);
+int64_t integer_at(const json_t *object, const char *key);
+bool flag_at(const json_t *object, const char *key);
+Time time_at(const json_t *object, const char *key); /* an instant or a duration */

@@ -31,27 +31,6 @@ void clock_clear(Clock *clock)
     g_time_zone_unref(clock->zone);
 }
 
-const char *string_at(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
-int64_t integer_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
-bool flag_at(const json_t *object, const char *key)
-{
-    return json_is_true(json_object_get(object, key));
-}
-
-Time time_at(const json_t *object, const char *key)
-{
-    const json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? llround(json_number_value(value) * SECOND) : TIME_NEVER;
-}
-
 static void append_plain(GString *out, const json_t *value)
 {
     if (json_is_string(value)) {

@@ -20,12 +20,6 @@ Clock clock_read(void);
 void clock_clear(Clock *clock);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clock, clock_clear)
 
-/* What an object has under `key`; NULL, 0, false or TIME_NEVER if it has nothing. */
-const char *string_at(const json_t *object, const char *key);
-int64_t integer_at(const json_t *object, const char *key);
-bool flag_at(const json_t *object, const char *key);
-Time time_at(const json_t *object, const char *key); /* an instant or a duration */
-
 /* Appends the words for what `object` has under `key`, or nothing if it has nothing to show. */
 typedef void Wording(GString *out, const json_t *object, const char *key, const Clock *clock);
 

@@ -8,6 +8,7 @@
 
 Array *array_new(Job *whole, const ArrayRange *range, bool follows_another)
 {
+    int32_t ready = follows_another ? 0 : range->max_running == ARRAY_CHAIN ? 1 : range->count;
     Array *array = g_new(Array, 1);
     *array = (Array){
         .id = whole->id,
@@ -15,14 +16,13 @@ Array *array_new(Job *whole, const ArrayRange *range, bool follows_another)
         .range = *range,
         .cells = g_malloc0((size_t)range->count),
         .together = range->count,
-        .ready = follows_another ? 0 : range->count,
+        .ready = ready,
         .apart = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free),
         .element_children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
         .followers = g_array_new(FALSE, FALSE, sizeof(Edge)),
     };
-    if (follows_another)
-        memset(array->cells, CELL_WAITING, (size_t)range->count);
-    timeline_init(&array->throttle, range->max_running);
+    memset(array->cells + ready, CELL_WAITING, (size_t)(range->count - ready));
+    timeline_init(&array->throttle, MAX(range->max_running, 0));
     return array;
 }
 

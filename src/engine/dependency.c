@@ -48,8 +48,16 @@ bool dependency_parent_unfinished(const Engine *engine, JobRef parent)
     return !job_state_is_final(parent_state(engine, parent, JOB_SUCCEEDED));
 }
 
+bool dependency_awaits_predecessor(const Array *array, int32_t position)
+{
+    return array->range.max_running == ARRAY_CHAIN && position > 0 &&
+           !job_state_is_final(array_element_state(array, position - 1));
+}
+
 bool dependency_awaits_element(const Engine *engine, const Array *array, int32_t position)
 {
+    if (dependency_awaits_predecessor(array, position))
+        return true;
     const GArray *parents = array->whole->parents;
     for (guint i = 0; parents && i < parents->len; i++) {
         const Dependency *on = &g_array_index(parents, Dependency, i);
@@ -159,6 +167,9 @@ void dependency_announce_element(Engine *engine, Array *array, int32_t position,
 {
     announce_to_children(engine, array, position, outcome);
     dependency_announce(engine, array->followers, element_ref(array, position), outcome);
+    if (array->range.max_running == ARRAY_CHAIN && position + 1 < array->range.count)
+        leave_notice(engine, (Edge){array->id, array->whole->serial, AFTER_EACH},
+                     element_ref(array, position), outcome);
 }
 
 /* If all that the follower holds together is doomed, one notice does for it. */
@@ -192,7 +203,8 @@ void dependency_announce_rest(Engine *engine, Array *array, JobState outcome)
 
 static void deliver_to_element(Engine *engine, Array *array, const Notice *notice)
 {
-    int32_t position = array_position(&array->range, notice->parent.index);
+    bool is_from_predecessor = notice->parent.id == array->id;
+    int32_t position = array_position(&array->range, notice->parent.index) + is_from_predecessor;
     Job *element = array_apart(array, position);
     if (element ? element->state == JOB_RUNNING : !array_holds_together(array, position))
         return;

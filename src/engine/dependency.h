@@ -24,6 +24,7 @@ void dependency_refollow(Engine *engine, const Array *array);
 
 /* Whether the element must wait for the same element of another array. */
 bool dependency_awaits_element(const Engine *engine, const Array *array, int32_t position);
+bool dependency_awaits_predecessor(const Array *array, int32_t position); /* in a chain */
 
 /* False if the parent has ended, or the engine does not know it. */
 bool dependency_parent_unfinished(const Engine *engine, JobRef parent);

@@ -100,8 +100,8 @@ Duration estimate_least_span(const Engine *engine, const Job *job)
 {
     Outlook outlook = estimate_for_pass(engine, job);
     int64_t at_once = MAX(engine->site.cpus / job->class->width, 1);
-    if (job->array && job->array->range.max_running > 0)
-        at_once = MIN(at_once, job->array->range.max_running);
+    if (job->array && job->array->range.max_running != 0)
+        at_once = MIN(at_once, MAX(job->array->range.max_running, 1));
     return span_of(&outlook, (double)at_once);
 }
 

@@ -124,7 +124,7 @@ static void rebind_classes(Engine *engine)
         Class *class = key;
         if (class->array) {
             timeline_clear(&class->array->throttle);
-            timeline_init(&class->array->throttle, class->array->range.max_running);
+            timeline_init(&class->array->throttle, MAX(class->array->range.max_running, 0));
         }
         class->in_lane = (HeapLink){0};
         class->as_newcomer = (GList){0};

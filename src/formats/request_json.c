@@ -347,6 +347,8 @@ static json_t *array_to_json(const ArrayRange *range)
         g_string_append_printf(text, ":%" PRId32, range->step);
     if (range->max_running > 0)
         g_string_append_printf(text, "%%%" PRId32, range->max_running);
+    else if (range->max_running == ARRAY_CHAIN)
+        g_string_append(text, "%chain");
     return json_string(text->str);
 }
 

@@ -82,20 +82,23 @@ bool array_range_parse(const char *text, ArrayRange *range, GError **error)
     int64_t first = 0, step = 1, max_running = -1;
     bool has_first = read_whole(&cursor, &first);
     int64_t last = first;
-    if (!has_first || !read_optional(&cursor, '-', &last) || !read_optional(&cursor, ':', &step) ||
-        !read_optional(&cursor, '%', &max_running) || *cursor || last < first || step == 0 ||
-        step > INT32_MAX || max_running == 0)
+    bool has_indexes =
+        has_first && read_optional(&cursor, '-', &last) && read_optional(&cursor, ':', &step);
+    bool is_chain = g_str_equal(cursor, "%chain");
+    if (!has_indexes || (!is_chain && (!read_optional(&cursor, '%', &max_running) || *cursor)) ||
+        last < first || step == 0 || step > INT32_MAX || max_running == 0)
         return fail(error, ROTA_ERROR_INVALID,
                     "'%s' is not an array: write it like 1-100, 0-99:3 for every third, or "
                     "1-100%%10 for ten at a time",
                     text);
     int64_t count = (last - first) / step + 1;
-    if (count > ARRAY_COUNT_MAX)
+    int most = is_chain ? CHAIN_COUNT_MAX : ARRAY_COUNT_MAX;
+    if (count > most)
         return fail(error, ROTA_ERROR_REFUSED,
                     "'%s' has %" PRId64 " elements, and the most is %d: split the array", text,
-                    count, ARRAY_COUNT_MAX);
+                    count, most);
     *range = (ArrayRange){first, (int32_t)step, (int32_t)count,
-                          (int32_t)CLAMP(max_running, 0, ARRAY_COUNT_MAX)};
+                          is_chain ? ARRAY_CHAIN : (int32_t)CLAMP(max_running, 0, ARRAY_COUNT_MAX)};
     return true;
 }
 

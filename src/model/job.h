@@ -39,17 +39,21 @@ static inline bool job_state_is_final(JobState state)
 const char *job_state_name(JobState state);
 bool job_state_parse(const char *name, JobState *state, GError **error);
 
-enum { ARRAY_COUNT_MAX = 10000000 };
+enum {
+    ARRAY_COUNT_MAX = 10000000,
+    CHAIN_COUNT_MAX = 10000, /* one failure skips all the rest, one by one */
+    ARRAY_CHAIN = -1,        /* as `max_running`: each element needs the one before to succeed */
+};
 
 /* The elements first, first + step, ... A count of 0 means that the job is not an array. */
 typedef struct {
     int64_t first;
     int32_t step;
     int32_t count;
-    int32_t max_running; /* the N of %N; 0 for no bound */
+    int32_t max_running; /* the N of %N; 0 for no bound; or ARRAY_CHAIN */
 } ArrayRange;
 
-/* "1-100", "0-99:3", "1-100%10" or "7". */
+/* "1-100", "0-99:3", "1-100%10", "1-100%chain" or "7". */
 bool array_range_parse(const char *text, ArrayRange *range, GError **error);
 
 static inline int64_t array_index_at(const ArrayRange *range, int32_t position)

@@ -54,6 +54,8 @@ typedef enum {
     FIELD_ARGUMENTS,
     FIELD_PROLOGUE,
     FIELD_ENVIRONMENT,
+    FIELD_VARIABLES,
+    FIELD_ORIGIN,
     FIELD_UMASK,
     FIELD_RLIMITS,
     FIELD_SUBMITTED_FROM,
@@ -71,6 +73,7 @@ enum {
     COMMAND_SIZE_MAX = 2 << 20,     /* all arguments together */
     ENVIRONMENT_SIZE_MAX = 2 << 20, /* all variables together */
     SCRIPT_SIZE_MAX = 4 << 20,
+    ORIGIN_SIZE_MAX = 128 << 10,
     PROLOGUE_SIZE_MAX = 100 << 10, /* it is one argument, which the kernel holds to 128K */
     DEPENDENCIES_MAX = 1000000,    /* of each kind */
     ATTRIBUTES_MAX = 100,          /* of a job or a node */
@@ -108,6 +111,7 @@ typedef struct {
     char *directory;
     GBytes *environment; /* "NAME=value", each followed by a NUL; shared between copies */
     int32_t umask;       /* 022 unless given */
+    char **variables;    /* more of them, whose values are patterns, as in `output` */
     Rlimits *rlimits;
     char *output, *error; /* paths, as typed */
     char *image;
@@ -120,6 +124,7 @@ typedef struct {
     WarningSignal signal;
     char *on_end; /* a line for `sh -c` */
     char *key;
+    char *origin; /* what a front end keeps with the job; it means nothing to rota */
 } Request;
 
 Request *request_new(void);

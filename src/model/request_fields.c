@@ -83,6 +83,8 @@ const FieldSpec field_specs[FIELD_COUNT] = {
     [FIELD_ARGUMENTS] = {.key = "arguments", .kind = KIND_WORDS, AT(arguments)},
     [FIELD_PROLOGUE] = {.key = "prologue", .kind = KIND_BYTES, AT(prologue), 1, PROLOGUE_SIZE_MAX},
     [FIELD_ENVIRONMENT] = {.key = "environment", .kind = KIND_ENVIRONMENT, AT(environment)},
+    [FIELD_VARIABLES] = {.key = "variables", .kind = KIND_WORDS, AT(variables)},
+    [FIELD_ORIGIN] = {.key = "origin", .kind = KIND_BYTES, AT(origin), 1, ORIGIN_SIZE_MAX},
     [FIELD_UMASK] = {.key = "umask", .kind = KIND_OCTAL, AT(umask), 0, 0777},
     [FIELD_RLIMITS] = {.key = "rlimits", .kind = KIND_RLIMITS, AT(rlimits)},
     [FIELD_SUBMITTED_FROM] = {.key = "submitted_from",

@@ -66,3 +66,4 @@ Handler method_reservations, method_reserve, method_unreserve;
 Handler method_status, method_reload, method_backup, method_stop;
 Handler method_calendar, method_output, method_metrics, method_audit, method_web;
 Handler method_tokens, method_create_token, method_revoke_token;
+Handler method_definitions, method_define, method_undefine;

@@ -5,6 +5,8 @@
 #include "server/values.h"
 #include "server/waits.h"
 
+enum { REASON_LENGTH_MAX = 1024 };
+
 typedef bool Change(Server *server, const Record *job, const void *data, GError **error);
 
 static json_t *change_each(Call *call, Change *change, const void *data)
@@ -23,14 +25,33 @@ static json_t *change_each(Call *call, Change *change, const void *data)
     return json_pack("{so sO}", "done", done, "errors", call->refusals);
 }
 
-static bool cancel(Server *server, const Record *job, G_GNUC_UNUSED const void *data,
-                   GError **error)
+typedef struct {
+    const char *reason; /* or NULL */
+    int only_waiting;
+} Cancellation;
+
+/* The job, and of an array each unfinished element that has a record. */
+static GArray *open_parts(Server *server, const Record *job)
 {
+    GArray *refs = jobs_open_elements(server, job);
+    return g_array_append_val(refs, job->ref);
+}
+
+static bool cancel(Server *server, const Record *job, const void *data, GError **error)
+{
+    const Cancellation *terms = data;
     /* Cancelling a chain skips the later jobs before their turn comes, which is as good. */
     if (job->state == JOB_CANCELLED || job->state == JOB_SKIPPED)
         return true;
+    JobState state;
+    if (terms->only_waiting && jobs_state(server, job->ref, &state) && state == JOB_RUNNING)
+        return fail(error, ROTA_ERROR_REFUSED, "job %s is running", job_ref_text(job->ref).text);
     if (!jobs_check_unfinished(job, error) || !engine_cancel(server->engine, job->ref, error))
         return false;
+    g_autoptr(GArray) refs = terms->reason ? open_parts(server, job) : NULL;
+    for (guint i = 0; refs && i < refs->len; i++)
+        record_set_note(ledger_edit(server->ledger, g_array_index(refs, JobRef, i)),
+                        g_strdup(terms->reason));
     actions_carry_out(server);
     Record *array = job->array.count > 0 ? ledger_edit(server->ledger, job->ref) : NULL;
     if (array && !job_state_is_final(array->rest))
@@ -44,8 +65,7 @@ static bool set_held(Server *server, const Record *job, const void *data, GError
     if (!jobs_check_unfinished(job, error) ||
         !(held ? engine_hold : engine_release)(server->engine, job->ref, error))
         return false;
-    g_autoptr(GArray) refs = jobs_open_elements(server, job);
-    g_array_append_val(refs, job->ref);
+    g_autoptr(GArray) refs = open_parts(server, job);
     for (guint i = 0; i < refs->len; i++)
         ledger_edit(server->ledger, g_array_index(refs, JobRef, i))->held = held;
     return true;
@@ -58,7 +78,16 @@ static bool set_progress(Server *server, const Record *job, const void *fraction
 
 json_t *method_cancel(Call *call, GError **error)
 {
-    return call_params(call, error, "{}") ? change_each(call, cancel, NULL) : NULL;
+    Cancellation terms = {0};
+    if (!call_params(call, error, "{s?s s?b}", "reason", &terms.reason, "only_waiting",
+                     &terms.only_waiting))
+        return NULL;
+    if (terms.reason && g_utf8_strlen(terms.reason, -1) > REASON_LENGTH_MAX) {
+        set_error(error, ROTA_ERROR_INVALID, "a reason has at most %d characters",
+                  REASON_LENGTH_MAX);
+        return NULL;
+    }
+    return change_each(call, cancel, &terms);
 }
 
 json_t *method_hold(Call *call, GError **error)

@@ -16,7 +16,8 @@ typedef struct {
     char *path;
     int64_t owner; /* whose file it must be, or -1 */
     bool has_ended;
-    json_int_t offset, limit, size;
+    int errors, is_raw;
+    json_int_t attempt, offset, limit, size;
     char *bytes;
     ssize_t length;
     int fault; /* an errno */
@@ -73,15 +74,16 @@ static void on_read(void *data)
         call_finish(piece->call, NULL, error);
         return;
     }
-    ssize_t length = whole_characters(piece);
-    g_autofree char *text = g_utf8_make_valid(bytes, length);
+    ssize_t length = piece->is_raw ? piece->length : whole_characters(piece);
+    g_autofree char *valid = piece->is_raw ? NULL : g_utf8_make_valid(bytes, length);
+    json_t *text = valid ? json_string_nocheck(valid) : bytes_to_json(bytes, (size_t)length);
     call_finish(piece->call,
-                json_pack("{ss sI sI sI sb}", "text", text, "offset", piece->offset, "next",
+                json_pack("{so sI sI sI sb}", "text", text, "offset", piece->offset, "next",
                           piece->offset + length, "size", piece->size, "ended", piece->has_ended),
                 NULL);
 }
 
-static bool find_file(Call *call, const json_t *id, bool errors, Piece *piece, GError **error)
+static bool find_file(Call *call, const json_t *id, Piece *piece, GError **error)
 {
     Server *server = call->server;
     JobRef ref;
@@ -99,7 +101,8 @@ static bool find_file(Call *call, const json_t *id, bool errors, Piece *piece, G
         return false;
     const Request *request = loaded.request;
     piece->path = launch_output_path(
-        request, errors && request->error ? request->error : request->output, ref);
+        request, piece->errors && request->error ? request->error : request->output, ref,
+        piece->attempt > 0 ? (size_t)piece->attempt : record_attempt_count(job));
     piece->owner = server->instance->is_system ? loaded.stored->uid : -1;
     piece->has_ended = job_state_is_final(job->state);
     return true;
@@ -109,14 +112,14 @@ json_t *method_output(Call *call, GError **error)
 {
     Piece piece = {.call = call, .limit = PIECE_MAX};
     json_t *id = NULL;
-    int errors = false;
     if (call->server->output_reads >= READS_AT_ONCE) {
         set_error(error, ROTA_ERROR_SYSTEM, "too many reads of output are waiting for their disks");
         return NULL;
     }
-    if (!call_params(call, error, "{so s?b s?I s?I}", "id", &id, "errors", &errors, "offset",
-                     &piece.offset, "limit", &piece.limit) ||
-        !find_file(call, id, errors, &piece, error))
+    if (!call_params(call, error, "{so s?b s?b s?I s?I s?I}", "id", &id, "errors", &piece.errors,
+                     "raw", &piece.is_raw, "attempt", &piece.attempt, "offset", &piece.offset,
+                     "limit", &piece.limit) ||
+        !find_file(call, id, &piece, error))
         return NULL;
     piece.limit = CLAMP(piece.limit, 4, PIECE_MAX);
     piece.bytes = g_malloc((size_t)piece.limit);

@@ -14,17 +14,29 @@ static const char *const own_variables[] = {
     "ROTA_CPUS=",   "ROTA_MEM=",         "ROTA_JOB_STATE=", "ROTA_EXIT_CODE=",
 };
 
-char *launch_output_path(const Request *request, const char *pattern, JobRef ref)
+static GString *append_expanded(GString *text, const char *pattern, JobRef ref, size_t attempt)
+{
+    for (const char *at = pattern; *at; at++) {
+        int64_t number = at[0] != '%'   ? NO_INDEX
+                         : at[1] == 'j' ? (int64_t)ref.id
+                         : at[1] == 'a' ? ref.index
+                         : at[1] == 'r' ? (int64_t)MAX(attempt, 1)
+                                        : NO_INDEX;
+        if (number == NO_INDEX) {
+            g_string_append_c(text, *at);
+        } else {
+            g_string_append_printf(text, "%" PRId64, number);
+            at++;
+        }
+    }
+    return text;
+}
+
+char *launch_output_path(const Request *request, const char *pattern, JobRef ref, size_t attempt)
 {
     if (!pattern)
         pattern = request->array.count > 0 ? "rota-%j.%a.out" : "rota-%j.out";
-    g_autoptr(GString) path = g_string_new(NULL);
-    for (const char *at = pattern; *at; at++) {
-        if (at[0] != '%' || !(at[1] == 'j' || (at[1] == 'a' && ref.index != NO_INDEX)))
-            g_string_append_c(path, *at);
-        else
-            g_string_append_printf(path, "%" PRId64, *++at == 'j' ? (int64_t)ref.id : ref.index);
-    }
+    g_autoptr(GString) path = append_expanded(g_string_new(NULL), pattern, ref, attempt);
     return g_path_is_absolute(path->str) ? g_strdup(path->str)
                                          : g_build_filename(request->directory, path->str, NULL);
 }
@@ -41,8 +53,11 @@ static void add_number(GString *variables, const char *prefix, int64_t value)
     add_string(g_string_append(variables, prefix), digits);
 }
 
-static bool is_own_variable(const char *variable)
+static bool is_own_variable(const Request *request, const char *variable)
 {
+    for (char **own = request->variables; own && *own; own++)
+        if (strncmp(variable, *own, strcspn(*own, "=") + 1) == 0)
+            return true;
     for (size_t i = 0; *variable == 'R' && i < G_N_ELEMENTS(own_variables); i++)
         if (g_str_has_prefix(variable, own_variables[i]))
             return true;
@@ -54,8 +69,10 @@ static GString *make_environment(const Request *request, const Record *job, bool
     GString *variables = g_string_sized_new(4096);
     g_autofree const char **inherited = environment_list(request->environment);
     for (const char **variable = inherited; *variable; variable++)
-        if (!is_own_variable(*variable))
+        if (!is_own_variable(request, *variable))
             add_string(variables, *variable);
+    for (char **own = request->variables; own && *own; own++)
+        add_string(append_expanded(variables, *own, job->ref, record_attempt_count(job)), "");
     add_number(variables, "ROTA_JOB_ID=", (int64_t)job->ref.id);
     add_string(g_string_append(variables, "ROTA_JOB_NAME="), job->name);
     add_string(g_string_append(variables, "ROTA_QUEUE="), job->shape->queue);
@@ -131,11 +148,13 @@ bool launch_send(Server *server, const Record *job, bool is_end_command, Order *
     const Request *request = loaded.request;
     g_autoptr(GString) arguments = make_arguments(request, is_end_command);
     g_autoptr(GString) environment = make_environment(request, job, is_end_command);
+    size_t attempt = record_attempt_count(job);
     bool has_files = job->array.count == 0; /* not so the end command of an array */
     g_autofree char *output =
-        has_files ? launch_output_path(request, request->output, job->ref) : NULL;
-    g_autofree char *errors =
-        has_files && request->error ? launch_output_path(request, request->error, job->ref) : NULL;
+        has_files ? launch_output_path(request, request->output, job->ref, attempt) : NULL;
+    g_autofree char *errors = has_files && request->error
+                                  ? launch_output_path(request, request->error, job->ref, attempt)
+                                  : NULL;
     g_autofree char *image = request->image && !is_end_command
                                  ? g_canonicalize_filename(request->image, request->directory)
                                  : NULL;

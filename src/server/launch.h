@@ -10,4 +10,4 @@ bool launch_send(Server *server, const Record *job, bool is_end_command, Order *
 
 /* Absolute. `pattern` is the request's output or error; NULL gives the default. For a whole array
  * `%a` stays as it is. */
-char *launch_output_path(const Request *request, const char *pattern, JobRef ref);
+char *launch_output_path(const Request *request, const char *pattern, JobRef ref, size_t attempt);

@@ -295,6 +295,7 @@ static Record *derive_element(Ledger *ledger, JobRef ref)
     Record *element = record_new(ref, array->shape, array->name, array->submitted);
     element->state = array->rest;
     element->ended = array->ended;
+    element->note = array->rest == JOB_CANCELLED ? g_strdup(array->note) : NULL;
     element->held = array->held;
     element->not_before = array->not_before;
     return element;

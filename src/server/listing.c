@@ -4,7 +4,7 @@
 #include "server/values.h"
 #include "server/view.h"
 
-enum { LOOKS_PER_PAGE = 5000 };
+enum { LOOKS_PER_PAGE = 5000, LOOKS_PER_REQUEST = 15 };
 
 typedef struct {
     Call *call;
@@ -13,7 +13,7 @@ typedef struct {
     const char *user, *queue, *account, *name;
     uint32_t states;
     Time since, until;
-    int expand;
+    int expand, newest_first, with_origins;
     json_int_t limit;
     ViewKeys keys;
 
@@ -57,8 +57,17 @@ static bool is_full(const Listing *listing)
 static void offer(Listing *listing, const Record *job)
 {
     listing->looks++;
-    if (matches(listing, job))
-        json_array_append_new(listing->jobs, view_job(listing->call, job, listing->keys));
+    if (!matches(listing, job))
+        return;
+    const Call *call = listing->call;
+    json_t *view = view_job(call, job, listing->keys);
+    json_array_append_new(listing->jobs, view);
+    g_auto(LoadedRequest) loaded = {0};
+    if (listing->with_origins && call_controls(call, job) &&
+        request_load(call->server->loader, job->ref.id, &loaded, NULL)) {
+        json_object_set_new(view, "origin", text_to_json(loaded.request->origin));
+        listing->looks += LOOKS_PER_REQUEST;
+    }
 }
 
 /* False if the page filled before it was done with. */
@@ -79,7 +88,7 @@ static bool visit(Listing *listing, JobRef ref)
         if (is_full(listing))
             return false;
         int32_t done = (int32_t)listing->elements_done;
-        int32_t position = listing->search == SEARCH_HISTORY ? count - 1 - done : done;
+        int32_t position = listing->newest_first ? count - 1 - done : done;
         g_autoptr(Record) element =
             ledger_record(ledger, (JobRef){ref.id, array_index_at(&job->array, position)});
         offer(listing, element);
@@ -97,9 +106,11 @@ static bool fill_page(Listing *listing)
             listing->done++;
         return listing->done >= listing->ids->len;
     }
-    int64_t from = listing->search == SEARCH_HISTORY && !listing->done ? INT64_MAX : listing->done;
+    int64_t from = listing->newest_first && !listing->done ? INT64_MAX : listing->done;
+    Search search = listing->newest_first && listing->search != SEARCH_HISTORY ? SEARCH_NEWEST
+                                                                               : listing->search;
     g_autoptr(GArray) ids =
-        ledger_search(listing->call->server->ledger, listing->search, from, 0, RPC_PAGE_MAX);
+        ledger_search(listing->call->server->ledger, search, from, 0, RPC_PAGE_MAX);
     for (guint i = 0; i < ids->len; i++) {
         if (!visit(listing, JOB_REF(g_array_index(ids, JobId, i))))
             return false;
@@ -137,12 +148,14 @@ static bool read_listing(Listing *listing, GError **error)
     json_t *ids = NULL, *states = NULL, *since = NULL, *until = NULL, *fields = NULL,
            *cursor = NULL;
     int all = false;
-    if (!call_params(call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o}", "ids",
-                     &ids, "user", &listing->user, "queue", &listing->queue, "account",
+    if (!call_params(call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o s?b s?b}",
+                     "ids", &ids, "user", &listing->user, "queue", &listing->queue, "account",
                      &listing->account, "name", &listing->name, "states", &states, "since", &since,
                      "until", &until, "all", &all, "expand", &listing->expand, "limit",
-                     &listing->limit, "fields", &fields, "cursor", &cursor))
+                     &listing->limit, "fields", &fields, "cursor", &cursor, "newest_first",
+                     &listing->newest_first, "origins", &listing->with_origins))
         return false;
+    listing->newest_first |= listing->search == SEARCH_HISTORY;
     if (cursor && (json_unpack(cursor, "[II!]", &listing->done, &listing->elements_done) < 0 ||
                    listing->done < 0 || listing->elements_done < 0))
         return fail(error, ROTA_ERROR_INVALID, "that cursor is not from a reply");
@@ -152,8 +165,7 @@ static bool read_listing(Listing *listing, GError **error)
     if (ids && !(listing->ids = refs_from_json(ids, error)))
         return false;
     if (ids)
-        g_array_sort(listing->ids,
-                     listing->search == SEARCH_HISTORY ? compare_falling : job_ref_compare);
+        g_array_sort(listing->ids, listing->newest_first ? compare_falling : job_ref_compare);
     return read_states(listing, states, error) &&
            instant_from_json(call->server, since, &listing->since, error) &&
            instant_from_json(call->server, until, &listing->until, error) &&

@@ -11,7 +11,7 @@ server_dep = declare_dependency(
     'requests.c', 'rerun.c', 'reservations.c', 'server.c', 'submit.c', 'values.c', 'view.c',
     'waits.c',
     'forecast.c', 'past.c', 'recorder.c', 'studies.c', 'whatif.c', 'why.c',
-    'audit.c', 'calendar.c', 'job_output.c', 'telemetry.c', 'tokens.c',
+    'audit.c', 'calendar.c', 'definitions.c', 'job_output.c', 'telemetry.c', 'tokens.c',
     'http/api.c', 'http/connection.c', 'http/events.c', 'http/exchange.c', 'http/http.c',
     'http/openapi.c', 'http/page.c', 'http/routes.c',
     dependencies: server_needs,

@@ -241,6 +241,7 @@ void server_free(Server *server)
     waits_free(server->waits);
     http_free(server->http);
     json_decref(server->tokens);
+    json_decref(server->definitions);
     g_free(server->telemetry);
     g_clear_pointer(&server->listener, listener_free);
     g_clear_pointer(&server->loader, request_loader_free);

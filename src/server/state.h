@@ -59,7 +59,8 @@ struct Server {
     Time past_saved; /* TIME_NEVER once that has been done for the last time */
     Listener *listener;
     Http *http;
-    json_t *tokens; /* by id */
+    json_t *tokens;      /* by id */
+    json_t *definitions; /* by user, of those who have asked for theirs */
     Telemetry *telemetry;
     int output_reads; /* that are under way */
     GPtrArray *signals;

@@ -233,9 +233,10 @@ static json_t *view_in_full(const Call *call, const Record *job, bool with_envir
     const Request *request = loaded.request;
     json_t *fields = request_to_json(
         request, FIELDS_ALL & ~(with_environment ? 0 : FIELD_BIT(FIELD_ENVIRONMENT)));
-    g_autofree char *output = launch_output_path(request, request->output, job->ref);
-    g_autofree char *errors =
-        launch_output_path(request, request->error ? request->error : request->output, job->ref);
+    size_t attempt = record_attempt_count(job);
+    g_autofree char *output = launch_output_path(request, request->output, job->ref, attempt);
+    g_autofree char *errors = launch_output_path(
+        request, request->error ? request->error : request->output, job->ref, attempt);
     json_object_update_new(
         object, json_pack("{sO* sO* so so so so}", "command", json_object_get(fields, "command"),
                           "script", json_object_get(fields, "script"), "directory",

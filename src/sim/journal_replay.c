@@ -137,7 +137,7 @@ static bool read_array(json_t *list, ArrayRange *range)
         !list || (json_unpack(list, "[Iiii]", &first, &range->step, &range->count,
                               &range->max_running) == 0 &&
                   is_within(first, 0, INT64_MAX / 2) && range->step > 0 &&
-                  is_within(range->count, 1, ARRAY_COUNT_MAX) && range->max_running >= 0);
+                  is_within(range->count, 1, ARRAY_COUNT_MAX) && range->max_running >= ARRAY_CHAIN);
     range->first = first;
     return is_sound;
 }

@@ -385,6 +385,7 @@ GArray *store_search(Store *store, Search search, int64_t a, int64_t b, int64_t 
         [SEARCH_ALL] = "SELECT id FROM jobs WHERE id > ?1 ORDER BY id LIMIT ?3",
         [SEARCH_UNFINISHED] =
             "SELECT id FROM jobs WHERE end_serial = 0 AND id > ?1 ORDER BY id LIMIT ?3",
+        [SEARCH_NEWEST] = "SELECT id FROM jobs WHERE id < ?1 ORDER BY id DESC LIMIT ?3",
         [SEARCH_HISTORY] = "SELECT id FROM jobs WHERE id < ?1 "
                            "AND (+end_serial > 0 OR array_count > 0) ORDER BY id DESC LIMIT ?3",
         [SEARCH_CHILDREN] = "SELECT child FROM dependencies WHERE id = ?1 LIMIT ?3",

@@ -43,6 +43,7 @@ void store_element_states(Store *store, const Record *array, uint8_t *states);
 typedef enum {
     SEARCH_ALL,          /* ids above `a`, rising */
     SEARCH_UNFINISHED,   /* the same */
+    SEARCH_NEWEST,       /* ids below `a`, falling */
     SEARCH_HISTORY,      /* ids below `a`, falling, of finished jobs and of all arrays */
     SEARCH_CHILDREN,     /* the jobs that depend on job `a` */
     SEARCH_ENDED_SINCE,  /* jobs with an end serial above `a`, in its order */

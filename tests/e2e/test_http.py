@@ -55,6 +55,18 @@ def test_pages_cover_a_listing_once(rota):
     assert seen == [{"id": job} for job in ids[::2]]
 
 
+def test_a_large_submission_is_all_or_none(rota):
+    api = serve(rota)
+    jobs = [{"command": ["echo", f"job number {i}"]} for i in range(2500)]
+    batch = {"defaults": {"hold": True, "cpus": 2}, "jobs": jobs + [{"command": "?", "cpus": 0}]}
+    assert api("POST", "/v1/jobs", batch, 400)["error"]["data"] == {"job": 2500}
+    assert api("POST", "/v1/jobs", batch | {"jobs": jobs})["ids"] == [
+        str(i + 1) for i in range(2500)]
+    last = rota.job(2500)
+    assert (last["command"], last["cpus"], last["state"]) == (jobs[-1]["command"], 2, "held")
+    assert api("GET", "/v1/jobs?newest_first=1&limit=1&fields=id")["jobs"] == [{"id": "2500"}]
+
+
 def test_bad_requests_are_told_why_and_change_nothing(rota):
     api = serve(rota)
     for status, verb, path, body, words in [

@@ -41,6 +41,10 @@ static void explain_dependencies(Inquiry *inquiry)
         if (dependency_parent_unfinished(inquiry->engine, parent))
             inquiry_blame(inquiry, &culprits, parent);
     }
+    Array *array = job->array;
+    if (array && position != NO_POSITION && dependency_awaits_predecessor(array, position))
+        inquiry_blame(inquiry, &culprits,
+                      (JobRef){job->id, array_index_at(&array->range, position - 1)});
     if (culprits.count > 0)
         inquiry_say(inquiry, CAUSE_DEPENDENCY, "it depends on %s, which %s not ended",
                     culprits_text(&culprits).text, culprits_verb(&culprits, "has", "have"));

@@ -16,6 +16,31 @@ static const int status_of_error[] = {
     [ROTA_ERROR_SYSTEM] = HTTP_SERVUNAVAIL,
 };
 
+enum { SMALL_BODY = 64 << 10, JOBS_PER_PART = 1000 };
+
+/* An exchange's state. */
+typedef struct {
+    Exchange *exchange;
+    RouteForm form;
+    char *method;
+    char *after; /* the last event that the client has */
+    struct evbuffer *text;
+    json_error_t fault;
+    json_t *body, *params, *in_path;
+    size_t sent; /* how many of a submission's jobs */
+} Errand;
+
+static void errand_free(void *data)
+{
+    g_autofree Errand *errand = data;
+    g_free(errand->method);
+    g_free(errand->after);
+    evbuffer_free(errand->text);
+    json_decref(errand->body);
+    json_decref(errand->params);
+    json_decref(errand->in_path);
+}
+
 /* ---- Replies ---- */
 
 static void refuse_with(Exchange *exchange, int status, const char *message, json_t *data)
@@ -41,7 +66,7 @@ static void refuse_for(Exchange *exchange, const GError *error, json_t *data)
 static void on_result(Exchange *exchange, json_t *taken, const GError *error, json_t *data)
 {
     g_autoptr(json_t) result = taken;
-    RouteForm form = GPOINTER_TO_INT(exchange->state);
+    RouteForm form = ((const Errand *)exchange->state)->form;
     const json_t *refusal = json_array_get(json_object_get(result, "errors"), 0);
     const json_t *ids = json_object_get(result, "ids");
     if (form == FORM_SUBMIT && json_array_size(ids) == 1)
@@ -50,10 +75,8 @@ static void on_result(Exchange *exchange, json_t *taken, const GError *error, js
     if (error)
         refuse_for(exchange, error, data);
     else if (refusal && (form == FORM_ONE_JOB || form == FORM_EDIT))
-        api_refuse(
-            exchange,
-            status_of_error[rpc_error_of(json_integer_value(json_object_get(refusal, "code")))],
-            json_string_value(json_object_get(refusal, "message")));
+        api_refuse(exchange, status_of_error[rpc_error_of(integer_at(refusal, "code"))],
+                   string_at(refusal, "message"));
     else if (form == FORM_TEXT)
         exchange_reply(exchange, HTTP_OK, "text/plain; version=0.0.4; charset=utf-8",
                        json_string_value(result));
@@ -68,13 +91,44 @@ static void on_result(Exchange *exchange, json_t *taken, const GError *error, js
 static void on_may_follow(Exchange *exchange, json_t *result, const GError *error, json_t *data)
 {
     json_decref(result);
-    g_autofree char *after = g_steal_pointer(&exchange->state);
+    Errand *errand = g_steal_pointer(&exchange->state);
+    exchange->free_state = NULL;
     if (error)
         refuse_for(exchange, error, data);
     else if (exchange->request)
-        events_serve(exchange, after);
+        events_serve(exchange, errand->after);
     else
         exchange_free(exchange);
+    errand_free(errand);
+}
+
+/* ---- A submission goes in parts, between which the loop does other work ---- */
+
+static CallSequel on_part_taken;
+
+static void send_part(Errand *errand)
+{
+    json_t *jobs = json_object_get(errand->params, "jobs"), *params = json_copy(errand->params);
+    json_t *part = json_array();
+    if (errand->sent > 0)
+        json_object_del(params, "defaults");
+    for (; errand->sent < json_array_size(jobs) && json_array_size(part) < JOBS_PER_PART;
+         errand->sent++) {
+        json_array_append(part, json_array_get(jobs, errand->sent));
+        json_array_set_new(jobs, errand->sent, json_null()); /* so it is freed with its part */
+    }
+    bool has_more = errand->sent < json_array_size(jobs);
+    json_object_update_new(params, json_pack("{so sb}", "jobs", part, "more", has_more));
+    exchange_call_later(errand->exchange, "submit", params, has_more ? on_part_taken : on_result);
+}
+
+static void on_part_taken(Exchange *exchange, json_t *result, const GError *error, json_t *data)
+{
+    json_decref(result);
+    if (error)
+        refuse_for(exchange, error, data);
+    else
+        send_part(exchange->state);
 }
 
 /* ---- Parameters ---- */
@@ -103,54 +157,82 @@ static bool complete_submission(const Exchange *exchange, json_t *params, GError
     return true;
 }
 
-static bool add_body(json_t *params, const Exchange *exchange, RouteForm form, GError **error)
+static void parse_body(void *data)
 {
-    size_t length;
-    const char *text = exchange_body(exchange, &length);
-    json_error_t fault = {0};
-    g_autoptr(json_t) body =
-        length > 0 ? json_loadb(text, length, JSON_REJECT_DUPLICATES, &fault) : json_object();
+    Errand *errand = data;
+    size_t length = evbuffer_get_length(errand->text);
+    errand->body = length == 0 ? json_object()
+                               : json_loadb((const char *)evbuffer_pullup(errand->text, -1), length,
+                                            JSON_REJECT_DUPLICATES, &errand->fault);
+}
+
+static bool add_body(const Errand *errand, GError **error)
+{
+    json_t *params = errand->params, *body = errand->body;
     if (!body)
         return fail(error, ROTA_ERROR_INVALID, "the body is not JSON: line %d, column %d: %s",
-                    fault.line, fault.column, fault.text);
-    if (form == FORM_SUBMIT && !json_object_get(body, "jobs"))
+                    errand->fault.line, errand->fault.column, errand->fault.text);
+    if (errand->form == FORM_SUBMIT && !json_object_get(body, "jobs"))
         json_object_set_new(params, "jobs", json_pack(json_is_array(body) ? "O" : "[O]", body));
-    else if (form == FORM_EDIT)
+    else if (errand->form == FORM_EDIT)
         json_object_set(params, "changes", body);
     else if (json_object_update_missing(params, body) < 0)
         return fail(error, ROTA_ERROR_INVALID, "the body must be a JSON object");
     return true;
 }
 
-/* Takes `in_path`. */
-static void follow(Exchange *exchange, const Route *route, json_t *in_path)
+static void on_parsed(void *data)
 {
-    g_autoptr(json_t) params = json_object();
+    Errand *errand = data;
+    Exchange *exchange = errand->exchange;
+    json_t *params = errand->params;
+    bool submits = g_str_equal(errand->method, "submit");
     g_autoptr(GError) error = NULL;
-    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->request));
-    bool is_read =
-        parameters_from_query(params, query, &error) &&
-        add_body(params, exchange, route->form, &error) &&
-        (!g_str_equal(route->method, "submit") || complete_submission(exchange, params, &error));
-    json_object_update_new(params, in_path);
-    if (!is_read) {
+    if (!add_body(errand, &error) || (submits && !complete_submission(exchange, params, &error))) {
         refuse_for(exchange, error, NULL);
         return;
     }
-    if (route->form == FORM_ONE_JOB || route->form == FORM_EDIT) {
+    json_object_update(params, errand->in_path);
+    if (errand->form == FORM_ONE_JOB || errand->form == FORM_EDIT) {
         json_object_set_new(params, "ids", json_pack("[O]", json_object_get(params, "id")));
         json_object_del(params, "id");
     }
-    if (route->form == FORM_EVENTS) {
-        const char *last = exchange_header(exchange, "Last-Event-ID");
-        exchange->state =
-            g_strdup(last ? last : json_string_value(json_object_get(params, "after")));
-        json_object_del(params, "after");
-        exchange_call(exchange, route->method, g_steal_pointer(&params), on_may_follow);
+    if (submits && json_array_size(json_object_get(params, "jobs")) > JOBS_PER_PART)
+        send_part(errand);
+    else
+        exchange_call(exchange, errand->method, json_incref(params),
+                      errand->form == FORM_EVENTS ? on_may_follow : on_result);
+}
+
+/* Takes `in_path`. */
+static void follow(Exchange *exchange, const Route *route, json_t *in_path)
+{
+    Errand *errand = exchange->state = g_new(Errand, 1);
+    *errand = (Errand){.exchange = exchange,
+                       .form = route->form,
+                       .method = g_strdup(route->method),
+                       .text = evbuffer_new(),
+                       .params = json_object(),
+                       .in_path = in_path};
+    exchange->free_state = errand_free;
+    g_autoptr(GError) error = NULL;
+    const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->request));
+    if (!parameters_from_query(errand->params, query, &error)) {
+        refuse_for(exchange, error, NULL);
         return;
     }
-    exchange->state = GINT_TO_POINTER(route->form);
-    exchange_call(exchange, route->method, g_steal_pointer(&params), on_result);
+    if (route->form == FORM_EVENTS) {
+        const char *last = exchange_header(exchange, "Last-Event-ID");
+        errand->after = g_strdup(last ? last : string_at(errand->params, "after"));
+        json_object_del(errand->params, "after");
+    }
+    evbuffer_add_buffer(errand->text, evhttp_request_get_input_buffer(exchange->request));
+    if (exchange->body_size > SMALL_BODY) {
+        background_run(exchange->server->background, parse_body, on_parsed, errand);
+    } else {
+        parse_body(errand);
+        on_parsed(errand);
+    }
 }
 
 /* ---- Requests ---- */

@@ -8,7 +8,8 @@
 #include <event2/bufferevent.h>
 #include <fcntl.h>
 
-enum { EXCHANGES_PER_USER = 256 };
+/* A large body counts as several exchanges, since it is many times larger once it is parsed. */
+enum { EXCHANGES_PER_USER = 256, BODY_PER_EXCHANGE = 64 << 10 };
 
 void exchange_begin(struct evhttp_request *request, void *data)
 {
@@ -18,6 +19,7 @@ void exchange_begin(struct evhttp_request *request, void *data)
         .server = http->server,
         .request = request,
         .session = {.batched_size = &exchange->batched_size},
+        .body_size = evbuffer_get_length(evhttp_request_get_input_buffer(request)),
         .connection = connection_engage(http, request, exchange),
     };
     g_hash_table_add(http->exchanges, exchange);
@@ -34,6 +36,7 @@ void exchange_free(Exchange *exchange)
     g_hash_table_remove(exchange->server->http->exchanges, exchange);
     if (exchange->free_state)
         exchange->free_state(exchange->state);
+    g_clear_pointer(&exchange->later, event_free);
     json_decref(exchange->call.params);
     session_clear(&exchange->session);
     g_free(exchange);
@@ -83,12 +86,14 @@ Login exchange_log_in(Exchange *exchange, const char *token)
 {
     if (!token_begin_session(exchange->server, token, &exchange->session))
         return LOGIN_UNKNOWN;
-    int count = 0;
+    size_t count = 0;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, exchange->server->http->exchanges);
     for (Exchange *other; g_hash_table_iter_next(&iter, (void **)&other, NULL);)
-        count += other->session.token && other->session.caller.uid == exchange->session.caller.uid;
-    return count > EXCHANGES_PER_USER ? LOGIN_TOO_BUSY : LOGIN_DONE;
+        if (other != exchange && other->session.token &&
+            other->session.caller.uid == exchange->session.caller.uid)
+            count += 1 + other->body_size / BODY_PER_EXCHANGE;
+    return count >= EXCHANGES_PER_USER ? LOGIN_TOO_BUSY : LOGIN_DONE;
 }
 
 /* ---- Calls ---- */
@@ -112,6 +117,24 @@ void exchange_call(Exchange *exchange, const char *method, json_t *params, CallS
         .transport = exchange,
     };
     call_start(&exchange->call, method);
+}
+
+ON_EVENT(on_later)
+{
+    Exchange *exchange = data;
+    exchange_call(exchange, exchange->later_method, g_steal_pointer(&exchange->call.params),
+                  exchange->sequel);
+}
+
+void exchange_call_later(Exchange *exchange, const char *method, json_t *params, CallSequel *sequel)
+{
+    json_decref(exchange->call.params);
+    exchange->call.params = params;
+    exchange->sequel = sequel;
+    exchange->later_method = method;
+    if (!exchange->later)
+        exchange->later = evtimer_new(exchange->server->loop, on_later, exchange);
+    timer_set(exchange->later, 0);
 }
 
 /* ---- The reply ---- */

@@ -27,7 +27,9 @@ struct Exchange {
     struct HttpConnection *connection;
     Call call;
     CallSequel *sequel;
-    size_t batched_size;
+    const char *later_method;
+    struct event *later;
+    size_t batched_size, body_size;
 };
 
 /* Another protocol on the same port. It is asked first, and says whether it took the request. */
@@ -47,6 +49,10 @@ Login exchange_log_in(Exchange *exchange, const char *token);
 
 /* Takes `params`. The sequel may run before this returns. */
 void exchange_call(Exchange *exchange, const char *method, json_t *params, CallSequel *sequel);
+
+/* For work in steps: the loop has a turn first. `method` must last until then. */
+void exchange_call_later(Exchange *exchange, const char *method, json_t *params,
+                         CallSequel *sequel);
 
 void exchange_set_header(Exchange *exchange, const char *name, const char *value);
 void exchange_reply(Exchange *exchange, int status, const char *type, const char *body);

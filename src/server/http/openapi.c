@@ -97,7 +97,7 @@ static json_t *parameter_schema(const Parameter *parameter)
     static const char *const types[] = {
         [TYPE_TEXT] = "string",     [TYPE_FLAG] = "boolean",       [TYPE_INTEGER] = "integer",
         [TYPE_NUMBER] = "number",   [TYPE_TEXTS] = "string[]",     [TYPE_INTEGERS] = "integer[]",
-        [TYPE_REQUEST] = "Request", [TYPE_REQUESTS] = "Request[]",
+        [TYPE_REQUEST] = "Request", [TYPE_REQUESTS] = "Request[]", [TYPE_OBJECT] = "object",
     };
     return schema_of(types[parameter->type]);
 }

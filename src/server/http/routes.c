@@ -34,19 +34,19 @@ const Route routes[] = {
     {0},
 };
 
-#define FILTERS "ids user queue account name states since until expand limit fields cursor"
+#define FILTERS "ids user queue account name states since until expand limit fields cursor origins"
 
 static const Signature signatures[] = {
     {"submit", "jobs! defaults dry_run", "Submitted"},
-    {"list", FILTERS " all", "JobPage"},
+    {"list", FILTERS " all newest_first", "JobPage"},
     {"history", FILTERS, "JobPage"},
     {"show", "id! environment", "Job"},
     {"why", "id! thorough suggest", NULL},
     {"whatif", "settings set add_nodes like remove_nodes drain resume cancel job user steady limit",
      NULL},
-    {"output", "id! errors offset limit", "Output"},
+    {"output", "id! errors attempt offset limit raw", "Output"},
     {"wait", "ids all timeout", NULL},
-    {"cancel", "ids!", "Changed"},
+    {"cancel", "ids! reason only_waiting", "Changed"},
     {"hold", "ids!", "Changed"},
     {"release", "ids!", "Changed"},
     {"rerun", "ids!", "Changed"},
@@ -61,12 +61,16 @@ static const Signature signatures[] = {
     {"audit", "limit", NULL},
     {"create_token", "name expires_in read_only transient", NULL},
     {"revoke_token", "token_id!", NULL},
+    {"define", "name! body!", NULL},
+    {"undefine", "name! revision!", NULL},
 };
 
 static const Parameter parameters[] = {
     {"account", TYPE_TEXT, "Only the jobs of this account."},
     {"add_nodes", TYPE_INTEGER, "How many more nodes to suppose."},
     {"all", TYPE_FLAG, "In a listing, ended jobs too. In a wait, all of the caller's jobs."},
+    {"attempt", TYPE_INTEGER, "From 1, if the path has %r; by default the last."},
+    {"body", TYPE_OBJECT, "What to keep."},
     {"cancel", TYPE_TEXTS, "Jobs to suppose cancelled."},
     {"changes", TYPE_REQUEST, "The fields to change."},
     {"cpus", TYPE_INTEGER, "On each node."},
@@ -91,13 +95,18 @@ static const Parameter parameters[] = {
     {"limit", TYPE_INTEGER, "The most to give."},
     {"mem", TYPE_INTEGER, "Bytes on each node."},
     {"name", TYPE_TEXT, "A name; in a listing, a pattern with * and ?."},
+    {"newest_first", TYPE_FLAG, "Highest id first."},
     {"nodes", TYPE_TEXTS, "By name."},
     {"offset", TYPE_INTEGER, "Where to begin; in a file, below 0 counts from its end."},
+    {"only_waiting", TYPE_FLAG, "Refuse if it is running."},
+    {"origins", TYPE_FLAG, "With the origin of each job that is the caller's to see."},
     {"queue", TYPE_TEXT, "Only the jobs in this queue."},
+    {"raw", TYPE_FLAG, "Bytes that are not UTF-8 come as {\"base64\": ...}, and are not replaced."},
     {"read_only", TYPE_FLAG, "The token can change nothing."},
-    {"reason", TYPE_TEXT, "Shown beside the nodes."},
+    {"reason", TYPE_TEXT, "Shown beside the nodes or jobs."},
     {"remove_nodes", TYPE_INTEGER, "How many fewer nodes to suppose."},
     {"resume", TYPE_TEXTS, "Nodes to suppose back in use."},
+    {"revision", TYPE_INTEGER, "From 1."},
     {"set", TYPE_TEXTS, "Settings to suppose, each as KEY=VALUE."},
     {"settings", TYPE_TEXT, "The text of a rota.yaml to suppose."},
     {"since", TYPE_NUMBER, "Ended, or else submitted, no sooner; in Unix seconds."},

@@ -16,6 +16,7 @@ typedef enum {
     TYPE_NUMBER,
     TYPE_TEXTS,
     TYPE_INTEGERS,
+    TYPE_OBJECT,
     TYPE_REQUEST,
     TYPE_REQUESTS,
 } ParameterType;

@@ -141,7 +141,7 @@ static void check_quotas_of(const Scenario *s, const Record *record)
     int32_t throttle = entry_of(s, record->ref.id)->array.max_running;
     g_assert_true(!user || of_user <= user->max_running);
     g_assert_true(!queue || cpus_in_queue <= queue->quota.max_cpus);
-    g_assert_true(throttle == 0 || of_array <= throttle);
+    g_assert_true(throttle <= 0 || of_array <= throttle);
 }
 
 static void check_waiting(Scenario *s, const Record *record)

@@ -189,6 +189,24 @@ static void test_after_each_pairs_elements_by_index(void)
             assert_state(s, ELEMENT(id, index), index % 2 ? JOB_SKIPPED : JOB_SUCCEEDED);
 }
 
+static void test_a_chain_runs_in_turn_and_a_failure_skips_the_rest(void)
+{
+    g_autoptr(Scenario) s = scenario_new(EASY(8));
+    JobId sound = submit(s, (Ask){.array = "1-3%chain", .limit = 10});
+    JobId broken = submit(s, (Ask){.array = "2-5%chain", .limit = 10, .fails = true, .retries = 1});
+    run_until(s, 15);
+    restart(s);
+    assert_state(s, ELEMENT(sound, 3), JOB_BLOCKED);
+    run_until_idle(s);
+    g_assert_cmpint(element_started_at(s, sound, 2), ==, 10);
+    g_assert_cmpint(element_started_at(s, sound, 3), ==, 20);
+    assert_state(s, JOB_REF(sound), JOB_SUCCEEDED);
+    assert_state(s, ELEMENT(broken, 2), JOB_SUCCEEDED);
+    assert_state(s, ELEMENT(broken, 3), JOB_FAILED);
+    assert_state(s, ELEMENT(broken, 4), JOB_SKIPPED);
+    assert_state(s, ELEMENT(broken, 5), JOB_SKIPPED);
+}
+
 static void assert_next_finish(Engine *engine, JobId id, JobState state, JobId culprit)
 {
     Action action;
@@ -399,6 +417,7 @@ int main(int argc, char **argv)
     ADD_TEST("life_cycle", a_dependent_job_takes_no_promise_but_keeps_its_place);
     ADD_TEST("life_cycle", a_child_waits_for_all_its_parents);
     ADD_TEST("life_cycle", after_each_pairs_elements_by_index);
+    ADD_TEST("life_cycle", a_chain_runs_in_turn_and_a_failure_skips_the_rest);
     ADD_TEST("life_cycle", a_skipped_job_names_its_parent);
     ADD_TEST("life_cycle", a_rerun_revives_skipped_children_in_their_old_places);
     ADD_TEST("life_cycle", an_element_and_its_follower_can_be_rerun);

@@ -126,7 +126,7 @@ static void add_extras(const World *world, Ask *ask)
     if (one_in(world, 6))
         ask->counter = (Counter){one_in(world, 2) ? "licence" : "disk", 2};
     if (one_in(world, 6))
-        ask->array = one_in(world, 2) ? "1-5" : "1-5%2";
+        ask->array = (const char *[]){"1-5", "1-5", "1-5%2", "1-5%chain"}[between(world, 0, 3)];
     if (one_in(world, 8))
         ask->priority = between(world, -1, 2);
     if (one_in(world, 12))

@@ -15,7 +15,7 @@ static void test_every_field_comes_back(void)
         "'on_end': 'date', 'key': 'k', 'command': ['a', ''], 'script': 's', 'arguments': [], "
         "'prologue': 'cd', "
         "'environment': ['A=b'], 'umask': '027', 'rlimits': {'core': 'unlimited', 'nofile': 64}, "
-        "'submitted_from': 9}";
+        "'variables': ['B=%j'], 'origin': 'x', 'submitted_from': 9}";
     g_autoptr(Request) request = request_of(all);
     g_assert_cmphex(request->given, ==, FIELDS_ALL);
     assert_request(request, FIELDS_ALL, all);
