@@ -3,6 +3,8 @@
  * However we end, short of SIGKILL, the job does not outlive us and our files are removed. So
  * signals are read from a descriptor, and every way out passes through run_clear().
  */
+#include "cli/run.h"
+
 #include "cli/job_view.h"
 #include "cli/output.h"
 #include "cli/params.h"
@@ -195,27 +197,32 @@ static int abandon(Run *run, GError **error)
     return EXIT_SIGNAL + SIGPIPE;
 }
 
-static bool run_in_foreground(Call *call, GError **error)
+int run_in_foreground(Request *request, GError **error)
 {
-    g_autoptr(Request) request = submission_request(call, error);
-    Client *client = request ? client_open(error) : NULL;
+    Client *client = client_open(error);
     if (!client)
-        return false;
+        return EXIT_FAILURE;
     g_auto(Run) run = {
         .client = client, .tails = tails_make(NULL, NULL, false), .signal_fd = catch_signals()};
     g_autoptr(json_t) job = start(&run, request, error) ? follow(&run, error) : NULL;
-    if (!job) {
-        call->failure_status = abandon(&run, error);
-        return false;
-    }
+    if (!job)
+        return abandon(&run, error);
     JobState state = state_of(job);
     int exit_code = (int)integer_at(job, "exit_code");
     bool speaks_for_itself = state == JOB_FAILED && exit_code != 0 && !string_at(job, "note");
     if (state != JOB_SUCCEEDED && !speaks_for_itself)
         say_outcome(job);
-    call->failure_status =
-        run.interrupt ? EXIT_SIGNAL + run.interrupt : MAX(exit_code, EXIT_FAILURE);
-    return state == JOB_SUCCEEDED && !run.interrupt;
+    if (run.interrupt)
+        return EXIT_SIGNAL + run.interrupt;
+    return state == JOB_SUCCEEDED ? EXIT_SUCCESS : MAX(exit_code, EXIT_FAILURE);
+}
+
+static bool run_job(Call *call, GError **error)
+{
+    g_autoptr(Request) request = submission_request(call, error);
+    if (request)
+        call->failure_status = run_in_foreground(request, error);
+    return request && call->failure_status == EXIT_SUCCESS;
 }
 
 const Command run_command = {
@@ -229,5 +236,5 @@ const Command run_command = {
     .request_fields = FIELDS_ALL,
     .most_operands = ANY_NUMBER,
     .takes_command_line = true,
-    .run = run_in_foreground,
+    .run = run_job,
 };

@@ -33,6 +33,15 @@ char *batch_submit(Invocation *call, Request *request, GError **error)
     return g_strdup(json_string_value(json_array_get(json_object_get(reply, "ids"), 0)));
 }
 
+int batch_reword(const Refusal *refusals, GError **error)
+{
+    while (refusals->ours && !strstr((*error)->message, refusals->ours))
+        refusals++;
+    if (refusals->theirs)
+        g_prefix_error(error, "%s: ", refusals->theirs);
+    return refusals->status;
+}
+
 static bool keep_failure(const json_t *job, void *failures)
 {
     return g_str_equal(string_at(job, "state"), "succeeded") ||

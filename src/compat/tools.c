@@ -7,15 +7,24 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern const Tool qsub_tool;
-extern const Tool sbatch_tool;
 extern const Tool condor_submit_tool, condor_q_tool, condor_history_tool, condor_rm_tool;
 extern const Tool condor_hold_tool, condor_release_tool, condor_status_tool, condor_userprio_tool;
 extern const Tool condor_starter_tool;
+extern const Tool qsub_tool, qstat_tool, qselect_tool, qdel_tool, qhold_tool, qrls_tool;
+extern const Tool qalter_tool, pbsnodes_tool;
+extern const Tool sbatch_tool, srun_tool, squeue_tool, scancel_tool, sacct_tool, sinfo_tool;
+extern const Tool scontrol_tool;
 
 static const Tool *const tools[] = {
     /* clang-format off */
     &qsub_tool,
+    &qstat_tool,
+    &qselect_tool,
+    &qdel_tool,
+    &qhold_tool,
+    &qrls_tool,
+    &qalter_tool,
+    &pbsnodes_tool,
     &sbatch_tool,
     &condor_submit_tool,
     &condor_q_tool,
@@ -25,6 +34,12 @@ static const Tool *const tools[] = {
     &condor_release_tool,
     &condor_status_tool,
     &condor_userprio_tool,
+    &srun_tool,
+    &squeue_tool,
+    &scancel_tool,
+    &sacct_tool,
+    &sinfo_tool,
+    &scontrol_tool,
     /* clang-format on */
 };
 

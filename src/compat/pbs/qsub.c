@@ -6,17 +6,12 @@
 
 enum { DELETED_BEFORE_RUNNING = 3 };
 
-static int refusal(GError **error)
-{
-    if (g_error_matches(*error, ROTA_ERROR, ROTA_ERROR_NOT_FOUND)) {
-        bool is_queue = strstr((*error)->message, "queue '") != NULL;
-        g_prefix_error(error, "%s: ", is_queue ? "Unknown queue" : "Unknown Job Id");
-        return is_queue ? PBS_UNKNOWN_QUEUE : PBS_UNKNOWN_JOB;
-    }
-    return g_error_matches(*error, ROTA_ERROR, ROTA_ERROR_REFUSED)  ? PBS_OVER_LIMITS
-           : g_error_matches(*error, ROTA_ERROR, ROTA_ERROR_DENIED) ? PBS_UNAUTHORIZED
-                                                                    : 1;
-}
+static const Refusal refusals[] = {
+    {"unknown queue", "Unknown queue", PBS_UNKNOWN_QUEUE},
+    {"cannot wait for job", "Unknown Job Id", PBS_UNKNOWN_JOB},
+    {"the job asks for", "Job violates queue and/or server resource limits", PBS_OVER_LIMITS},
+    {NULL, NULL, 1},
+};
 
 static int outcome(Invocation *call, const char *id, GError **error)
 {
@@ -45,7 +40,7 @@ static int run_qsub(Invocation *call, GError **error)
         return PBS_USAGE;
     g_autofree char *id = batch_submit(call, request, error);
     if (!id)
-        return refusal(error);
+        return batch_reword(refusals, error);
     if (!has_switch(call, "z"))
         printf("%s%s." PBS_SERVER "\n", id, request->array.count > 0 ? "[]" : "");
     return reading.waits ? outcome(call, id, error) : 0;

@@ -27,22 +27,16 @@ static const char *const variables[][2] = {
     {"SBATCH_TIMELIMIT", "time"},
 };
 
-static bool read_variables(Invocation *call, GError **error)
+static void read_variables(Invocation *call)
 {
     g_auto(Switches) inherited = switches_make(slurm_switches);
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
         const char *value = g_getenv(variables[i][0]);
-        if (!value || !*value)
-            continue;
-        g_autofree char *word = g_strdup_printf("--%s=%s", variables[i][1], value);
         g_autofree char *where = g_strdup_printf("$%s: ", variables[i][0]);
-        g_auto(GStrv) rest = switches_read(&inherited, (const char *[]){word, NULL}, OPTIONS_FIRST,
-                                           where, NULL, error);
-        if (!rest)
-            return false;
+        if (value && *value)
+            switches_add(&inherited, variables[i][1], value, where);
     }
     switches_put_first(&call->switches, &inherited);
-    return true;
 }
 
 static Request *read_request(Invocation *call, ScriptReading *reading, GError **error)
@@ -59,15 +53,19 @@ static Request *read_request(Invocation *call, ScriptReading *reading, GError **
     return script_parse("--wrap", script, strlen(script), reading, error);
 }
 
+static const Refusal refusals[] = {
+    {"unknown queue", "Invalid partition name specified", 1},
+    {"cannot wait for job", "Job dependency problem", 1},
+    {"there is no reservation", "Requested reservation is invalid", 1},
+    {"largest node", "Requested node configuration is not available", 1},
+    {NULL, NULL, 1},
+};
+
 static int refusal(GError **error)
 {
-    const char *reason = "";
-    if (g_error_matches(*error, ROTA_ERROR, ROTA_ERROR_NOT_FOUND))
-        reason = strstr((*error)->message, "queue '")         ? "Invalid partition name specified: "
-                 : strstr((*error)->message, "reservation '") ? "Requested reservation is invalid: "
-                                                              : "Job dependency problem: ";
-    g_prefix_error(error, "Batch job submission failed: %s", reason);
-    return 1;
+    int status = batch_reword(refusals, error);
+    g_prefix_error(error, "Batch job submission failed: ");
+    return status;
 }
 
 static int try_out(Invocation *call, Request *request, GError **error)
@@ -104,8 +102,8 @@ static int run_sbatch(Invocation *call, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     ScriptReading reading = batch_reading(call, &slurm_dialect, warnings);
-    g_autoptr(Request) request =
-        read_variables(call, error) ? read_request(call, &reading, error) : NULL;
+    read_variables(call);
+    g_autoptr(Request) request = read_request(call, &reading, error);
     say_each_warning(warnings);
     if (!request)
         return 1;

@@ -98,8 +98,8 @@ void foreign_late_variable(ForeignJob *job, const char *name, const char *format
 bool foreign_shape(ForeignJob *job, GError **error);
 bool foreign_seal(ForeignJob *job, GError **error);
 
-/* The few variables that a job gets when it does not inherit its submitter's. */
-char **foreign_base_environment(void);
+/* The job's variables, before its prologue; NULL if they are just its submitter's. */
+char **foreign_environment(const ForeignJob *job);
 
 /* ---- Values that the commands read too ---- */
 

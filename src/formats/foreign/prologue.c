@@ -149,7 +149,7 @@ static char **pass_on(char **variables, const char *name)
     return g_getenv(name) ? g_environ_setenv(variables, name, g_getenv(name), TRUE) : variables;
 }
 
-char **foreign_base_environment(void)
+static char **base_environment(void)
 {
     /* The last three let the job's own commands find this instance. */
     static const char *const kept[] = {"PATH",      "SHELL",           "LANG",          "TZ",
@@ -162,17 +162,17 @@ char **foreign_base_environment(void)
     return variables;
 }
 
-static bool set_environment(ForeignJob *job, GError **error)
+char **foreign_environment(const ForeignJob *job)
 {
     if (job->inherits && job->exports->len == 0)
-        return true;
-    g_auto(GStrv) variables = job->inherits ? g_get_environ() : foreign_base_environment();
+        return NULL;
+    char **variables = job->inherits ? g_get_environ() : base_environment();
     for (guint i = 0; i < job->exports->len; i++) {
         g_auto(GStrv) sides = g_strsplit(job->exports->pdata[i], "=", 2);
         variables = sides[1] ? g_environ_setenv(variables, sides[0], sides[1], TRUE)
                              : pass_on(variables, sides[0]);
     }
-    return request_set_environment(job->request, (const char *const *)variables, error);
+    return variables;
 }
 
 bool foreign_seal(ForeignJob *job, GError **error)
@@ -188,7 +188,10 @@ bool foreign_seal(ForeignJob *job, GError **error)
                               "    rota_hosts=${rota_hosts/," LOCAL_NODE ",/,$rota_host,}\n"
                               "}\n"
                               "rota_hosts=${rota_hosts:1:-1}\n");
-    if (!set_files(job, prologue, error) || !set_environment(job, error))
+    g_auto(GStrv) variables = foreign_environment(job);
+    if (!set_files(job, prologue, error) ||
+        (variables &&
+         !request_set_environment(job->request, (const char *const *)variables, error)))
         return false;
     g_string_append(prologue, job->prologue->str);
     return request_set(job->request, FIELD_PROLOGUE, prologue->str, 0, error);

@@ -293,7 +293,9 @@ const Switch slurm_switches[] = {
 
     /* These ask for what rota does anyway. */
     {"exact"},
+    {"external-launcher"},
     {"overlap"},
+    {"preserve-env", 'E'},
     {"unbuffered", 'u'},
     {"wait-all-nodes", 0, VALUE},
 
@@ -351,6 +353,7 @@ const Switch slurm_switches[] = {
     {"container-image", 0, VALUE, .refused = "start the container in the script"},
     {"export-file", 0, VALUE, .refused = "name the variables with --export"},
     {"gpus-per-socket", 0, VALUE, .refused = "give --gpus-per-node"},
+    {"jobid", 0, VALUE, .refused = "run srun inside the job"},
     {"multi-prog", .refused = "choose the program by $SLURM_PROCID in a script"},
     {"nodefile", 'F', VALUE, .refused = "name the nodes with --nodelist"},
     {"tres-per-task", 0, VALUE, .refused = "give --cpus-per-task or --gpus-per-task"},

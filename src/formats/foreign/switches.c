@@ -55,6 +55,14 @@ static void add(Switches *switches, const Switch *spec, const char *value, const
     g_ptr_array_add(switches->given, g_memdup2(&given, sizeof given));
 }
 
+void switches_add(Switches *switches, const char *name, const char *value, const char *where)
+{
+    const Switch *spec = switches->table;
+    while (g_strcmp0(spec->name, name) != 0)
+        spec++;
+    add(switches, spec, value, where);
+}
+
 void switches_put_first(Switches *switches, Switches *earlier)
 {
     g_ptr_array_extend_and_steal(earlier->given, switches->given);

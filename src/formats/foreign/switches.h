@@ -55,6 +55,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Switches, switches_clear)
 char **switches_read(Switches *switches, const char *const *words, SwitchStyle style,
                      const char *where, GPtrArray *warnings, GError **error);
 
+/* Adds an option that the table has, by its whole name. */
+void switches_add(Switches *switches, const char *name, const char *value, const char *where);
+
 /* Moves those of `earlier` to the front. */
 void switches_put_first(Switches *switches, Switches *earlier);
 
