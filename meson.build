@@ -22,9 +22,11 @@ endif
 glib = dependency('glib-2.0', version: '>=2.74', include_type: 'system')
 hwloc = dependency('hwloc', version: '>=2.4', include_type: 'system')
 jansson = dependency('jansson', version: '>=2.14')
+libcrypto = dependency('libcrypto', version: '>=3.0', include_type: 'system')
 libevent = dependency('libevent_core')
 libevent_http = [dependency('libevent_extra'), dependency('libevent_openssl'), dependency('openssl')]
 libm = cc.find_library('m')
+libnats = dependency('libnats', include_type: 'system')
 libyaml = dependency('yaml-0.1')
 pcre2 = dependency('libpcre2-8', include_type: 'system')
 smartcols = dependency('smartcols', include_type: 'system')

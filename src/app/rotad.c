@@ -1,4 +1,7 @@
-/* rotad - the daemon of one instance. */
+/* rotad - the daemon of one instance, or the agent of one node. */
+#include "cluster/agent.h"
+#include "cluster/controller.h"
+#include "cluster/setup.h"
 #include "protocol/socket.h"
 #include "server/log.h"
 #include "server/server.h"
@@ -96,26 +99,14 @@ static void tell_parent(int *parent, const char *message)
     *parent = -1;
 }
 
-static char *runner_beside_us(GError **error)
+static bool control(const Instance *instance, const char *runner, int *parent, GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    g_autofree char *folder = self ? g_path_get_dirname(self) : NULL;
-    return folder ? g_build_filename(folder, "rota-runner", NULL) : NULL;
-}
-
-static bool serve(const Instance *instance, int *parent, GError **error)
-{
-    bool has_rival = false;
-    if (!make_folders(instance, error) || !take_lock(instance, &has_rival, error))
-        return false;
-    if (has_rival)
-        return *parent >= 0 ||
-               fail(error, ROTA_ERROR_REFUSED, "%s has a daemon already", instance->folder);
-    g_autofree char *runner = runner_beside_us(error);
-    if (!runner || (*parent >= 0 && !write_to_log(instance, error)))
-        return false;
-    g_autoptr(Server) server = server_new(instance, instance->is_system ? NULL : runner, error);
-    if (!server)
+    if (instance->is_agent)
+        return fail(error, ROTA_ERROR_REFUSED, "%s is a node of a cluster: run `rotad agent`",
+                    instance->folder);
+    g_autoptr(Server) server = server_new(instance, runner, error);
+    g_autoptr(Controller) controller = server ? controller_new(server, error) : NULL;
+    if (*error)
         return false;
     log_line("rotad " ROTA_VERSION " is serving %s, as process %d", instance->folder, getpid());
     g_autoptr(GPtrArray) warnings = server_warnings(server);
@@ -123,7 +114,52 @@ static bool serve(const Instance *instance, int *parent, GError **error)
         log_line("warning: %s", (const char *)warnings->pdata[i]);
     tell_parent(parent, "");
     server_run(server);
+    return true;
+}
+
+static bool be_agent(const Instance *instance, AgentOptions options, int *parent, GError **error)
+{
+    g_autoptr(Agent) agent = agent_new(instance, &options, error);
+    if (!agent)
+        return false;
+    log_line("rotad " ROTA_VERSION " is the agent of %s, as process %d", instance->folder,
+             getpid());
+    tell_parent(parent, "");
+    agent_run(agent);
+    return true;
+}
+
+/* `agent` is NULL for a daemon. */
+static bool serve(const Instance *instance, AgentOptions *agent, int *parent, GError **error)
+{
+    bool has_rival = false;
+    if (!make_folders(instance, error) || !take_lock(instance, &has_rival, error))
+        return false;
+    if (has_rival)
+        return (*parent >= 0 && (agent != NULL) == instance->is_agent) ||
+               fail(error, ROTA_ERROR_REFUSED, "%s has a daemon already", instance->folder);
+    g_autofree char *runner = program_beside_us("rota-runner", error);
+    if (!runner || (*parent >= 0 && !write_to_log(instance, error)))
+        return false;
+    const char *own_runner = instance->is_system ? NULL : runner;
+    if (agent)
+        agent->runner = own_runner;
+    if (!(agent ? be_agent(instance, *agent, parent, error)
+                : control(instance, own_runner, parent, error)))
+        return false;
     log_line("stopped");
+    return true;
+}
+
+static bool set_up(const Instance *instance, GError **error)
+{
+    if (!make_folders(instance, error) || !setup_cluster(instance, error))
+        return false;
+    g_print("Start NATS, or have it read its settings again with SIGHUP:\n"
+            "  nats-server -c %s/nats.conf\n"
+            "Copy each node its own file of %s/nodes, and there run:\n"
+            "  rotad agent NAME.json --detach\n",
+            instance->cluster, instance->cluster);
     return true;
 }
 
@@ -139,28 +175,62 @@ static bool prepare_process(GError **error)
     return chdir("/") == 0 || fail_at(error, "/");
 }
 
-int main(int argc, char **argv)
+typedef struct {
+    gboolean detaches, is_system;
+    bool is_agent, is_init;
+    char *credential;
+    Duration lifetime;
+} Options;
+
+static bool parse_options(int argc, char **argv, Options *options, GError **error)
 {
-    gboolean detaches = false, is_system = false;
+    g_autofree char *lifetime = NULL;
     const GOptionEntry entries[] = {
-        {"detach", 0, 0, G_OPTION_ARG_NONE, &detaches,
+        {"detach", 0, 0, G_OPTION_ARG_NONE, &options->detaches,
          "Go into the background, log to a file, and return once a daemon is listening", NULL},
-        {"system", 0, 0, G_OPTION_ARG_NONE, &is_system,
+        {"system", 0, 0, G_OPTION_ARG_NONE, &options->is_system,
          "Serve every user, through a rota-runner that root has started", NULL},
+        {"for", 0, 0, G_OPTION_ARG_STRING, &lifetime,
+         "As an agent, leave after so long, and take no job that could run past that", "DURATION"},
         G_OPTION_ENTRY_NULL,
     };
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_summary(context, "The daemon of rota. `rota` starts a personal one by "
-                                          "itself; ROTA_HOME chooses the instance.");
+    g_autoptr(GOptionContext) context = g_option_context_new("[agent [CREDENTIAL]]");
+    g_option_context_set_summary(
+        context,
+        "The daemon of rota. `rota` starts a personal one by itself; ROTA_HOME chooses the "
+        "instance.\nAs `rotad agent` it makes this machine a node of a cluster. It keeps "
+        "the credential\nthat it is first given.");
     g_option_context_add_main_entries(context, entries, NULL);
-    if (!g_option_context_parse(context, &argc, &argv, &error) || argc > 1) {
-        g_printerr("rotad: %s\n", error ? error->message : "it takes only options; see --help");
+    if (!g_option_context_parse(context, &argc, &argv, error))
+        return false;
+    options->is_agent = argc > 1 && g_str_equal(argv[1], "agent");
+    options->is_init = argc > 1 && g_str_equal(argv[1], "init");
+    int known = 1 + options->is_init + 2 * options->is_agent;
+    if (argc > known)
+        return fail(error, ROTA_ERROR_INVALID, "did not expect '%s'; see --help", argv[known]);
+    if (lifetime && !options->is_agent)
+        return fail(error, ROTA_ERROR_INVALID, "--for goes with `rotad agent`");
+    options->credential = argc > 2 ? g_canonicalize_filename(argv[2], NULL) : NULL;
+    return !lifetime || duration_parse(lifetime, &options->lifetime, error);
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    Options options = {.lifetime = NO_LIMIT};
+    bool is_understood = parse_options(argc, argv, &options, &error);
+    g_autofree char *credential = options.credential;
+    if (!is_understood) {
+        g_printerr("rotad: %s\n", error->message);
         return 2;
     }
-    g_autoptr(Instance) instance = is_system ? instance_for_system() : instance_find();
-    int parent = detaches ? detach() : -1;
-    bool succeeded = prepare_process(&error) && serve(instance, &parent, &error);
+    AgentOptions agent = {.credential = credential, .lifetime = options.lifetime};
+    g_autoptr(Instance) instance = options.is_system ? instance_for_system() : instance_find();
+    int parent = options.detaches ? detach() : -1;
+    bool succeeded = options.is_init
+                         ? set_up(instance, &error)
+                         : prepare_process(&error) &&
+                               serve(instance, options.is_agent ? &agent : NULL, &parent, &error);
     if (!succeeded && parent < 0)
         g_printerr("rotad: %s\n", error->message);
     tell_parent(&parent, succeeded ? "" : error->message);

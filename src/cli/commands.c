@@ -11,6 +11,7 @@ extern const Command submit_command, run_command, wait_command, logs_command;
 extern const Command ls_command, history_command, show_command, why_command;
 extern const Command cancel_command, hold_command, release_command, edit_command, rerun_command;
 extern const Command progress_command;
+extern const Command exec_command, attend_command, cluster_command;
 extern const Command nodes_command, queues_command, shares_command, drain_command, resume_command;
 extern const Command reserve_command, server_command, backup_command, check_command;
 extern const Command sim_command, compare_command, tune_command, generate_command;
@@ -29,6 +30,7 @@ static const struct {
     {&submit_command, "Run jobs"},
     {&run_command, NULL},
     {&wait_command, NULL},
+    {&exec_command, NULL},
     {&ls_command, "Look at jobs"},
     {&why_command, NULL},
     {&show_command, NULL},
@@ -50,6 +52,7 @@ static const struct {
     {&resume_command, NULL},
     {&server_command, NULL},
     {&backup_command, NULL},
+    {&cluster_command, NULL},
     {&token_command, NULL},
     {&audit_command, NULL},
     {&sim_command, "Simulate"},
@@ -62,6 +65,7 @@ static const struct {
     {&import_command, NULL},
     {&eval_command, NULL},
     {&env_command, NULL},
+    {&attend_command, NULL},
     {&help_command, NULL},
     /* clang-format on */
 };

@@ -7,7 +7,7 @@
 
 static bool copy_more(void *tails, GError **error)
 {
-    return tails_copy(tails, error);
+    return tails_copy(tails, false, error);
 }
 
 static bool follow(Client *client, const char *id, Tails *tails, GError **error)
@@ -19,7 +19,7 @@ static bool follow(Client *client, const char *id, Tails *tails, GError **error)
                          .data = tails};
     g_autoptr(json_t) reply =
         client_await(client, "wait", json_pack("{s[s]}", "ids", id), &sideline, error);
-    return reply && tails_copy(tails, error);
+    return reply && tails_copy(tails, true, error);
 }
 
 static bool print_log(Client *client, const json_t *job, bool follows, GError **error)
@@ -39,9 +39,11 @@ static bool print_log(Client *client, const json_t *job, bool follows, GError **
         return true;
     }
     g_auto(Tails) tails = tails_make(output, errors, follows);
-    if (!tails_copy(&tails, error) || (follows && !has_ended && !follow(client, id, &tails, error)))
+    tails_set_job(&tails, client_instance(client), id);
+    if (!tails_copy(&tails, true, error) ||
+        (follows && !has_ended && !follow(client, id, &tails, error)))
         return false;
-    if (tails.output.fd < 0 && has_ended)
+    if (tails.output.fd < 0 && !tails.is_remote && has_ended)
         return fail(error, ROTA_ERROR_NOT_FOUND, "the output of job %s is no longer at %s", id,
                     output);
     return true;

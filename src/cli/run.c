@@ -12,7 +12,9 @@
 #include "cli/tail.h"
 
 #include <glib/gstdio.h>
+#include <inttypes.h>
 #include <signal.h>
+#include <sys/random.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -21,7 +23,7 @@ enum { EXIT_SIGNAL = 128, QUIET_WAIT_SECONDS = 1 };
 typedef struct {
     Client *client;
     char *id;
-    char *scratch; /* the folder of the output files, if they are ours to remove */
+    bool has_scratch; /* the output files are ours to remove */
     Tails tails;
     int signal_fd;
     int interrupt; /* the signal that made us cancel the job, or 0 */
@@ -29,13 +31,12 @@ typedef struct {
 
 static void run_clear(Run *run)
 {
-    if (run->scratch) {
+    if (run->has_scratch) {
+        tails_remove_remote(&run->tails);
         g_unlink(run->tails.output.path);
         if (run->tails.errors.path)
             g_unlink(run->tails.errors.path);
-        g_rmdir(run->scratch);
     }
-    g_free(run->scratch);
     tails_clear(&run->tails);
     close(run->signal_fd);
     g_free(run->id);
@@ -83,7 +84,7 @@ static bool attend(void *data, GError **error)
         run->interrupt = signal;
         cancel_job(run);
     }
-    return tails_copy(&run->tails, error);
+    return tails_copy(&run->tails, false, error);
 }
 
 static bool is_same_file(int a, int b)
@@ -93,15 +94,22 @@ static bool is_same_file(int a, int b)
            first.st_ino == second.st_ino;
 }
 
+static char *scratch_path(const char *folder)
+{
+    guint64 secret[2] = {0};
+    while (getrandom(secret, sizeof secret, 0) < 0)
+        continue;
+    return g_strdup_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "%016" PRIx64, folder, secret[0],
+                           secret[1]);
+}
+
 /* Output and errors share a file if ours do, so that they come in the order they were written. */
 static bool use_scratch_files(Run *run, Request *request, GError **error)
 {
-    g_autofree char *folder = g_dir_make_tmp("rota-run-XXXXXX", error);
-    if (!folder)
-        return false;
-    run->scratch = g_canonicalize_filename(folder, NULL);
-    g_autofree char *output = g_build_filename(run->scratch, "out", NULL);
-    g_autofree char *errors = g_build_filename(run->scratch, "err", NULL);
+    g_autofree char *folder = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    /* Nobody can guess the names, so they are also safe to make on the job's node. */
+    g_autofree char *output = scratch_path(folder), *errors = scratch_path(folder);
+    run->has_scratch = true;
     bool apart = !request->error && !is_same_file(STDOUT_FILENO, STDERR_FILENO);
     run->tails = tails_make(output, apart ? errors : NULL, true);
     return request_set(request, FIELD_OUTPUT, output, 0, error) &&
@@ -131,7 +139,7 @@ static bool start(Run *run, Request *request, GError **error)
     if (!reply)
         return false;
     run->id = g_strdup(json_string_value(json_array_get(json_object_get(reply, "ids"), 0)));
-    if (run->scratch)
+    if (run->has_scratch)
         return true;
 
     g_autoptr(json_t) job =
@@ -175,11 +183,12 @@ static json_t *follow(Run *run, GError **error)
                          .attend = attend,
                          .on_absence = say_daemon_is_away,
                          .data = run};
+    tails_set_job(&run->tails, client_instance(run->client), run->id);
     if (!explain_wait(run, &sideline, error))
         return NULL;
     g_autoptr(json_t) reply =
         client_await(run->client, "wait", json_pack("{s[s]}", "ids", run->id), &sideline, error);
-    if (!reply || !tails_copy(&run->tails, error))
+    if (!reply || !tails_copy(&run->tails, true, error))
         return NULL;
     return client_await(run->client, "show", json_pack("{ss}", "id", run->id), &sideline, error);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/error.h"
+#include "client/client.h"
 
 #include <sys/types.h>
 
@@ -20,6 +20,10 @@ typedef struct {
 typedef struct {
     Tail output, errors;
     int changes_fd; /* readable when there may be more; -1 unless it follows */
+
+    char *job;      /* on a cluster, the job whose node is asked for them; else NULL */
+    Client *client; /* for that, or NULL */
+    bool is_remote; /* they have been found there */
 } Tails;
 
 /* `errors` may be NULL, or the same as `output`. */
@@ -27,5 +31,11 @@ Tails tails_make(const char *output, const char *errors, bool follow);
 void tails_clear(Tails *tails);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tails, tails_clear)
 
-/* Copies what is new. A file that does not exist yet has nothing new. */
-bool tails_copy(Tails *tails, GError **error);
+void tails_set_job(Tails *tails, const Instance *instance, const char *id);
+
+/* Copies what is new. A file that does not exist yet has nothing new. Unless it is to copy `all`,
+ * it does not wait long for another node. */
+bool tails_copy(Tails *tails, bool all, GError **error);
+
+/* For scratch files. */
+void tails_remove_remote(Tails *tails);

@@ -42,11 +42,13 @@ static bool connect_to_daemon(Client *client, GError **error)
     if (errno != ENOENT && errno != ECONNREFUSED)
         return fail(error, ROTA_ERROR_SYSTEM, "cannot reach the daemon at %s: %s", instance->socket,
                     g_strerror(errno));
-    g_set_error(error, CLIENT_ERROR, errno == ENOENT ? CLIENT_ERROR_STOPPED : CLIENT_ERROR_CRASHED,
-                instance->is_system ? "the system's daemon in %s is not running: ask an "
-                                      "administrator to start it"
-                                    : "no daemon is running in %s: 'rota server start' starts one",
-                instance->folder);
+    g_set_error(
+        error, CLIENT_ERROR, errno == ENOENT ? CLIENT_ERROR_STOPPED : CLIENT_ERROR_CRASHED,
+        instance->is_agent    ? "this node's agent in %s is not running: 'rotad agent' starts it"
+        : instance->is_system ? "the system's daemon in %s is not running: ask an "
+                                "administrator to start it"
+                              : "no daemon is running in %s: 'rota server start' starts one",
+        instance->folder);
     return false;
 }
 
@@ -60,11 +62,9 @@ static void unblock_signals(void *data G_GNUC_UNUSED)
 /* Of several that start at once, rotad lets one live, and each returns when that one listens. */
 static bool start_daemon(GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
-    if (!self)
+    g_autofree char *program = program_beside_us("rotad", error);
+    if (!program)
         return false;
-    g_autofree char *folder = g_path_get_dirname(self);
-    g_autofree char *program = g_build_filename(folder, "rotad", NULL);
     g_autofree char *complaint = NULL;
     int status = 0;
     /* GLib closes our other descriptors, so a pipe that we are part of is not held open. */
@@ -79,6 +79,11 @@ static bool start_daemon(GError **error)
                 cause);
 }
 
+static bool is_ours_to_start(const Client *client)
+{
+    return !client->instance->is_system && !client->instance->is_agent;
+}
+
 static Client *open_client(bool may_start, GError **error)
 {
     g_autoptr(Client) client = g_new(Client, 1);
@@ -86,7 +91,7 @@ static Client *open_client(bool may_start, GError **error)
     g_autoptr(GError) absence = NULL;
     if (connect_to_daemon(client, &absence))
         return g_steal_pointer(&client);
-    if (!may_start || absence->domain != CLIENT_ERROR || client->instance->is_system) {
+    if (!may_start || absence->domain != CLIENT_ERROR || !is_ours_to_start(client)) {
         g_propagate_error(error, g_steal_pointer(&absence));
         return NULL;
     }
@@ -123,7 +128,10 @@ static bool cut_off(Client *client, GError **error)
 {
     disconnect(client);
     g_set_error(error, CLIENT_ERROR, CLIENT_ERROR_CUT_OFF,
-                "the daemon went away before it answered; its log is %s", client->instance->log);
+                client->instance->is_agent
+                    ? "this node has lost touch with the controller; its agent's log is %s"
+                    : "the daemon went away before it answered; its log is %s",
+                client->instance->log);
     return false;
 }
 
@@ -209,10 +217,10 @@ static bool reconnect(Client *client, const Sideline *sideline, GError **error)
             g_propagate_error(error, g_steal_pointer(&absence));
             return false;
         }
-        if (absence->code == CLIENT_ERROR_CRASHED && !client->instance->is_system &&
+        if (absence->code == CLIENT_ERROR_CRASHED && is_ours_to_start(client) &&
             !start_daemon(error))
             return false;
-        if (tries == QUIET_RETRIES)
+        if (tries == QUIET_RETRIES && sideline->on_absence)
             sideline->on_absence();
     }
 }

@@ -42,7 +42,7 @@ typedef struct {
     int fds[2];  /* `attend` is called when one is readable; -1 for none */
     int tick_ms; /* and at least so often; -1 for no need */
     bool (*attend)(void *data, GError **error); /* false ends the wait; may be NULL */
-    void (*on_absence)(void);                   /* the daemon has gone and is not back at once */
+    void (*on_absence)(void); /* the daemon has gone and is not back at once; or NULL */
     void *data;
 } Sideline;
 

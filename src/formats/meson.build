@@ -1,7 +1,7 @@
 formats_dep = declare_dependency(
   link_with: static_library('formats',
     'lines.c', 'request_json.c', 'script.c', 'user_file.c',
-    'settings_amend.c',
+    'settings_amend.c', 'settings_cluster.c',
     'settings_file.c', 'settings_keys.c', 'settings_nodes.c', 'settings_rules.c', 'yaml_tree.c',
     'settings_policy.c', 'settings_queues.c', 'settings_text.c',
     'settings_http.c',

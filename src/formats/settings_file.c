@@ -132,6 +132,7 @@ static const Key site_keys[] = {
     {"allow_root", read_flag, offsetof(Settings, allow_root)},
     {"record_events", read_flag, offsetof(Settings, record_events)},
     {"keep_history", read_history, 0},
+    {"cluster", read_cluster, 0},
     {"http", read_http, offsetof(Settings, http)},
     {0},
 };

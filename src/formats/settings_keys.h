@@ -87,6 +87,7 @@ KeyReader read_size;          /* int64_t */
 KeyReader read_size_bound;    /* the same above 0, or NO_LIMIT */
 KeyReader read_bound;         /* int64_t from 0, or NO_LIMIT */
 KeyReader read_nonzero_bound; /* the same from 1 */
+KeyReader read_node_names;    /* a set, from names and ranges such as n[01-16] */
 KeyReader read_fixed_formula; /* const Formula *, over the fixed keywords */
 
 /* ---- The parts that have files of their own. Each takes the Settings as its member. ---- */
@@ -95,6 +96,7 @@ KeyReader read_cluster_counters, read_nodes; /* settings_nodes.c, in this order 
 KeyReader read_queues;                       /* settings_queues.c */
 KeyReader read_http;                         /* settings_http.c; its member is an HttpSettings */
 KeyReader read_submit_rules;                 /* settings_rules.c, after the queues */
+KeyReader read_cluster, read_store;          /* settings_cluster.c, after the nodes */
 
 /* settings_policy.c */
 extern const Key policy_keys[], preemption_keys[]; /* of a Policy, and of a Preemption */

@@ -65,6 +65,7 @@ static bool read_node_counters(Loader *loader, const YamlNode *value, void *memb
 /* One item of `nodes` on its way to being all the nodes that it names. */
 typedef struct {
     Settings *settings;
+    GArray *nodes; /* NodeSpec */
     GHashTable *taken;
     NodeSpec node;
     int64_t count; /* 0 unless given */
@@ -81,7 +82,7 @@ static bool add_node(Expansion *expansion, const char *name, GError **error)
     node.name = g_string_chunk_insert(expansion->settings->strings, name);
     if (!g_hash_table_add(expansion->taken, (char *)node.name))
         return fail(error, ROTA_ERROR_INVALID, "there are two nodes named '%s'", node.name);
-    g_array_append_val(expansion->settings->nodes, node);
+    g_array_append_val(expansion->nodes, node);
     return true;
 }
 
@@ -94,7 +95,7 @@ static bool add_nodes(Expansion *expansion, GError **error)
     g_autofree char *pattern =
         numbered ? g_strdup_printf("%s[1-%" PRId64 "]", name, expansion->count) : g_strdup(name);
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    if (!node_names_expand(pattern, NODES_MAX - expansion->settings->nodes->len, names, error))
+    if (!node_names_expand(pattern, NODES_MAX - expansion->nodes->len, names, error))
         return false;
     for (guint i = 0; i < names->len; i++)
         if (!add_node(expansion, names->pdata[i], error))
@@ -173,6 +174,7 @@ static const Key node_keys[] = {
     {"attrs", read_attributes, offsetof(Expansion, node.attrs)},
     {"require", read_wish, offsetof(Expansion, node.require)},
     {"rank", read_wish, offsetof(Expansion, node.rank)},
+    {"elastic", read_flag, offsetof(Expansion, node.is_elastic)},
     {0},
 };
 
@@ -196,6 +198,20 @@ static bool read_node(Loader *loader, const YamlNode *item, void *data, GError *
 bool read_nodes(Loader *loader, const YamlNode *value, void *settings, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
-    Expansion expansion = {.settings = settings, .taken = taken};
+    Expansion expansion = {settings, ((Settings *)settings)->nodes, .taken = taken};
     return read_items(loader, value, read_node, &expansion, error);
+}
+
+static bool read_pattern(Loader *loader, const YamlNode *item, void *data, GError **error)
+{
+    Expansion *expansion = data;
+    return read_word(loader, item, &expansion->node.name, error) && add_nodes(expansion, error);
+}
+
+bool read_node_names(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    GHashTable *names = *(GHashTable **)member = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(NodeSpec));
+    Expansion expansion = {loader->settings, nodes, .taken = names};
+    return read_items(loader, value, read_pattern, &expansion, error);
 }

@@ -61,6 +61,7 @@ void settings_unref(Settings *settings)
     if (!settings || !g_atomic_ref_count_dec(&settings->references))
         return;
     g_strfreev(settings->submit_hook);
+    g_clear_pointer(&settings->cluster.login, g_hash_table_unref);
     g_array_unref(settings->submit_rules);
     g_array_unref(settings->shares);
     g_hash_table_unref(settings->priority_factors);
@@ -148,4 +149,17 @@ bool settings_weigh_queues(const Settings *settings)
             return true;
     }
     return false;
+}
+
+bool settings_have_node(const Settings *settings, const char *name)
+{
+    for (guint i = 0; i < settings->nodes->len; i++)
+        if (g_str_equal(g_array_index(settings->nodes, NodeSpec, i).name, name))
+            return true;
+    return false;
+}
+
+bool settings_have_login(const Settings *settings, const char *name)
+{
+    return settings->cluster.login && g_hash_table_contains(settings->cluster.login, name);
 }

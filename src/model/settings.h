@@ -20,6 +20,7 @@ typedef struct {
     const Counter *counters;
     const char *require, *rank; /* ClassAd expressions about a job, or NULL */
     const char *attrs;          /* see ads.h; or NULL */
+    bool is_elastic;            /* it is borrowed when it is needed */
 } NodeSpec;
 
 /* Each is NO_LIMIT unless set. All but max_queued hold jobs back; that one refuses them. */
@@ -114,6 +115,26 @@ typedef struct {
     Duration timeout; /* for a whole request to arrive, and for a reader to take anything */
 } HttpSettings;
 
+typedef enum { PROVIDER_NONE, PROVIDER_SLURM, PROVIDER_PBS, PROVIDER_COMMAND } Provider;
+
+/* Where elastic nodes come from. */
+typedef struct {
+    Provider provider;
+    const char *options, *command; /* shell text, or NULL */
+    Duration walltime;             /* to ask for, or NO_LIMIT */
+    Duration idle;                 /* after so long without a job, a node is given back */
+    Duration patience;             /* after so long, one that has not come is asked for again */
+} ElasticSpec;
+
+typedef struct {
+    const char *nats; /* HOST:PORT; NULL if there is no cluster */
+    Duration lease;
+    GHashTable *login;        /* the names of the nodes that vouch for any caller, or NULL */
+    const char *health_check; /* shell text, or NULL */
+    Duration health_every;
+    ElasticSpec elastic;
+} ClusterSpec;
+
 typedef struct {
     gatomicrefcount references;
     GStringChunk *strings;
@@ -154,6 +175,8 @@ typedef struct {
     HttpSettings http;
     Duration history_age;  /* how long finished jobs are kept, or NO_LIMIT */
     int64_t history_count; /* how many of them, or NO_LIMIT */
+    ClusterSpec cluster;
+    const char *store; /* the URL of a PostgreSQL database; NULL for SQLite */
 
     /* What they were read from, so that they can be amended or recorded; else NULL. */
     const char *source;
@@ -180,6 +203,9 @@ const Quota *settings_quota(GHashTable *quotas, const char *name);
 
 /* What a user's usage is multiplied by: 1 unless set. */
 double settings_priority_factor(const Settings *settings, const char *name);
+
+bool settings_have_node(const Settings *settings, const char *name);
+bool settings_have_login(const Settings *settings, const char *name);
 
 /* Whether queues of one priority share by weight, rather than their jobs standing in one line. */
 bool settings_weigh_queues(const Settings *settings);

@@ -10,9 +10,12 @@ static Instance *instance_new(const char *folder, const char *settings)
     instance->settings = g_strdup(settings);
     instance->socket = g_build_filename(folder, "rota.sock", NULL);
     instance->system_mark = g_build_filename(folder, "system", NULL);
+    instance->agent_mark = g_build_filename(folder, "agent", NULL);
+    instance->cluster = g_build_filename(folder, "cluster", NULL);
     instance->state = g_build_filename(folder, "state", NULL);
     instance->log = g_build_filename(instance->state, "rotad.log", NULL);
     instance->is_system = g_file_test(instance->system_mark, G_FILE_TEST_IS_REGULAR);
+    instance->is_agent = g_file_test(instance->agent_mark, G_FILE_TEST_IS_REGULAR);
     return instance;
 }
 
@@ -59,7 +62,22 @@ void instance_free(Instance *instance)
     g_free(instance->settings);
     g_free(instance->socket);
     g_free(instance->system_mark);
+    g_free(instance->agent_mark);
+    g_free(instance->cluster);
     g_free(instance->state);
     g_free(instance->log);
     g_free(instance);
+}
+
+char *program_beside_us(const char *name, GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    g_autofree char *folder = self ? g_path_get_dirname(self) : NULL;
+    return folder ? g_build_filename(folder, name, NULL) : NULL;
+}
+
+bool is_scratch_file(const char *path)
+{
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && g_str_has_prefix(slash + 1, SCRATCH_PREFIX);
 }

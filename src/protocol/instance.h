@@ -14,10 +14,13 @@
 /* Paths are absolute. */
 typedef struct {
     bool is_system; /* it serves many users, and no client may start it */
+    bool is_agent;  /* it is a node of a cluster, and no client may start it */
     char *folder;
     char *settings; /* need not exist */
     char *socket;
     char *system_mark; /* its presence makes the folder a system instance's */
+    char *agent_mark;  /* the same for a node's */
+    char *cluster;     /* the folder that `rota cluster init` writes */
     char *state;
     char *log;
 } Instance;
@@ -30,3 +33,11 @@ Instance *instance_for_system(void);
 
 void instance_free(Instance *instance); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
+
+/* The output of `rota run` goes to files that begin so. On whichever node they are made, they are
+ * private, and are removed once they have been read. */
+#define SCRATCH_PREFIX "rota-run-"
+bool is_scratch_file(const char *path); /* accepts NULL */
+
+/* The path of another of rota's programs. */
+char *program_beside_us(const char *name, GError **error);

@@ -40,6 +40,8 @@ struct Crew {
     int epoll;
     struct rlimit first_open_files; /* before it was raised for the keepers' sake */
     GByteArray *listener;
+    Time lease_end; /* by uptime_now() */
+    bool is_fenced; /* what ran at that moment has been told to go */
 
     GTree *attempts;    /* by id; owns them */
     GQueue held;        /* in_order attempts that wait for `launching` */
@@ -73,6 +75,7 @@ Crew *crew_new(const Home *home, CpuPool *cpus, int epoll)
         .home = home,
         .cpus = cpus,
         .epoll = epoll,
+        .lease_end = TIME_NEVER,
         .attempts = g_tree_new_full(compare_ids, NULL, NULL, attempt_free),
         .keepers = g_hash_table_new(NULL, NULL),
         .listening = g_hash_table_new(NULL, NULL),
@@ -159,6 +162,10 @@ static void write_off(Crew *crew, Attempt *attempt, JobState state, const char *
 static void dispatch(Crew *crew, Attempt *attempt)
 {
     g_autoptr(GError) error = NULL;
+    if (uptime_now() >= crew->lease_end) {
+        write_off(crew, attempt, JOB_FAILED, LEASE_OVER);
+        return;
+    }
     Keeper *keeper = g_queue_pop_head(&crew->idle);
     if (!keeper && !(keeper = fork_keeper(crew, &error))) {
         write_off(crew, attempt, JOB_FAILED, error->message);
@@ -214,8 +221,35 @@ static void lend_cpus(Crew *crew, Attempt *attempt, Order *order)
         cpu_pool_take(crew->cpus, suspends ? 0 : attempt->cpus);
 }
 
+static gboolean fence(G_GNUC_UNUSED void *id, void *value, void *data)
+{
+    const Crew *crew = data;
+    const Attempt *attempt = value;
+    Keeper *keeper = attempt->keeper;
+    if (keeper && keeper->channel) {
+        wire_put_order(keeper->channel->out, &(Order){.kind = ORDER_LEASE, attempt->id}, NULL);
+        flush_watched(crew->epoll, keeper->channel, &keeper->awaits_room);
+    }
+    return false;
+}
+
+Duration crew_keep_lease(Crew *crew)
+{
+    Duration left = crew->lease_end - uptime_now();
+    if (left <= 0 && !crew->is_fenced)
+        g_tree_foreach(crew->attempts, fence, crew);
+    crew->is_fenced = left <= 0;
+    return crew->is_fenced ? NO_LIMIT : left;
+}
+
 void crew_obey(Crew *crew, Order *order)
 {
+    if (order->kind == ORDER_LEASE) {
+        crew_keep_lease(crew); /* one that comes too late saves nothing */
+        crew->lease_end = MAX(order->launch.time, 0);
+        crew_keep_lease(crew);
+        return;
+    }
     Attempt *attempt = g_tree_lookup(crew->attempts, &order->attempt);
     if (attempt && (order->kind == ORDER_SUSPEND || order->kind == ORDER_RESUME))
         lend_cpus(crew, attempt, order);
@@ -293,7 +327,9 @@ static void bury_dead(Crew *crew)
         return;
     for (Keeper *keeper; (keeper = g_queue_pop_head(&crew->dead)); g_free(keeper)) {
         g_autofree char *script = home_script_path(crew->home, keeper->attempt->id);
+        g_autofree char *hosts = runner_hosts_path(crew->home->folder, keeper->attempt->id);
         unlink(script);
+        unlink(hosts);
         write_off(crew, keeper->attempt, JOB_LOST, "the process that watched it was killed");
     }
     release_held(crew);

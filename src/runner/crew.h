@@ -25,6 +25,9 @@ void crew_serve(Crew *crew, int fd); /* for an event on a descriptor that may be
 void crew_reap(Crew *crew);          /* on SIGCHLD */
 void crew_tick(Crew *crew);          /* about once a second */
 
+/* Kills the attempts if the lease has run out. Returns how soon to call it again at the latest. */
+Duration crew_keep_lease(Crew *crew);
+
 bool crew_is_empty(const Crew *crew); /* no attempt is known */
 
 /* Flushes `channel`, and has `epoll` watch it for room while there is more to write. */

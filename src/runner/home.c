@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #define RECORD "runner 1" /* the group in the lock file, with its format's version */
-#define SCRIPT_PREFIX "script-"
 
 enum { RUNNER_BYTE, KEEPERS_BYTE };
 enum { RECORD_MAX = 16384, RETRY_PAUSE_US = 20000, EMPTY_LOOKS = 3 };
@@ -131,7 +130,7 @@ static void remove_scripts(const Home *home)
     g_autoptr(GDir) entries = g_dir_open(home->folder, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
         g_autofree char *path = g_build_filename(home->folder, name, NULL);
-        if (g_str_has_prefix(name, SCRIPT_PREFIX))
+        if (g_str_has_prefix(name, RUNNER_FILE_PREFIX))
             unlink(path);
     }
 }
@@ -184,17 +183,17 @@ bool home_is_deleted(const Home *home)
 
 char *home_script_path(const Home *home, AttemptId attempt)
 {
-    return g_strdup_printf("%s/" SCRIPT_PREFIX "%" G_GUINT64_FORMAT, home->folder, attempt);
+    return g_strdup_printf("%s/" RUNNER_FILE_PREFIX "%" G_GUINT64_FORMAT, home->folder, attempt);
 }
 
-bool home_write_script(const char *path, const Launch *launch, GError **error)
+bool home_write_file(const char *path, Bytes bytes, uid_t owner, GError **error)
 {
+    Bytes rest = bytes;
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
-    Bytes rest = launch->script;
     for (ssize_t count; fd >= 0 && rest.size > 0 && (count = write(fd, rest.data, rest.size)) > 0;)
         rest = (Bytes){rest.data + count, rest.size - count};
-    bool written = (rest.size == 0 && fchown(fd, launch->uid, -1) == 0) ||
-                   fail_errno(error, "cannot copy the script to %s", path);
+    bool written = (rest.size == 0 && fchown(fd, owner, -1) == 0) ||
+                   fail_errno(error, "cannot write %s", path);
     if (fd >= 0)
         close(fd);
     return written;

@@ -32,4 +32,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Home, home_free)
 bool home_is_deleted(const Home *home);
 
 char *home_script_path(const Home *home, AttemptId attempt);
-bool home_write_script(const char *path, const Launch *launch, GError **error);
+bool home_write_file(const char *path, Bytes bytes, uid_t owner, GError **error);

@@ -315,11 +315,17 @@ static void obey(Watch *watch)
             watch->is_suspended = order.kind == ORDER_SUSPEND;
             if (order.kind == ORDER_RESUME && *order.launch.cpu_list)
                 rebind(watch, order.launch.cpu_list);
+        } else if (order.kind == ORDER_LEASE) {
+            if (watch->main_pid)
+                decide(watch, JOB_LOST, g_strdup(LEASE_OVER));
+            begin_end(watch, 0);
         } else if (!is_ending(watch)) {
             if (order.kind == ORDER_PREEMPT)
                 watch->grace = CLAMP(order.launch.grace, 0, DURATION_MAX);
             if (watch->verdict >= 0)
                 read_verdict(watch);
+            if (cgroup_killed_for_memory(watch->keeper->group)) /* which may be why it is ended */
+                decide_out_of_memory(watch);
             decide(watch, JOB_CANCELLED, NULL);
             begin_end(watch, watch->grace);
         }
@@ -349,10 +355,12 @@ static void follow(Watch *watch)
     }
 }
 
-static bool start(Watch *watch, const Launch *launch, const char *script, GError **error)
+static bool start(Watch *watch, const Launch *launch, const char *script, const char *hosts,
+                  GError **error)
 {
     const Keeper *keeper = watch->keeper;
-    if ((script && !home_write_script(script, launch, error)) ||
+    if ((script && !home_write_file(script, launch->script, launch->uid, error)) ||
+        (hosts && !home_write_file(hosts, launch->hosts, launch->uid, error)) ||
         !cgroup_prepare(keeper->group, launch->mem, launch->cpu_list, error))
         return false;
     Spawn spawn = {launch, script, keeper->home->tag, keeper->group};
@@ -398,8 +406,10 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
     };
     g_strchomp(watch.paths);
     g_autofree char *script = launch->script.size > 0 ? home_script_path(keeper->home, id) : NULL;
+    g_autofree char *hosts =
+        launch->hosts.size > 0 ? runner_hosts_path(keeper->home->folder, id) : NULL;
     g_autoptr(GError) error = NULL;
-    if (start(&watch, launch, script, &error)) {
+    if (start(&watch, launch, script, hosts, &error)) {
         follow(&watch);
     } else {
         watch.outcome.node_fault = true;
@@ -408,6 +418,8 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
     set_frozen(&watch, false); /* its group serves the next attempt */
     if (script)
         unlink(script);
+    if (hosts)
+        unlink(hosts);
     conclude(&watch);
     g_clear_pointer(&watch.asked, g_hash_table_unref);
     g_free(watch.paths);

@@ -9,5 +9,7 @@
 
 #include "runner/home.h"
 
+#define LEASE_OVER "its node was cut off from the controller for longer than the lease"
+
 /* The life of a process that was forked for it with every signal blocked. Takes `fd`. */
 void keeper_run(int fd, const Home *home);

@@ -42,6 +42,11 @@ RunnerLink *runner_link_open(const char *folder, const char *program, GError **e
         if (!start_runner(folder, program, error))
             return NULL;
     }
+    return runner_link_new(fd);
+}
+
+RunnerLink *runner_link_new(int fd)
+{
     RunnerLink *link = g_new(RunnerLink, 1);
     link->channel = channel_new(fd);
     return link;

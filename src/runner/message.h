@@ -32,6 +32,8 @@ typedef struct {
     Bytes arguments, environment;
     Bytes script; /* if not empty it is run, and the arguments after the first are passed to it */
 
+    Bytes hosts; /* if not empty, it is in the file at runner_hosts_path() while the job runs */
+
     const char *directory; /* absolute */
     const char *output;    /* absolute, or from `directory`; appended to; "" discards */
     const char *errors;    /* the same, but "" joins `output` */
@@ -65,6 +67,10 @@ typedef enum {
     ORDER_PREEMPT,  /* a cancel, with `launch.grace` in place of its own */
     ORDER_SUSPEND,  /* it is frozen, its limit stands still, and its cpus are free for others */
     ORDER_RESUME,   /* on whichever cpus are free by then. Both are harmless twice */
+    /* For no attempt. At the instant `launch.time`, of the clock in reports, every attempt is
+     * killed and lost, and none is launched until a later lease. Before the first there is no such
+     * instant. A keeper is passed this order when it has come. */
+    ORDER_LEASE,
     ORDER_KIND_COUNT,
 } OrderKind;
 

@@ -197,7 +197,8 @@ static void serve(Runner *runner)
     Time tick_at = 0;
     while (!runner->stopping) {
         struct epoll_event events[EVENTS_AT_ONCE];
-        int count = epoll_wait(runner->epoll, events, EVENTS_AT_ONCE, TICK);
+        Duration lease = crew_keep_lease(runner->crew);
+        int count = epoll_wait(runner->epoll, events, EVENTS_AT_ONCE, (int)MIN(lease, TICK));
         for (int i = 0; i < count; i++)
             handle(runner, events[i].data.fd);
 

@@ -82,6 +82,7 @@ static void code_launch(Codec *codec, Launch *launch)
     code_strings(codec, &launch->arguments);
     code_strings(codec, &launch->environment);
     code_bytes(codec, &launch->script);
+    code_bytes(codec, &launch->hosts);
     code_string(codec, &launch->directory);
     code_string(codec, &launch->output);
     code_string(codec, &launch->errors);
@@ -115,7 +116,7 @@ static void code_order(Codec *codec, Order *order)
     codec->bad |= order->kind >= ORDER_KIND_COUNT;
     if (order->kind == ORDER_LAUNCH)
         code_launch(codec, &order->launch);
-    else if (order->kind == ORDER_SET_TIME)
+    else if (order->kind == ORDER_SET_TIME || order->kind == ORDER_LEASE)
         CODE_NUMBER(codec, order->launch.time);
     else if (order->kind == ORDER_PREEMPT)
         CODE_NUMBER(codec, order->launch.grace);
@@ -207,6 +208,11 @@ bool wire_get_report(Bytes body, Report *report, GError **error)
     *report = (Report){0};
     code_report(&codec, report);
     return !codec.bad || fail(error, ROTA_ERROR_INVALID, "a malformed report");
+}
+
+char *runner_hosts_path(const char *folder, AttemptId attempt)
+{
+    return g_strdup_printf("%s/" RUNNER_FILE_PREFIX "%" G_GUINT64_FORMAT ".hosts", folder, attempt);
 }
 
 Channel *channel_new(int fd)

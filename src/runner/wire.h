@@ -14,6 +14,10 @@ enum { WIRE_VERSION = 1, WIRE_BODY_MAX = 64 << 20 };
 #define RUNNER_FOLDER "runner"
 #define RUNNER_SOCKET RUNNER_FOLDER "/socket"
 
+/* An attempt's files are in the runner's own folder, and their names begin so. */
+#define RUNNER_FILE_PREFIX "script-"
+char *runner_hosts_path(const char *folder, AttemptId attempt);
+
 /* Each appends a frame. An order that is too large leaves `frames` as it was. */
 bool wire_put_order(GByteArray *frames, const Order *order, GError **error);
 void wire_put_report(GByteArray *frames, const Report *report);

@@ -25,7 +25,7 @@ static void start(Server *server, Record *job, const Action *action)
     Attempt *attempt =
         record_begin_attempt(job, id, seats_to_json(server, action->seats, action->shape->nodes));
     attempt->waited = past_of_start(server, job->ref);
-    attempt->gpus = node_card_names(server->node, action->seats[0].cards);
+    attempt->gpus = node_card_names(node_at(server, action->seats[0].node), action->seats[0].cards);
     flights_add(server, job, ticket, action->in_order);
 }
 

@@ -1,6 +1,5 @@
 #include "server/arming.h"
 
-#include "server/flights.h"
 #include "server/node.h"
 #include "server/values.h"
 
@@ -55,9 +54,9 @@ void arming_free(Arming *arming)
 }
 
 /* Its seat must go without saying. */
-static bool can_be_armed(const Shape *shape)
+static bool can_be_armed(const Server *server, const Shape *shape)
 {
-    return shape->gpus == 0 && shape->nodes == 1;
+    return !server_has_cluster(server) && shape->gpus == 0 && shape->nodes == 1;
 }
 
 static Stream *find_stream(Server *server, const Record *job)
@@ -84,7 +83,7 @@ static Stream *find_stream(Server *server, const Record *job)
 void arming_note_end(Server *server, const Record *job, Duration run_time)
 {
     Stream *stream =
-        run_time < WINDOW / 2 && can_be_armed(job->shape) ? find_stream(server, job) : NULL;
+        run_time < WINDOW / 2 && can_be_armed(server, job->shape) ? find_stream(server, job) : NULL;
     if (!stream)
         return;
     stream->last = job->ref;
@@ -148,7 +147,7 @@ void arming_follow_up(Server *server)
 AttemptId arming_take(Server *server, const Record *job, Ticket *ticket)
 {
     const Armed *entry = g_hash_table_lookup(server->arming->armed, &job->ref);
-    if (!entry || !can_be_armed(job->shape))
+    if (!entry || !can_be_armed(server, job->shape))
         return 0;
     AttemptId attempt = entry->attempt;
     *ticket = entry->ticket;
@@ -165,7 +164,7 @@ void arming_cancel(Server *server)
 void arming_recover(Server *server)
 {
     g_autoptr(json_t) list = ledger_stored_fact(server->ledger, "armed");
-    bool is_same_runner = flights_have_same_runner(server);
+    bool is_same_runner = node_has_same_runner(server->node);
     for (void *at = json_object_iter(list); at; at = json_object_iter_next(list, at)) {
         AttemptId attempt = (AttemptId)json_integer_value(json_object_iter_value(at));
         JobRef ref;

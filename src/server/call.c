@@ -5,6 +5,7 @@
 #include "server/backup.h"
 #include "server/batch.h"
 #include "server/jobs.h"
+#include "server/node.h"
 #include "server/values.h"
 
 typedef enum {
@@ -46,6 +47,10 @@ static const Method methods[] = {
     {"edit", method_edit, ACCESS_OWNER, EFFECT_CHANGES, "change what jobs ask for"},
     {"rerun", method_rerun, ACCESS_OWNER, EFFECT_CHANGES, "queue ended jobs again"},
     {"progress", method_progress, ACCESS_OWNER, EFFECT_CHANGES, "say how far running jobs are"},
+    {"tail", method_tail, ACCESS_ANYONE, EFFECT_NONE, "a job's output, from its node"},
+    {"exec", method_exec, ACCESS_ANYONE, EFFECT_NONE, "run a command on a job's node"},
+    {"attend", method_attend, ACCESS_ANYONE, EFFECT_NONE, "await a question for a job's helper"},
+    {"reply", method_reply, ACCESS_ANYONE, EFFECT_NONE, "give that helper's answer"},
     {"nodes", method_nodes, ACCESS_ANYONE, EFFECT_NONE, "the nodes and their use"},
     {"queues", method_queues, ACCESS_ANYONE, EFFECT_NONE, "the queues and their policies"},
     {"shares", method_shares, ACCESS_ANYONE, EFFECT_NONE, "the fair-share tree"},
@@ -94,8 +99,33 @@ static const Method *find_method(const char *name, GError **error)
     return NULL;
 }
 
+/* The caller's node, unless that is a login node or this machine. */
+static const Node *mere_worker(const Call *call)
+{
+    const Node *node = call->session->caller.node;
+    return node && !settings_have_login(call->server->settings, node->name) ? node : NULL;
+}
+
+/* Such a node is believed only about its own jobs, and only as far as running them takes. */
+static bool check_node(const Call *call, GError **error)
+{
+    static const char *const for_workers[] = {"exec", "attend", "reply", "progress", NULL};
+    static const char *const for_controllers[] = {"stop", "backup", "web", NULL};
+    const char *method = call->method->name;
+    if (mere_worker(call) && !g_strv_contains(for_workers, method))
+        return fail(error, ROTA_ERROR_DENIED,
+                    "%s is not a login node: use one that is, or add it to `cluster: login`",
+                    mere_worker(call)->name);
+    return !call->session->caller.node || !g_strv_contains(for_controllers, method) ||
+           fail(error, ROTA_ERROR_DENIED, "%s works only on the controller's own machine", method);
+}
+
 bool call_controls(const Call *call, const Record *job)
 {
+    const Node *worker = mere_worker(call);
+    const Attempt *attempt = record_last_attempt(job);
+    if (worker && !(attempt && json_object_get(attempt->seats, worker->name)))
+        return false;
     return call->is_admin || g_str_equal(call->session->caller.name, job->shape->user);
 }
 
@@ -119,7 +149,9 @@ static bool pick_own_jobs(Call *call, GError **error)
         JobRef ref = g_array_index(refs, JobRef, i);
         g_autoptr(GError) refusal = NULL;
         g_autoptr(Record) job = jobs_find(call->server, ref, &refusal);
-        if (job && !call_controls(call, job))
+        if (job && !call_controls(call, job) && mere_worker(call))
+            set_error(&refusal, ROTA_ERROR_DENIED, NOT_YOURS_HERE, job_ref_text(ref).text);
+        else if (job && !call_controls(call, job))
             set_error(&refusal, ROTA_ERROR_DENIED, "job %s is %s's, and not yours to change",
                       job_ref_text(ref).text, job->shape->user);
         else if (job && !g_str_equal(call->session->caller.name, job->shape->user))
@@ -165,7 +197,7 @@ void call_start(Call *call, const char *method)
     g_autoptr(GError) error = NULL;
     json_t *result = NULL;
     call->method = find_method(method, &error);
-    if (call->method && check_access(call, &error)) {
+    if (call->method && check_node(call, &error) && check_access(call, &error)) {
         server_read_clocks(call->server);
         result = call->method->handler(call, &error);
     }

@@ -51,6 +51,7 @@ bool call_params(Call *call, GError **error, const char *format, ...);
 
 /* Whether the caller may change the job, and see its command, script, environment and paths. */
 bool call_controls(const Call *call, const Record *job);
+#define NOT_YOURS_HERE "job %s is not yours, or not on this node"
 
 /* Adds to the call's `refusals`. */
 void call_refuse_job(Call *call, JobRef ref, const GError *error);
@@ -60,7 +61,7 @@ void session_clear(Session *session);
 Handler method_submit, method_list, method_history, method_show, method_why, method_whatif,
     method_wait;
 Handler method_cancel, method_hold, method_release, method_edit, method_rerun;
-Handler method_progress;
+Handler method_progress, method_tail, method_exec, method_attend, method_reply;
 Handler method_nodes, method_queues, method_shares, method_drain, method_resume;
 Handler method_reservations, method_reserve, method_unreserve;
 Handler method_status, method_reload, method_backup, method_stop;

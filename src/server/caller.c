@@ -29,7 +29,7 @@ bool caller_identify(Caller *caller, int socket)
 
 void caller_impersonate(Caller *caller, const char *name, uid_t uid, gid_t gid)
 {
-    *caller = (Caller){uid, gid, g_strdup(name), g_array_new(FALSE, TRUE, sizeof(gid_t))};
+    *caller = (Caller){uid, gid, g_strdup(name), .gids = g_array_new(FALSE, TRUE, sizeof(gid_t))};
     int count = 0;
     while (getgrouplist(name, gid, (gid_t *)(void *)caller->gids->data, &count) < 0)
         g_array_set_size(caller->gids, (guint)count);

@@ -8,6 +8,7 @@ typedef struct {
     gid_t gid;
     char *name;   /* the uid's digits if it has no name */
     GArray *gids; /* gid_t: every group of the calling process */
+    Node *node;   /* whose agent says all this; NULL if our own kernel does */
 } Caller;
 
 bool caller_identify(Caller *caller, int socket);

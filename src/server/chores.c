@@ -46,7 +46,7 @@ ON_EVENT(on_chores)
     }
     server_read_clocks(server);
     /* The loop's timers stand still while the machine sleeps. */
-    if (cluster_try_node_again(server) || server_now(server) >= server->wake)
+    if (cluster_try_nodes_again(server) || server_now(server) >= server->wake)
         server_turn(server);
     hand_back_memory(server);
     bool has_more = clear_old_jobs(server, 1) && clear_old_jobs(server, CLEARED_AT_ONCE);

@@ -9,84 +9,147 @@
 #define DOWN_FOR (30 * SECOND)
 enum { LAUNCH_FAULTS_MAX = 3, REASON_LENGTH_MAX = 1000 };
 
-static const char no_agent[] = "only the node `" LOCAL_NODE "`, this machine, can run jobs";
-
-static bool is_local(const NodeSpec *node)
+/* Why it is down, or NULL. */
+static const char *node_fault(const Node *node)
 {
-    return g_str_equal(node->name, LOCAL_NODE);
+    return node->absence ? node->absence : node->illness ? node->illness : node->down_reason;
 }
 
-/* Why it is down, or NULL. */
-static const char *node_fault(const Server *server, const NodeSpec *node)
+static const char *drain_reason(const Node *node)
 {
-    return is_local(node) ? server->down_reason : no_agent;
+    return json_string_value(json_object_get(node->server->drained, node->name));
+}
+
+static void apply(const Node *node)
+{
+    Engine *engine = node->server->engine;
+    if (node->is_listed && (node_fault(node) || drain_reason(node)))
+        engine_drain(engine, node->index, true, NULL);
+    else if (node->is_listed && engine_node_status(engine, node->index).drained)
+        engine_resume(engine, node->index);
 }
 
 void cluster_apply(Server *server)
 {
-    for (uint32_t i = 0; i < server->settings->nodes->len; i++) {
-        const NodeSpec *node = server_node(server, i);
-        if (node_fault(server, node) || json_object_get(server->drained, node->name))
-            engine_drain(server->engine, i, true, NULL);
-        else if (engine_node_status(server->engine, i).drained)
-            engine_resume(server->engine, i);
-    }
+    for (uint32_t i = 0; i < server->listed->len; i++)
+        apply(node_at(server, i));
 }
 
 void cluster_restore(Server *server)
 {
     json_t *stored = ledger_stored_fact(server->ledger, "drained");
     server->drained = stored ? stored : json_object();
+    for (uint32_t i = 0; i < server->listed->len && server_has_cluster(server); i++)
+        if (node_at(server, i) != server->node)
+            node_restore(node_at(server, i));
     cluster_apply(server);
 }
 
-void cluster_note_launch(Server *server, const char *fault)
+static void note_change(Node *node)
 {
-    server->launch_faults = fault ? server->launch_faults + 1 : 0;
-    if (server->launch_faults < LAUNCH_FAULTS_MAX || server->down_reason)
+    const char *fault = node_fault(node);
+    if (fault)
+        log_line("node %s is down: %s", node->name, fault);
+    apply(node);
+    server_turn_soon(node->server);
+}
+
+void cluster_set_absence(Node *node, const char *absence)
+{
+    if (node->absence == absence)
+        return;
+    node->absence = absence;
+    if (absence)
+        flights_recall(node->server, node);
+    note_change(node);
+}
+
+void cluster_set_illness(Node *node, const char *illness)
+{
+    g_autofree char *text = illness ? g_strdup_printf("its health check fails: %s", illness) : NULL;
+    if (g_strcmp0(text, node->illness) == 0)
+        return;
+    g_free(node->illness);
+    node->illness = g_steal_pointer(&text);
+    note_change(node);
+}
+
+void cluster_note_launch(Node *node, const char *fault)
+{
+    node->launch_faults = fault ? node->launch_faults + 1 : 0;
+    if (node->launch_faults < LAUNCH_FAULTS_MAX || node->down_reason)
         return;
     g_autofree char *text = g_utf8_make_valid(fault, -1);
-    server->down_reason = g_strdup_printf("launches keep failing: %s", text);
-    server->down_until = server_now(server) + DOWN_FOR;
-    log_line("node " LOCAL_NODE " is out of use for %s: %s", duration_text(DOWN_FOR).text,
-             server->down_reason);
-    cluster_apply(server);
+    node->down_reason = g_strdup_printf("launches keep failing: %s", text);
+    node->down_until = server_now(node->server) + DOWN_FOR;
+    log_line("node %s is out of use for %s: %s", node->name, duration_text(DOWN_FOR).text,
+             node->down_reason);
+    apply(node);
 }
 
-bool cluster_try_node_again(Server *server)
+bool cluster_try_nodes_again(Server *server)
 {
-    if (!server->down_reason || server_now(server) < server->down_until)
-        return false;
-    g_clear_pointer(&server->down_reason, g_free);
-    cluster_apply(server);
-    return true;
+    bool any = false;
+    for (uint32_t i = 0; i < server->listed->len; i++) {
+        Node *node = node_at(server, i);
+        if (node->down_reason && server_now(server) >= node->down_until) {
+            g_clear_pointer(&node->down_reason, g_free);
+            apply(node);
+            any = true;
+        }
+    }
+    return any;
 }
 
 char *cluster_halt(const Server *server)
 {
-    uint32_t local;
-    const char *reason = json_string_value(json_object_get(server->drained, LOCAL_NODE));
-    if (!node_index_find(server, LOCAL_NODE, &local))
-        return g_strdup_printf("%s, and the settings have none of that name", no_agent);
+    const Node *local = server->node;
+    const char *reason = drain_reason(local);
+    if (server_has_cluster(server)) {
+        for (uint32_t i = 0; i < server->listed->len; i++)
+            if (!drain_reason(node_at(server, i)) &&
+                (!node_fault(node_at(server, i)) || server_node(server, i)->is_elastic))
+                return NULL;
+        return g_strdup("every node is down or drained; `rota nodes` says why");
+    }
+    if (!local->is_listed)
+        return g_strdup(NO_CLUSTER ", and the settings have none of that name");
     if (reason)
         return g_strdup_printf("node " LOCAL_NODE " is drained%s%s", *reason ? ": " : "", reason);
-    return g_strdup(server->down_reason);
+    return g_strdup(local->down_reason);
+}
+
+/* Of the first node for which the settings promise more than was found. */
+static char *find_shortfall(const Server *server)
+{
+    for (uint32_t i = 0; i < server->listed->len; i++) {
+        const Node *node = node_at(server, i);
+        const NodeSpec *spec = server_node(server, i);
+        if (node->is_ready && (guint)spec->gpus > node->gpus->len)
+            return g_strdup_printf("node %s: the settings have %d GPUs but %u were found, so the "
+                                   "others are granted by number",
+                                   node->name, spec->gpus, node->gpus->len);
+        if (node->is_ready && node != server->node && spec->mem != NO_LIMIT &&
+            spec->mem > node->info.mem)
+            return g_strdup_printf("node %s: the settings have %s of memory but %s were found",
+                                   node->name, size_text(spec->mem).text,
+                                   size_text(node->info.mem).text);
+    }
+    return NULL;
 }
 
 void cluster_add_warnings(const Server *server, GPtrArray *warnings)
 {
-    uint32_t local;
-    bool has_local = node_index_find(server, LOCAL_NODE, &local);
     g_autofree char *halt = cluster_halt(server);
+    char *shortfall = find_shortfall(server);
     if (halt)
         g_ptr_array_add(warnings, g_strdup_printf("no job can start: %s", halt));
-    if (has_local && server->settings->nodes->len > 1)
-        g_ptr_array_add(warnings, g_strdup_printf("%s, so the others are down", no_agent));
-    if (has_local && (guint)server_node(server, local)->gpus > server->node->gpus->len)
-        g_ptr_array_add(warnings,
-                        g_strdup_printf("the settings have %d GPUs but %u were found, so "
-                                        "the others are granted by number",
-                                        server_node(server, local)->gpus, server->node->gpus->len));
+    if (!server_has_cluster(server) && server->node->is_listed && server->listed->len > 1)
+        g_ptr_array_add(warnings, g_strdup(NO_CLUSTER ", so the others are down"));
+    if (server->bus_trouble)
+        g_ptr_array_add(warnings, g_strdup(server->bus_trouble));
+    if (shortfall)
+        g_ptr_array_add(warnings, shortfall);
 }
 
 /* ---- Taking nodes out of use, and back ---- */
@@ -152,19 +215,17 @@ json_t *method_resume(Call *call, GError **error)
     if (!nodes)
         return NULL;
     for (guint i = 0; i < nodes->len; i++) {
-        const NodeSpec *node = server_node(server, g_array_index(nodes, uint32_t, i));
+        Node *node = node_at(server, g_array_index(nodes, uint32_t, i));
         json_object_del(server->drained, node->name);
-        if (is_local(node))
-            g_clear_pointer(&server->down_reason, g_free);
+        g_clear_pointer(&node->down_reason, g_free);
     }
     return save_drained(server);
 }
 
 /* ---- Descriptions ---- */
 
-static json_t *describe_machine(const Server *server, const NodeSpec *spec, uint64_t busy)
+static json_t *describe_machine(const Node *node, const NodeSpec *spec, uint64_t busy)
 {
-    const Node *node = server->node;
     json_t *cards = json_array();
     for (guint i = 0; i < MIN(node->gpus->len, (guint)spec->gpus); i++) {
         const GpuInfo *gpu = &g_array_index(node->gpus, GpuInfo, i);
@@ -180,39 +241,41 @@ static json_t *describe_machine(const Server *server, const NodeSpec *spec, uint
             json_array_append_new(enforces, json_sprintf("cpus (%s)", node->info.cpus_by));
         json_array_append_new(enforces, json_sprintf("kill (%s)", node->info.kill_by));
     }
-    return json_pack("{so so so}", "cards", cards, "enforces", enforces, "stuck",
-                     flights_stuck(server));
+    json_t *found = json_pack("{si sI si}", "cpus", node->info.cpus, "mem",
+                              (json_int_t)node->info.mem, "gpus", node->gpus->len);
+    if (!node->is_ready)
+        g_clear_pointer(&found, json_decref);
+    return json_pack("{so so so so?}", "cards", cards, "enforces", enforces, "stuck",
+                     flights_stuck(node), "found", found);
 }
 
 static json_t *describe_node(const Server *server, uint32_t index)
 {
     const NodeSpec *node = server_node(server, index);
     NodeStatus status = engine_node_status(server->engine, index);
-    const char *drained = json_string_value(json_object_get(server->drained, node->name));
-    const char *fault = node_fault(server, node);
+    const char *drained = drain_reason(node_at(server, index));
+    const char *fault = node_fault(node_at(server, index));
     fault = fault ? fault : server_standstill(server);
     json_t *counters = json_object();
     for (int32_t i = 0; i < node->counter_count; i++)
         json_object_set_new(counters, node->counters[i].name,
                             json_integer(node->counters[i].amount));
-    json_t *object =
-        json_pack("{ss ss ss? sI so si sI sI si si so s[] s[] s[]}", "name", node->name, "state",
-                  fault     ? "down"
-                  : drained ? "drained"
-                            : "up",
-                  "reason",
-                  fault                 ? fault
-                  : drained && *drained ? drained
-                                        : NULL,
-                  "cpus", (json_int_t)node->cpus, "mem", bound_to_json(node->mem), "gpus",
-                  node->gpus, "used_cpus", (json_int_t)status.cpus, "used_mem",
-                  (json_int_t)status.mem, "used_gpus", __builtin_popcountll(status.cards), "jobs",
-                  status.jobs, "counters", counters, "cards", "enforces", "stuck");
+    json_t *object = json_pack(
+        "{ss ss ss? sI so si sI sI si si so}", "name", node->name, "state",
+        fault     ? "down"
+        : drained ? "drained"
+                  : "up",
+        "reason",
+        fault                 ? fault
+        : drained && *drained ? drained
+                              : NULL,
+        "cpus", (json_int_t)node->cpus, "mem", bound_to_json(node->mem), "gpus", node->gpus,
+        "used_cpus", (json_int_t)status.cpus, "used_mem", (json_int_t)status.mem, "used_gpus",
+        __builtin_popcountll(status.cards), "jobs", status.jobs, "counters", counters);
     json_object_update_new(object, json_pack("{so so so}", "attrs", text_to_json(node->attrs),
                                              "require", text_to_json(node->require), "rank",
                                              text_to_json(node->rank)));
-    if (is_local(node))
-        json_object_update_new(object, describe_machine(server, node, status.cards));
+    json_object_update_new(object, describe_machine(node_at(server, index), node, status.cards));
     return object;
 }
 

@@ -1,7 +1,7 @@
 /* cluster.h - which nodes are in use, and the methods that describe nodes, queues and shares.
  *
- * The engine has a node drained if an administrator says so, if it is not this machine, or if
- * launches keep failing on it.
+ * The engine has a node drained if an administrator says so, if its runner is out of reach, if its
+ * health check fails, or if launches keep failing on it.
  */
 #pragma once
 
@@ -13,12 +13,16 @@ void cluster_restore(Server *server);
 void cluster_apply(Server *server);
 
 /* `fault` is NULL after a launch that worked, or says how the node made one fail. */
-void cluster_note_launch(Server *server, const char *fault);
+void cluster_note_launch(Node *node, const char *fault);
 
-/* True if this machine has been down for long enough, and is now back in use. */
-bool cluster_try_node_again(Server *server);
+/* Each takes NULL for none. `absence` is a constant. */
+void cluster_set_absence(Node *node, const char *absence);
+void cluster_set_illness(Node *node, const char *illness);
 
-/* Why this machine takes no jobs, or NULL. */
+/* True if a node has been down for long enough, and is now back in use. */
+bool cluster_try_nodes_again(Server *server);
+
+/* Why no node takes jobs, or NULL. */
 char *cluster_halt(const Server *server);
 
 void cluster_add_warnings(const Server *server, GPtrArray *warnings);

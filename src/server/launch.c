@@ -1,5 +1,6 @@
 #include "server/launch.h"
 
+#include "runner/wire.h"
 #include "server/caller.h"
 #include "server/node.h"
 #include "server/values.h"
@@ -10,8 +11,9 @@
 
 /* Never inherited, even where the job has no value of its own. */
 static const char *const own_variables[] = {
-    "ROTA_JOB_ID=", "ROTA_ARRAY_INDEX=", "ROTA_JOB_NAME=",  "ROTA_QUEUE=",     "ROTA_ATTEMPT=",
-    "ROTA_CPUS=",   "ROTA_MEM=",         "ROTA_JOB_STATE=", "ROTA_EXIT_CODE=",
+    "ROTA_JOB_ID=",   "ROTA_ARRAY_INDEX=", "ROTA_JOB_NAME=",  "ROTA_QUEUE=",     "ROTA_ATTEMPT=",
+    "ROTA_CPUS=",     "ROTA_MEM=",         "ROTA_JOB_STATE=", "ROTA_EXIT_CODE=", "ROTA_NODES=",
+    "ROTA_HOSTFILE=", "ROTA_NODE_RANK=",   "ROTA_RANK=",      "ROTA_RANKS=",
 };
 
 static GString *append_expanded(GString *text, const char *pattern, JobRef ref, size_t attempt)
@@ -64,50 +66,122 @@ static bool is_own_variable(const Request *request, const char *variable)
     return false;
 }
 
-static GString *make_environment(const Request *request, const Record *job, bool is_end_command)
+static void add_variable(GString *variables, const char *prefix, const char *value)
 {
-    GString *variables = g_string_sized_new(4096);
-    g_autofree const char **inherited = environment_list(request->environment);
-    for (const char **variable = inherited; *variable; variable++)
-        if (!is_own_variable(request, *variable))
-            add_string(variables, *variable);
-    for (char **own = request->variables; own && *own; own++)
-        add_string(append_expanded(variables, *own, job->ref, record_attempt_count(job)), "");
-    add_number(variables, "ROTA_JOB_ID=", (int64_t)job->ref.id);
-    add_string(g_string_append(variables, "ROTA_JOB_NAME="), job->name);
-    add_string(g_string_append(variables, "ROTA_QUEUE="), job->shape->queue);
-    if (is_end_command) {
-        add_string(g_string_append(variables, "ROTA_JOB_STATE="), job_state_name(job->state));
-        if (record_exit_code(job) >= 0)
-            add_number(variables, "ROTA_EXIT_CODE=", record_exit_code(job));
-        return variables;
-    }
-    if (job->ref.index != NO_INDEX)
-        add_number(variables, "ROTA_ARRAY_INDEX=", job->ref.index);
-    add_number(variables, "ROTA_ATTEMPT=", (int64_t)record_attempt_count(job));
-    add_number(variables, "ROTA_CPUS=", job->shape->cpus);
-    if (job->shape->mem > 0)
-        add_number(variables, "ROTA_MEM=", job->shape->mem);
-    return variables;
+    add_string(g_string_append(variables, prefix), value);
 }
 
-static GString *make_arguments(const Request *request, bool is_end_command)
+/* A launch while it is being put together. */
+typedef struct {
+    const Errand *errand;
+    const Record *job;
+    const Request *request;
+    char *output, *errors;
+    GString *arguments, *variables, *hosts;
+} Draft;
+
+/* The submitter's ROTA_HOME may be another machine's. A user's own instance needs none. */
+static void add_home(const Draft *draft)
 {
-    GString *words = g_string_new(NULL);
-    if (is_end_command || request->shell) {
+    const Node *node = draft->errand->node;
+    const Instance *instance = node->server->instance;
+    bool is_implied = node == node->server->node && !instance->is_system &&
+                      !g_str_has_prefix(instance->settings, instance->folder);
+    if (server_has_cluster(node->server))
+        add_variable(draft->variables, "ROTA_HOME=", is_implied ? "" : node->folder);
+}
+
+/* Has Open MPI find the job's nodes, and reach them through `rota exec`. */
+static void add_mpi_variables(const Draft *draft, const char *hosts)
+{
+    static const char *const fixed[] = {"plm=rsh", "ras=^slurm,tm", "plm_rsh_no_tree_spawn=1",
+                                        "orte_keep_fqdn_hostnames=1"};
+    g_autofree char *agent = g_strconcat(draft->errand->node->client, " exec --rsh", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
+        add_variable(draft->variables, "OMPI_MCA_", fixed[i]);
+    add_variable(draft->variables, "OMPI_MCA_plm_rsh_agent=", agent);
+    add_variable(draft->variables, "OMPI_MCA_orte_default_hostfile=", hosts);
+}
+
+static void add_nodes(const Draft *draft)
+{
+    const Errand *errand = draft->errand;
+    json_t *seats = record_last_attempt(draft->job)->seats;
+    bool has_file = errand->role == ROLE_JOB && server_has_cluster(errand->node->server);
+    g_string_append(draft->variables, "ROTA_NODES=");
+    for (void *at = json_object_iter(seats); at; at = json_object_iter_next(seats, at)) {
+        const char *name = json_object_iter_key(at);
+        g_string_append_c(g_string_append(draft->variables, name),
+                          json_object_iter_next(seats, at) ? ',' : '\0');
+        for (int64_t cpu = 0; has_file && cpu < draft->job->shape->cpus; cpu++)
+            g_string_append_c(g_string_append(draft->hosts, name), '\n');
+    }
+    add_number(draft->variables, "ROTA_NODE_RANK=", errand->rank);
+    if (!has_file)
+        return;
+    g_autofree char *folder = g_build_filename(errand->node->folder, RUNNER_FOLDER, NULL);
+    g_autofree char *path = runner_hosts_path(folder, errand->attempt);
+    add_variable(draft->variables, "ROTA_HOSTFILE=", path);
+    if (draft->job->shape->nodes > 1)
+        add_mpi_variables(draft, path);
+}
+
+static void add_variables(const Draft *draft)
+{
+    GString *variables = draft->variables;
+    const Record *job = draft->job;
+    Role role = draft->errand->role;
+    g_autofree const char **inherited = environment_list(draft->request->environment);
+    for (const char **variable = inherited; *variable; variable++)
+        if (!is_own_variable(draft->request, *variable))
+            add_string(variables, *variable);
+    for (char **own = draft->request->variables; own && *own; own++)
+        add_string(append_expanded(variables, *own, job->ref, record_attempt_count(job)), "");
+    add_home(draft);
+    add_variable(variables, "ROTA_NODE=", draft->errand->node->name);
+    add_number(variables, "ROTA_JOB_ID=", (int64_t)job->ref.id);
+    add_variable(variables, "ROTA_JOB_NAME=", job->name);
+    add_variable(variables, "ROTA_QUEUE=", job->shape->queue);
+    if (job->ref.index != NO_INDEX)
+        add_number(variables, "ROTA_ARRAY_INDEX=", job->ref.index);
+    if (role == ROLE_END_COMMAND) {
+        add_variable(variables, "ROTA_JOB_STATE=", job_state_name(job->state));
+        if (record_exit_code(job) >= 0)
+            add_number(variables, "ROTA_EXIT_CODE=", record_exit_code(job));
+    } else if (role != ROLE_READER) {
+        add_number(variables, "ROTA_ATTEMPT=", (int64_t)record_attempt_count(job));
+        add_number(variables, "ROTA_CPUS=", job->shape->cpus);
+        if (job->shape->mem > 0)
+            add_number(variables, "ROTA_MEM=", job->shape->mem);
+        add_nodes(draft);
+    }
+}
+
+static void add_arguments(const Draft *draft)
+{
+    const Request *request = draft->request;
+    GString *words = draft->arguments;
+    Role role = draft->errand->role;
+    if (role == ROLE_HELPER || role == ROLE_READER) {
+        add_string(words, draft->errand->node->client);
+        add_string(words, "attend");
+        if (role == ROLE_READER)
+            add_string(words, draft->output);
+        if (role == ROLE_READER && draft->errors && !g_str_equal(draft->errors, draft->output))
+            add_string(words, draft->errors);
+    } else if (role == ROLE_END_COMMAND || request->shell) {
         g_autofree char *line =
-            is_end_command ? g_strdup(request->on_end) : g_strjoinv(" ", request->command);
+            role == ROLE_JOB ? g_strjoinv(" ", request->command) : g_strdup(request->on_end);
         add_string(words, "/bin/sh");
         add_string(words, "-c");
         add_string(words, line);
-        return words;
+    } else {
+        if (request->script)
+            add_string(words, "script");
+        for (char **word = request->script ? request->arguments : request->command; word && *word;
+             word++)
+            add_string(words, *word);
     }
-    if (request->script)
-        add_string(words, "script");
-    for (char **word = request->script ? request->arguments : request->command; word && *word;
-         word++)
-        add_string(words, *word);
-    return words;
 }
 
 static void set_rlimits(Launch *launch, const Rlimits *rlimits)
@@ -119,35 +193,74 @@ static void set_rlimits(Launch *launch, const Rlimits *rlimits)
 }
 
 /* A node that is set to have more cpus than there are binds no job. */
-static bool binds_cpus(const Server *server)
+static void set_share(const Draft *draft, Launch *launch)
 {
-    uint32_t local = 0;
-    return node_index_find(server, LOCAL_NODE, &local) &&
-           server_node(server, local)->cpus <= server->node->info.cpus;
+    const Node *node = draft->errand->node;
+    const Shape *shape = draft->job->shape;
+    bool binds = node->is_listed && server_node(node->server, node->index)->cpus <= node->info.cpus;
+    launch->cpus = binds ? (int32_t)shape->cpus : 0;
+    launch->time = shape->limit;
 }
 
-static void set_work(const Server *server, Launch *launch, const Request *request,
-                     const Record *job)
+static void set_work(const Draft *draft, Launch *launch)
 {
+    const Request *request = draft->request;
     if (request->script)
         launch->script.data = g_bytes_get_data(request->script, &launch->script.size);
-    launch->gpus = record_last_attempt(job)->gpus;
-    launch->cpus = binds_cpus(server) ? (int32_t)job->shape->cpus : 0;
-    launch->time = job->shape->limit;
+    launch->hosts = (Bytes){draft->hosts->str, draft->hosts->len};
+    launch->in_order = draft->errand->in_order;
     launch->warn_signal = request->signal.number;
     launch->warn_before = request->signal.before;
 }
 
-bool launch_send(Server *server, const Record *job, bool is_end_command, Order *order,
-                 GError **error)
+static bool send_draft(const Draft *draft, const StoredRequest *stored, GError **error)
 {
+    const Errand *errand = draft->errand;
+    const Request *request = draft->request;
+    const Record *job = draft->job;
+    const Server *server = errand->node->server;
+    Role role = errand->role;
+    bool has_seat = role == ROLE_JOB || role == ROLE_HELPER;
+    bool writes = role == ROLE_JOB || role == ROLE_END_COMMAND;
+    const json_t *seat =
+        has_seat ? json_object_get(record_last_attempt(job)->seats, errand->node->name) : NULL;
+    g_autofree char *gpus = node_card_names(errand->node, (uint64_t)json_integer_value(seat));
+    g_autofree char *image = request->image && role == ROLE_JOB
+                                 ? g_canonicalize_filename(request->image, request->directory)
+                                 : NULL;
+    Launch launch = {
+        .arguments = {draft->arguments->str, draft->arguments->len},
+        .environment = {draft->variables->str, draft->variables->len},
+        .directory = role == ROLE_READER ? "/" : request->directory,
+        .output = writes ? draft->output : NULL,
+        .errors = writes ? draft->errors : NULL,
+        .image = image,
+        .prologue = role == ROLE_JOB ? request->prologue : NULL,
+        .gpus = gpus,
+        .uid = (uint32_t)stored->uid,
+        .gid = (uint32_t)stored->gid,
+        .umask = (uint32_t)request->umask,
+        .private_output = server->instance->is_system || is_scratch_file(draft->output),
+        .mem = job->shape->mem > 0 && role != ROLE_READER ? job->shape->mem : NO_LIMIT,
+        .time = role == ROLE_READER ? NO_LIMIT : END_COMMAND_LIMIT,
+        .grace = server->settings->kill_grace,
+    };
+    set_rlimits(&launch, request->rlimits);
+    if (has_seat)
+        set_share(draft, &launch);
+    if (role == ROLE_JOB)
+        set_work(draft, &launch);
+    return node_send(errand->node, &(Order){ORDER_LAUNCH, errand->attempt, launch}, error);
+}
+
+bool launch_send(const Errand *errand, const Record *job, GError **error)
+{
+    Server *server = errand->node->server;
     g_auto(LoadedRequest) loaded = {0};
     if (!request_load(server->loader, job->ref.id, &loaded, error) ||
         !instance_runs_as(server, (uid_t)loaded.stored->uid, error))
         return false;
     const Request *request = loaded.request;
-    g_autoptr(GString) arguments = make_arguments(request, is_end_command);
-    g_autoptr(GString) environment = make_environment(request, job, is_end_command);
     size_t attempt = record_attempt_count(job);
     bool has_files = job->array.count == 0; /* not so the end command of an array */
     g_autofree char *output =
@@ -155,28 +268,10 @@ bool launch_send(Server *server, const Record *job, bool is_end_command, Order *
     g_autofree char *errors = has_files && request->error
                                   ? launch_output_path(request, request->error, job->ref, attempt)
                                   : NULL;
-    g_autofree char *image = request->image && !is_end_command
-                                 ? g_canonicalize_filename(request->image, request->directory)
-                                 : NULL;
-    order->launch = (Launch){
-        .in_order = order->launch.in_order,
-        .arguments = {arguments->str, arguments->len},
-        .environment = {environment->str, environment->len},
-        .directory = request->directory,
-        .output = output,
-        .errors = errors,
-        .image = image,
-        .prologue = is_end_command ? NULL : request->prologue,
-        .uid = (uint32_t)loaded.stored->uid,
-        .gid = (uint32_t)loaded.stored->gid,
-        .umask = (uint32_t)request->umask,
-        .private_output = server->instance->is_system,
-        .mem = job->shape->mem > 0 ? job->shape->mem : NO_LIMIT,
-        .time = END_COMMAND_LIMIT,
-        .grace = server->settings->kill_grace,
-    };
-    set_rlimits(&order->launch, request->rlimits);
-    if (!is_end_command)
-        set_work(server, &order->launch, request, job);
-    return node_send(server->node, order, error);
+    g_autoptr(GString) arguments = g_string_new(NULL), hosts = g_string_new(NULL);
+    g_autoptr(GString) variables = g_string_sized_new(4096);
+    Draft draft = {errand, job, request, output, errors, arguments, variables, hosts};
+    add_arguments(&draft);
+    add_variables(&draft);
+    return send_draft(&draft, loaded.stored, error);
 }

@@ -4,9 +4,23 @@
 #include "runner/message.h"
 #include "server/state.h"
 
-/* Completes `order` for the job's latest attempt or its end command, and sends it. */
-bool launch_send(Server *server, const Record *job, bool is_end_command, Order *order,
-                 GError **error);
+typedef enum {
+    ROLE_JOB,
+    ROLE_HELPER, /* holds a job's place on a node other than its first, and serves `rota exec` */
+    ROLE_END_COMMAND,
+    ROLE_READER, /* of the job's output, for `rota logs` */
+} Role;
+
+/* One thing to launch for a job. */
+typedef struct {
+    Node *node;
+    AttemptId attempt;
+    Role role;
+    int32_t rank; /* of the node, among the job's */
+    bool in_order;
+} Errand;
+
+bool launch_send(const Errand *errand, const Record *job, GError **error);
 
 /* Absolute. `pattern` is the request's output or error; NULL gives the default. For a whole array
  * `%a` stays as it is. */

@@ -14,6 +14,7 @@
 enum {
     READ_SIZE = 64 << 10,
     CONNECTIONS_PER_USER = 256, /* on a system instance */
+    CONNECTIONS_FROM_NODE = 2048,
 };
 
 struct Listener {
@@ -22,7 +23,7 @@ struct Listener {
     ino_t inode; /* of the socket */
     struct event *accept_again;
     GHashTable *connections;
-    GHashTable *users; /* uid to UserLoad */
+    GHashTable *users; /* UserLoad */
 };
 
 typedef struct {
@@ -204,25 +205,20 @@ ON_EVENT(on_readable)
     serve(connection);
 }
 
-static UserLoad *user_load(Listener *listener, uid_t uid)
+/* Each node has its own counts, since a wide job has connections on all of them. */
+static UserLoad *user_load(Listener *listener, const Caller *caller)
 {
-    UserLoad *load = g_hash_table_lookup(listener->users, GUINT_TO_POINTER(uid));
+    g_autofree char *name = g_strdup_printf("%u %p", caller->uid, (void *)caller->node);
+    UserLoad *load = g_hash_table_lookup(listener->users, name);
     if (!load)
-        g_hash_table_insert(listener->users, GUINT_TO_POINTER(uid), load = g_new0(UserLoad, 1));
+        g_hash_table_insert(listener->users, g_steal_pointer(&name), load = g_new0(UserLoad, 1));
     return load;
 }
 
-static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket_t fd,
-                      G_GNUC_UNUSED struct sockaddr *address, G_GNUC_UNUSED int size, void *data)
+void listener_adopt(Listener *listener, int fd, Caller caller)
 {
-    Listener *listener = data;
     struct event_base *loop = listener->server->loop;
-    Caller caller;
-    if (!caller_identify(&caller, fd)) {
-        close(fd);
-        return;
-    }
-    UserLoad *load = user_load(listener, caller.uid);
+    UserLoad *load = user_load(listener, &caller);
     Connection *connection = g_new(Connection, 1);
     *connection = (Connection){
         .listener = listener,
@@ -236,11 +232,23 @@ static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket
         .session = {.caller = caller, .batched_size = &load->batched_size},
     };
     g_hash_table_add(listener->connections, connection);
-    if (++load->connections > CONNECTIONS_PER_USER && listener->server->instance->is_system)
-        refuse_and_close(connection, "you have 256 connections open already, which is the most "
-                                     "allowed; one `rota wait` can take many ids");
+    /* `rota exec` has a connection for each rank. */
+    if (++load->connections > (caller.node ? CONNECTIONS_FROM_NODE : CONNECTIONS_PER_USER) &&
+        listener->server->instance->is_system)
+        refuse_and_close(connection, "you have as many connections open as are allowed; "
+                                     "one `rota wait` can take many ids");
     else
         event_add(connection->readable, NULL);
+}
+
+static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket_t fd,
+                      G_GNUC_UNUSED struct sockaddr *address, G_GNUC_UNUSED int size, void *data)
+{
+    Caller caller;
+    if (caller_identify(&caller, fd))
+        listener_adopt(data, fd, caller);
+    else
+        close(fd);
 }
 
 /* Most likely there is no descriptor left. Clients wait in the backlog until there is. */
@@ -282,7 +290,7 @@ Listener *listener_new(Server *server, GError **error)
         .inode = inode_at(instance->socket),
         .accept_again = evtimer_new(server->loop, on_accept_again, listener),
         .connections = g_hash_table_new_full(NULL, NULL, connection_free, NULL),
-        .users = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     evconnlistener_set_error_cb(listener->socket, on_accept_error);
     return listener;

@@ -6,9 +6,12 @@
  */
 #pragma once
 
-#include "server/state.h"
+#include "server/caller.h"
 
 Listener *listener_new(Server *server, GError **error);
+
+/* Serves a connection that came by another way. Takes `fd`, which must not block, and `caller`. */
+void listener_adopt(Listener *listener, int fd, Caller caller);
 
 /* False once its socket has been deleted, as with the whole folder. */
 bool listener_is_reachable(const Listener *listener);

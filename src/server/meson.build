@@ -10,6 +10,7 @@ server_dep = declare_dependency(
     'jobs.c', 'launch.c', 'ledger.c', 'listener.c', 'listing.c', 'log.c', 'node.c', 'recovery.c',
     'requests.c', 'rerun.c', 'reservations.c', 'server.c', 'submit.c', 'values.c', 'view.c',
     'waits.c',
+    'landing.c', 'relay.c',
     'forecast.c', 'past.c', 'recorder.c', 'studies.c', 'whatif.c', 'why.c',
     'audit.c', 'calendar.c', 'definitions.c', 'job_output.c', 'telemetry.c', 'tokens.c',
     'http/api.c', 'http/connection.c', 'http/events.c', 'http/exchange.c', 'http/http.c',

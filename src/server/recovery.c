@@ -122,7 +122,7 @@ static bool restore_running(Server *server, const Record *job, Time now, GError 
                                .suspended = job->suspended_at && !job->preempted,
                                .on_promise = job->on_promise,
                            });
-    flights_adopt(server, job->ref, attempt->id, false);
+    flights_adopt(server, job);
     return true;
 }
 
@@ -198,8 +198,10 @@ bool recovery_restore(Server *server, GError **error)
     past_restore(server);
     end_commands_recover(server);
     actions_carry_out(server);
-    flights_reconcile(server);
+    if (server->node->is_ready)
+        flights_reconcile(server->node);
     actions_carry_out(server);
+    flights_doubt_runners(server);
     server->damage.may_repeat = false;
     return true;
 }
@@ -208,7 +210,7 @@ void recovery_undo_submissions(Server *server)
 {
     JobId last_kept = ledger_last_saved_job(server->ledger);
     JobId newest = (JobId)ledger_serials(server->ledger)->job;
-    flights_recall(server);
+    flights_recall(server, NULL);
     for (JobId id = newest; id > MAX(last_kept, server->last_undone); id--)
         engine_cancel(server->engine, JOB_REF(id), NULL);
     actions_carry_out(server);

@@ -76,6 +76,11 @@ void reservations_restore(Server *server)
     }
 }
 
+void reservations_save(Server *server)
+{
+    ledger_put_fact(server->ledger, "reservations", all_to_json(server));
+}
+
 json_t *method_reservations(Call *call, GError **error)
 {
     return call_params(call, error, "{}") ? all_to_json(call->server) : NULL;
@@ -96,7 +101,7 @@ json_t *method_reserve(Call *call, GError **error)
             : NULL;
     if (!reservation || !engine_reserve(server->engine, reservation, force, error))
         return NULL;
-    ledger_put_fact(server->ledger, "reservations", all_to_json(server));
+    reservations_save(server);
     return reservation_to_json(server, reservation);
 }
 
@@ -106,6 +111,6 @@ json_t *method_unreserve(Call *call, GError **error)
     if (!call_params(call, error, "{ss}", "name", &name) ||
         !engine_unreserve(call->server->engine, name, error))
         return NULL;
-    ledger_put_fact(call->server->ledger, "reservations", all_to_json(call->server));
+    reservations_save(call->server);
     return json_object();
 }

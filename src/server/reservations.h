@@ -4,3 +4,4 @@
 #include "server/state.h"
 
 void reservations_restore(Server *server);
+void reservations_save(Server *server);

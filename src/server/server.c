@@ -16,6 +16,7 @@
 #include "server/past.h"
 #include "server/recorder.h"
 #include "server/recovery.h"
+#include "server/relay.h"
 #include "server/telemetry.h"
 #include "server/tokens.h"
 #include "server/waits.h"
@@ -26,8 +27,8 @@ const char *server_standstill(const Server *server)
 {
     return server->is_stopping              ? "the daemon is stopping"
            : ledger_failure(server->ledger) ? "the daemon cannot write to its disk"
-           : !server->node->is_ready        ? "the runner, which starts jobs, is not running"
-                                            : NULL;
+           : !server->node->is_ready && !server_has_cluster(server) ? NO_RUNNER
+                                                                    : NULL;
 }
 
 void server_read_clocks(Server *server)
@@ -62,6 +63,12 @@ void server_turn(Server *server)
         timer_set(server->alarm, MAX(server->wake - now, 1));
 }
 
+void server_turn_soon(Server *server)
+{
+    actions_carry_out(server); /* no commit may hold half of an attempt's end */
+    timer_set(server->alarm, 0);
+}
+
 ON_EVENT(on_alarm)
 {
     server_turn(data);
@@ -92,20 +99,45 @@ static void after_commit(void *data, const GError *failure)
 
 /* ---- Settings ---- */
 
-static Settings *load_settings(const Server *server, GPtrArray *warnings, GError **error)
+static Settings *load_settings(const Instance *instance, NodeSpec machine, GPtrArray *warnings,
+                               GError **error)
 {
-    const char *path = server->instance->settings;
-    NodeSpec machine = node_as_detected(server->node);
-    SettingsOptions options = {.machine = &machine, .shared = server->instance->is_system};
+    const char *path = instance->settings;
+    SettingsOptions options = {.machine = &machine, .shared = instance->is_system};
     bool is_there = g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK);
     return settings_load(is_there ? path : NULL, &options, warnings, error);
+}
+
+Settings *server_preview_settings(const Instance *instance, GError **error)
+{
+    return load_settings(instance, (NodeSpec){.cpus = 1, .mem = NO_LIMIT}, NULL, error);
+}
+
+/* A controller that runs no job itself needs no runner. */
+static bool needs_runner(const Settings *settings)
+{
+    return !settings || !settings->cluster.nats || settings_have_node(settings, LOCAL_NODE);
+}
+
+static bool can_take_over(const Server *server, const Settings *settings, GError **error)
+{
+    const Settings *old = server->settings;
+    const char *key = g_strcmp0(old->store, settings->store) != 0                 ? "store"
+                      : g_strcmp0(old->cluster.nats, settings->cluster.nats) != 0 ? "cluster: nats"
+                      : needs_runner(settings) && !server->node->retry ? "the node " LOCAL_NODE
+                                                                       : NULL;
+    return !key || fail(error, ROTA_ERROR_REFUSED,
+                        "a change of `%s` takes a restart of the daemon, which jobs outlive", key);
 }
 
 bool server_reload(Server *server, bool force, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Settings) settings = load_settings(server, warnings, error);
-    if (!settings || (server->engine && !engine_configure(server->engine, settings, force, error)))
+    g_autoptr(Settings) settings =
+        load_settings(server->instance, node_as_detected(server->node), warnings, error);
+    if (!settings ||
+        (server->engine && !(can_take_over(server, settings, error) &&
+                             engine_configure(server->engine, settings, force, error))))
         return false;
     admission_free(server->admission);
     settings_unref(server->settings);
@@ -113,6 +145,7 @@ bool server_reload(Server *server, bool force, GError **error)
     server->admission = admission_new(settings);
     server->settings = g_steal_pointer(&settings);
     server->settings_warnings = g_steal_pointer(&warnings);
+    nodes_list(server);
     if (server->engine)
         cluster_apply(server);
     if (server->http)
@@ -156,8 +189,8 @@ void server_stop(Server *server)
     server->is_stopping = true;
     event_del(server->chores);
     listener_close_socket(server->listener);
-    node_stop_hearing(server->node);
-    flights_recall(server);
+    nodes_stop_hearing(server);
+    flights_recall(server, NULL);
     server_turn(server);
     ledger_touch(server->ledger);
     ledger_when_saved(server->ledger, on_last_commit, server);
@@ -197,6 +230,9 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
     server->booted = wall_time_at_boot();
     server->started = server_now(server);
     server->background = background_new(server->loop);
+    server->runner = runner_program;
+    nodes_begin(server);
+    server->relay = relay_new();
     server->flights = flights_new();
     server->arming = arming_new();
     server->waits = waits_new();
@@ -210,7 +246,8 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
 
     /* Whatever is likely to be refused comes before the store, which speaks of damage only once. */
     LedgerHooks hooks = {before_commit, after_commit, server};
-    if (!(server->node = node_open(server, runner_program, error)) ||
+    g_autoptr(Settings) preview = server_preview_settings(instance, NULL);
+    if ((needs_runner(preview) && !node_open(server->node, error)) ||
         !server_reload(server, false, error) ||
         !(server->ledger = ledger_open(instance->state, server->loop, server->background, hooks,
                                        &server->damage, error)))
@@ -245,8 +282,9 @@ void server_free(Server *server)
     g_free(server->telemetry);
     g_clear_pointer(&server->listener, listener_free);
     g_clear_pointer(&server->loader, request_loader_free);
-    node_free(server->node);
+    relay_free(server->relay);
     flights_free(server->flights);
+    nodes_free(server);
     arming_free(server->arming);
     engine_free(server->engine);
     studies_free(server->studies);
@@ -256,8 +294,9 @@ void server_free(Server *server)
     settings_unref(server->settings);
     g_clear_pointer(&server->settings_warnings, g_ptr_array_unref);
     g_queue_clear(&server->due_end_commands);
+    json_decref(server->end_command_nodes);
     json_decref(server->drained);
-    g_free(server->down_reason);
+    g_free(server->bus_trouble);
     g_free(server->damage.report);
     g_ptr_array_unref(server->signals);
     event_free(server->alarm);

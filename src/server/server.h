@@ -5,9 +5,13 @@
  */
 #pragma once
 
+#include "model/settings.h"
 #include "protocol/instance.h"
 
 typedef struct Server Server;
+
+/* The settings as far as they can be known without looking at this machine. */
+Settings *server_preview_settings(const Instance *instance, GError **error);
 
 /* Recovers the instance's state and starts to listen. The caller holds the instance's lock, and
  * keeps `instance` alive. `runner_program` is NULL if somebody else starts the runner. */

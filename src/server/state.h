@@ -13,6 +13,7 @@ typedef struct Http Http;
 typedef struct Listener Listener;
 typedef struct Node Node;
 typedef struct Recorder Recorder;
+typedef struct Relay Relay;
 typedef struct Studies Studies;
 typedef struct Telemetry Telemetry;
 typedef struct Waits Waits;
@@ -42,16 +43,20 @@ struct Server {
 
     int64_t ends_at_trim; /* the end serial when memory was last handed back */
 
-    json_t *drained;   /* the reason for each node that an administrator has drained, by name */
-    int launch_faults; /* in a row */
-    char *down_reason; /* of this machine, after too many of them; else NULL */
-    Time down_until;
+    json_t *drained; /* the reason for each node that an administrator has drained, by name */
 
-    Node *node;
+    const char *runner; /* the program, if it is ours to start */
+    Node *node;         /* this machine */
+    GHashTable *nodes;  /* by name, all that have been named since the start; owns them */
+    GPtrArray *listed;  /* Node, in the order of the settings */
+    GQueue unflushed;   /* Node */
+    char *bus_trouble;  /* why no agent can be reached, or NULL */
+    Relay *relay;
     Flights *flights;
     Arming *arming;
     GQueue due_end_commands; /* JobId */
     int running_end_commands;
+    json_t *end_command_nodes; /* by attempt */
     Waits *waits;
     Studies *studies;
     Forecaster *forecaster;
@@ -72,6 +77,11 @@ static inline Time server_now(const Server *server)
     return server->booted + time_since_boot();
 }
 
+static inline bool server_has_cluster(const Server *server)
+{
+    return server->settings->cluster.nats != NULL;
+}
+
 static inline const NodeSpec *server_node(const Server *server, uint32_t index)
 {
     return &g_array_index(server->settings->nodes, NodeSpec, index);
@@ -82,6 +92,9 @@ void server_read_clocks(Server *server);
 
 /* Follows whatever may have changed a decision: one pass, and all that comes of it. */
 void server_turn(Server *server);
+
+/* The same once the loop has been round, so that news from many nodes shares a pass. */
+void server_turn_soon(Server *server);
 
 /* Why no job can be launched at present, or NULL. No pass is made meanwhile. */
 const char *server_standstill(const Server *server);

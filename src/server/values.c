@@ -1,6 +1,7 @@
 #include "server/values.h"
 
 #include "model/request_fields.h"
+#include "server/node.h"
 
 #include <math.h>
 
@@ -101,10 +102,9 @@ bool words_from_json(const json_t *list, char ***words, GError **error)
 
 bool node_index_find(const Server *server, const char *name, uint32_t *index)
 {
-    for (*index = 0; *index < server->settings->nodes->len; ++*index)
-        if (g_str_equal(server_node(server, *index)->name, name))
-            return true;
-    return false;
+    const Node *node = node_find(server, name);
+    *index = node ? node->index : 0;
+    return node && node->is_listed;
 }
 
 json_t *seats_to_json(const Server *server, const Seat *seats, int32_t count)

@@ -73,6 +73,12 @@ int32_t record_exit_code(const Record *record);     /* of the last attempt; -1 i
 Attempt *record_add_attempt(Record *record);        /* zeroed */
 void record_drop_attempt(Record *record);           /* the last */
 
+/* Where its command runs. */
+static inline const char *attempt_first_node(const Attempt *attempt)
+{
+    return attempt->seats ? json_object_iter_key(json_object_iter(attempt->seats)) : "";
+}
+
 /* Takes `seats`. The job is then starting, and no longer waits on a promise. */
 Attempt *record_begin_attempt(Record *record, uint64_t id, json_t *seats);
 void record_drop_booking(Record *record);

@@ -239,3 +239,11 @@ def browser():
     service = Service(shutil.which("chromedriver"), env=os.environ | {"TZ": "Europe/Paris"})
     with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
+
+
+@pytest.fixture
+def cluster(rota):
+    from clusters import Cluster
+    made = Cluster(rota)
+    yield made
+    made.shut_down()
