@@ -10,6 +10,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import borrowing
+import cluster
 import explain
 import matches
 import mixes
@@ -23,7 +25,8 @@ from measure import Skipped
 
 # Each module has a docstring that says what it measures, and run(scratch) that gives a Table.
 BENCHMARKS = {module.__name__: module for module in (
-    replay, orders, quality, passes, throughput, explain, matches, negotiation, mixes)}
+    replay, orders, quality, passes, throughput, explain, matches, negotiation, mixes, cluster,
+    borrowing)}
 
 
 def hardware() -> str:

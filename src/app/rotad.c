@@ -2,6 +2,7 @@
 #include "cluster/agent.h"
 #include "cluster/controller.h"
 #include "cluster/setup.h"
+#include "cluster/standby.h"
 #include "protocol/socket.h"
 #include "server/log.h"
 #include "server/server.h"
@@ -99,12 +100,33 @@ static void tell_parent(int *parent, const char *message)
     *parent = -1;
 }
 
+static void tell_parent_all_is_well(void *parent)
+{
+    tell_parent(parent, "");
+}
+
+/* Nothing in memory can be trusted once the lead has gone, so the process starts afresh. */
+static void begin_again(const char *why)
+{
+    g_autoptr(Instance) instance = instance_find();
+    log_line("the connection to PostgreSQL was lost: %s", why);
+    g_autofree char *program = program_beside_us("rotad", NULL);
+    if (program)
+        execl(program, program, instance->is_system ? "--system" : NULL, NULL);
+    _exit(1);
+}
+
 static bool control(const Instance *instance, const char *runner, int *parent, GError **error)
 {
     if (instance->is_agent)
         return fail(error, ROTA_ERROR_REFUSED, "%s is a node of a cluster: run `rotad agent`",
                     instance->folder);
-    g_autoptr(Server) server = server_new(instance, runner, error);
+    g_autoptr(Settings) settings = server_preview_settings(instance, NULL);
+    g_autoptr(Lead) lead =
+        settings && settings->store ? lead_new(settings->store, begin_again) : NULL;
+    if (lead && !stand_by(instance, lead, tell_parent_all_is_well, parent, error))
+        return !*error;
+    g_autoptr(Server) server = server_new(instance, runner, lead, error);
     g_autoptr(Controller) controller = server ? controller_new(server, error) : NULL;
     if (*error)
         return false;
@@ -226,6 +248,9 @@ int main(int argc, char **argv)
     }
     AgentOptions agent = {.credential = credential, .lifetime = options.lifetime};
     g_autoptr(Instance) instance = options.is_system ? instance_for_system() : instance_find();
+    const char *home = g_getenv("ROTA_HOME");
+    if (home && *home) /* it may be relative, and begin_again() reads it from another directory */
+        g_setenv("ROTA_HOME", instance->folder, TRUE);
     int parent = options.detaches ? detach() : -1;
     bool succeeded = options.is_init
                          ? set_up(instance, &error)

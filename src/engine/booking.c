@@ -103,7 +103,7 @@ Time booking_find_by(Engine *engine, const Class *class, Time from, Time latest)
 
 Time booking_find(Engine *engine, const Class *class, const Booking *own, Time from)
 {
-    Time latest = own ? own->start - 1 : TIME_LAST;
+    Time latest = (own ? own->start : TIME_LAST) - 1;
     Search search = search_near(engine, class, own, from, MIN(latest, TIME_FAR - 1));
     Time start = find(engine, class, &search);
     if (start != TIME_NEVER)

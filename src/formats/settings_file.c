@@ -133,6 +133,7 @@ static const Key site_keys[] = {
     {"record_events", read_flag, offsetof(Settings, record_events)},
     {"keep_history", read_history, 0},
     {"cluster", read_cluster, 0},
+    {"store", read_store, 0},
     {"http", read_http, offsetof(Settings, http)},
     {0},
 };

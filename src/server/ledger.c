@@ -195,11 +195,11 @@ ON_EVENT(on_rest)
     store_rest(data);
 }
 
-Ledger *ledger_open(const char *folder, struct event_base *loop, Background *background,
+Ledger *ledger_open(const char *folder, Lead *lead, struct event_base *loop, Background *background,
                     LedgerHooks hooks, Damage *damage, GError **error)
 {
     Serials serials;
-    Store *store = store_open(folder, &serials, damage, error);
+    Store *store = store_open(folder, lead, &serials, damage, error);
     if (!store)
         return NULL;
     Ledger *ledger = g_new(Ledger, 1);

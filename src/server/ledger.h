@@ -26,7 +26,7 @@ typedef struct {
     void *data;
 } LedgerHooks;
 
-Ledger *ledger_open(const char *folder, struct event_base *loop, Background *background,
+Ledger *ledger_open(const char *folder, Lead *lead, struct event_base *loop, Background *background,
                     LedgerHooks hooks, Damage *damage, GError **error);
 void ledger_close(Ledger *ledger); /* once `background` is idle; drops what is not committed */
 

@@ -222,7 +222,32 @@ static void catch_signals(Server *server)
     }
 }
 
-Server *server_new(const Instance *instance, const char *runner_program, GError **error)
+/* A standby may have waited for long. */
+static bool fits_store(const Settings *settings, const Lead *lead, GError **error)
+{
+    return (settings->store != NULL) == (lead != NULL) ||
+           fail(error, ROTA_ERROR_REFUSED, "`store` was changed as the daemon was starting");
+}
+
+/* One controller cannot see what another's own runner is doing, and would run it again. */
+static bool claim_local_node(Server *server, GError **error)
+{
+    if (!server->settings->store)
+        return true;
+    g_autoptr(json_t) owner = ledger_stored_fact(server->ledger, "local");
+    g_autofree char *place = g_strconcat(g_get_host_name(), ":", server->instance->folder, NULL);
+    g_autofree char *ours = g_utf8_make_valid(place, -1);
+    bool has_local = needs_runner(server->settings);
+    if (has_local && json_is_string(owner) && !g_str_equal(json_string_value(owner), ours))
+        return fail(error, ROTA_ERROR_REFUSED,
+                    "the node " LOCAL_NODE " of this store is %s. For several controllers, take it "
+                    "out of `nodes` and run agents; one start without it also lets it move",
+                    json_string_value(owner));
+    ledger_put_fact(server->ledger, "local", has_local ? json_string(ours) : json_null());
+    return true;
+}
+
+Server *server_new(const Instance *instance, const char *runner_program, Lead *lead, GError **error)
 {
     g_autoptr(Server) server = g_new0(Server, 1);
     server->instance = instance;
@@ -248,12 +273,13 @@ Server *server_new(const Instance *instance, const char *runner_program, GError 
     LedgerHooks hooks = {before_commit, after_commit, server};
     g_autoptr(Settings) preview = server_preview_settings(instance, NULL);
     if ((needs_runner(preview) && !node_open(server->node, error)) ||
-        !server_reload(server, false, error) ||
-        !(server->ledger = ledger_open(instance->state, server->loop, server->background, hooks,
-                                       &server->damage, error)))
+        !server_reload(server, false, error) || !fits_store(server->settings, lead, error) ||
+        !(server->ledger = ledger_open(instance->state, lead, server->loop, server->background,
+                                       hooks, &server->damage, error)))
         return NULL;
     server->loader = request_loader_new(server->ledger);
-    if (!recovery_restore(server, error) || !(server->listener = listener_new(server, error)))
+    if (!claim_local_node(server, error) || !recovery_restore(server, error) ||
+        !(server->listener = listener_new(server, error)))
         return NULL;
     tokens_restore(server);
     server->http = http_new(server);

@@ -7,6 +7,7 @@
 
 #include "model/settings.h"
 #include "protocol/instance.h"
+#include "store/store.h"
 
 typedef struct Server Server;
 
@@ -14,8 +15,10 @@ typedef struct Server Server;
 Settings *server_preview_settings(const Instance *instance, GError **error);
 
 /* Recovers the instance's state and starts to listen. The caller holds the instance's lock, and
- * keeps `instance` alive. `runner_program` is NULL if somebody else starts the runner. */
-Server *server_new(const Instance *instance, const char *runner_program, GError **error);
+ * keeps `instance` alive. `runner_program` is NULL if somebody else starts the runner, and `lead`
+ * if the store is not shared. */
+Server *server_new(const Instance *instance, const char *runner_program, Lead *lead,
+                   GError **error);
 void server_free(Server *server); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
 

@@ -1,42 +1,14 @@
-/* postgres.h - a connection to PostgreSQL. Private to the store.
- *
- * Statements are written as for SQLite, with `?` or `?N`, and are prepared once.
- */
+/* postgres.h - a Database on a PostgreSQL server. Private to the store. */
 #pragma once
 
-#include "base/error.h"
+#include "store/database.h"
 
-#include <libpq-fe.h>
+Database *postgres_open(const char *url, GError **error);
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(PGresult, PQclear)
+/* Takes the advisory lock that makes this the one connection that writes, if that is free. A holder
+ * that has said nothing for three seconds is cut off, so that a later try can succeed. */
+bool postgres_try_lead(Database *database, bool *leads, GError **error);
 
-enum { PARAMETERS_MAX = 96 };
-
-typedef struct {
-    int count;
-    bool is_text[PARAMETERS_MAX];
-    const char *values[PARAMETERS_MAX]; /* NULL for null; numbers are in decimal */
-} Parameters;
-
-typedef struct Postgres Postgres;
-
-Postgres *postgres_open(const char *url, GError **error);
-void postgres_close(Postgres *postgres); /* accepts NULL */
-
-/* From now on, the loss of the connection calls `on_loss`, on whichever thread notices. If it is
- * to be `kept_busy`, a thread says something on it twice a second. */
-void postgres_watch(Postgres *postgres, void (*on_loss)(const char *why), bool kept_busy);
-
-/* Each gives NULL or false on failure, and this says why. */
-const char *postgres_trouble(const Postgres *postgres);
-
-PGresult *postgres_run(Postgres *postgres, const char *script);
-
-/* `sql` must outlive the connection. */
-PGresult *postgres_query(Postgres *postgres, const char *sql, const Parameters *parameters);
-
-/* Between these two, statements are sent without waiting for each. The end succeeds, and commits,
- * only if all of them did and `keep` is true. */
-bool postgres_begin(Postgres *postgres);
-bool postgres_send(Postgres *postgres, const char *sql, const Parameters *parameters);
-bool postgres_end(Postgres *postgres, bool keep);
+/* From now on the loss of the connection calls `on_loss`, on whichever thread notices. One that
+ * leads gets a thread that keeps it from falling silent, and may then be used only to commit. */
+void postgres_watch(Database *database, void (*on_loss)(const char *why));

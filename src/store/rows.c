@@ -127,18 +127,19 @@ typedef enum { JOBS, ELEMENTS, ATTEMPTS, REQUESTS, SERIALS, TABLE_COUNT } Table;
 static const struct {
     const char *name;
     const Column *columns;
+    int key_count;
     const char *condition;
 } tables[TABLE_COUNT] = {
-    [JOBS] = {"jobs", record_columns, "id = ? AND element = ?"},
-    [ELEMENTS] = {"elements", record_columns, "id = ? AND element = ?"},
-    [ATTEMPTS] = {"attempts", attempt_columns,
+    [JOBS] = {"jobs", record_columns, 1, "id = ? AND element = ?"},
+    [ELEMENTS] = {"elements", record_columns, 2, "id = ? AND element = ?"},
+    [ATTEMPTS] = {"attempts", attempt_columns, 3,
                   "id = ? AND element = ? AND number < ? ORDER BY number"},
-    [REQUESTS] = {"requests", request_columns, "id = ?"},
-    [SERIALS] = {"serials", serials_columns, "id = 0"},
+    [REQUESTS] = {"requests", request_columns, 1, "id = ?"},
+    [SERIALS] = {"serials", serials_columns, 1, "id = 0"},
 };
 
 struct RowSql {
-    char *select[TABLE_COUNT], *replace[TABLE_COUNT];
+    char *select[TABLE_COUNT], *upsert[TABLE_COUNT];
 };
 
 RowSql *row_sql_new(void)
@@ -147,7 +148,7 @@ RowSql *row_sql_new(void)
     for (Table table = 0; table < TABLE_COUNT; table++) {
         const Column *columns = tables[table].columns;
         sql->select[table] = columns_select(columns, tables[table].name, tables[table].condition);
-        sql->replace[table] = columns_replace(columns, tables[table].name);
+        sql->upsert[table] = columns_upsert(columns, tables[table].name, tables[table].key_count);
     }
     return sql;
 }
@@ -156,7 +157,7 @@ void row_sql_free(RowSql *sql)
 {
     for (Table table = 0; table < TABLE_COUNT; table++) {
         g_free(sql->select[table]);
-        g_free(sql->replace[table]);
+        g_free(sql->upsert[table]);
     }
     g_free(sql);
 }
@@ -168,9 +169,7 @@ static Table record_table(JobRef ref)
 
 static bool write_row(Database *database, const RowSql *sql, Table table, const void *row)
 {
-    sqlite3_stmt *statement = database_statement(database, sql->replace[table], "");
-    columns_bind(tables[table].columns, statement, row);
-    return statement_done(statement);
+    return columns_write(tables[table].columns, database, sql->upsert[table], row);
 }
 
 bool rows_write_record(Database *database, const RowSql *sql, const Record *record)
@@ -214,30 +213,29 @@ static Shape *shape_from_row(const RecordRow *row)
 
 static bool read_attempts(Database *database, const RowSql *sql, Record *record, int64_t count)
 {
-    sqlite3_stmt *statement = database_statement(database, sql->select[ATTEMPTS], "iii",
-                                                 record->ref.id, record->ref.index, count);
-    int step;
-    while ((step = sqlite3_step(statement)) == SQLITE_ROW) {
+    database_query(database, sql->select[ATTEMPTS], "iii", record->ref.id, record->ref.index,
+                   count);
+    Step step;
+    while ((step = database_step(database)) == STEP_ROW) {
         AttemptRow row = {0};
-        bool sound = columns_read(attempt_columns, statement, &row);
+        bool sound = columns_read(attempt_columns, database, &row);
         *record_add_attempt(record) = row.attempt;
         if (!sound)
             return false;
     }
-    return step == SQLITE_DONE;
+    return step == STEP_DONE;
 }
 
 bool rows_read_record(Database *database, const RowSql *sql, JobRef ref, Record **record)
 {
     *record = NULL;
-    sqlite3_stmt *statement =
-        database_statement(database, sql->select[record_table(ref)], "ii", ref.id, ref.index);
-    int step = sqlite3_step(statement);
-    if (step != SQLITE_ROW)
-        return step == SQLITE_DONE;
+    database_query(database, sql->select[record_table(ref)], "ii", ref.id, ref.index);
+    Step step = database_step(database);
+    if (step != STEP_ROW)
+        return step == STEP_DONE;
 
     RecordRow row = {0};
-    bool sound = columns_read(record_columns, statement, &row);
+    bool sound = columns_read(record_columns, database, &row);
     row.record.shape = shape_from_row(&row);
     json_decref(row.counters);
     g_autoptr(Record) found = g_memdup2(&row.record, sizeof row.record);
@@ -250,20 +248,19 @@ bool rows_read_record(Database *database, const RowSql *sql, JobRef ref, Record 
 
 bool rows_read_request(Database *database, const RowSql *sql, JobId id, StoredRequest **request)
 {
-    sqlite3_stmt *statement = database_statement(database, sql->select[REQUESTS], "i", id);
-    int step = sqlite3_step(statement);
-    *request = step == SQLITE_ROW ? g_new0(StoredRequest, 1) : NULL;
-    return *request ? columns_read(request_columns, statement, *request) : step == SQLITE_DONE;
+    database_query(database, sql->select[REQUESTS], "i", id);
+    Step step = database_step(database);
+    *request = step == STEP_ROW ? g_new0(StoredRequest, 1) : NULL;
+    return *request ? columns_read(request_columns, database, *request) : step == STEP_DONE;
 }
 
 bool rows_read_serials(Database *database, const RowSql *sql, Serials *serials)
 {
     SerialsRow row = {0};
-    sqlite3_stmt *statement = database_statement(database, sql->select[SERIALS], "");
-    int step = sqlite3_step(statement);
-    if (step == SQLITE_ROW)
-        columns_read(serials_columns, statement, &row);
-    sqlite3_reset(statement);
+    database_query(database, sql->select[SERIALS], "");
+    Step step = database_step(database);
+    if (step == STEP_ROW)
+        columns_read(serials_columns, database, &row);
     *serials = row.serials;
-    return step == SQLITE_ROW || step == SQLITE_DONE;
+    return step == STEP_ROW || step == STEP_DONE;
 }

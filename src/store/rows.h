@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "store/sql.h"
+#include "store/columns.h"
 
 /* The text of the statements, made once from the lists of columns. */
 typedef struct RowSql RowSql;

@@ -1,10 +1,14 @@
 #include "store/salvage.h"
 
+#include "store/file.h"
 #include "store/rows.h"
 #include "store/schema.h"
+#include "store/sqlite.h"
 
 #include <errno.h>
 #include <unistd.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sqlite3_stmt, sqlite3_finalize)
 
 enum {
     UNKNOWN_SERIALS_MARGIN = 1000000, /* ids are skipped when nothing says which were used */
@@ -33,7 +37,7 @@ static const char drop_incomplete_jobs[] =
 static sqlite3_stmt *prepare(Database *database, const char *sql)
 {
     sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL);
+    sqlite3_prepare_v2(sqlite_handle(database), sql, -1, &statement, NULL);
     return statement;
 }
 
@@ -66,7 +70,7 @@ static bool copy_table(Database *old, Database *new, const char *table, const ch
         while ((step = sqlite3_step(select)) == SQLITE_ROW) {
             for (int i = 0; i < column_count; i++)
                 sqlite3_bind_value(insert, i + 1, sqlite3_column_value(select, i));
-            whole &= statement_done(insert);
+            whole &= sqlite3_step(insert) == SQLITE_DONE;
             sqlite3_reset(insert);
             from = CLAMP(sqlite3_column_int64(select, column_count), from, last_key);
         }
@@ -87,11 +91,9 @@ static char *describe_losses(Database *new, const RowSql *sql, int64_t last_job)
     for (int64_t id = 1; id <= last_job + 1; id++) {
         g_autoptr(Record) record = NULL;
         if (!rows_read_record(new, sql, JOB_REF(id), &record))
-            statement_done(database_statement(new, "DELETE FROM jobs WHERE id = ?", "i", id));
-        bool is_lost =
-            id <= last_job && !record &&
-            sqlite3_step(database_statement(new, has_outcome, "ii", id / OUTCOMES_PER_ROW,
-                                            id % OUTCOMES_PER_ROW)) != SQLITE_ROW;
+            database_write(new, "DELETE FROM jobs WHERE id = ?", "i", id);
+        database_query(new, has_outcome, "ii", id / OUTCOMES_PER_ROW, id % OUTCOMES_PER_ROW);
+        bool is_lost = id <= last_job && !record && database_step(new) != STEP_ROW;
         if (is_lost && !first_lost)
             first_lost = id;
         if (is_lost || !first_lost)
@@ -129,11 +131,9 @@ static bool recover_serials(Database *old, const RowSql *sql, Serials *serials)
 static char *rebuild(const char *path, const char *new_path, Serials *serials, bool *may_repeat,
                      GError **error)
 {
-    unlink(new_path);
-    g_autoptr(Database) old = database_open(path, error);
-    g_autoptr(Database) new = old ? database_open(new_path, error) : NULL;
-    if (!new || !database_run(new, "PRAGMA auto_vacuum = INCREMENTAL", error) ||
-        !schema_upgrade(new, schema_steps, error) || !database_run(new, "BEGIN", error))
+    g_autoptr(Database) old = sqlite_open(path, error);
+    g_autoptr(Database) new = old ? file_create(new_path, error) : NULL;
+    if (!new || !database_run(new, "BEGIN", error))
         return NULL;
     /* This lets SQLite read a file that is shorter than its header says. */
     database_run(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON", NULL);
@@ -144,7 +144,7 @@ static char *rebuild(const char *path, const char *new_path, Serials *serials, b
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
         if (!copy_table(old, new, tables[i].name, tables[i].key, last_key))
             *may_repeat |= tables[i].records_launches && serials->attempt > 0;
-        if (sqlite3_get_autocommit(new->handle)) {
+        if (sqlite3_get_autocommit(sqlite_handle(new))) {
             set_error(error, ROTA_ERROR_SYSTEM, "the disk is full or failing");
             return NULL;
         }
@@ -152,7 +152,6 @@ static char *rebuild(const char *path, const char *new_path, Serials *serials, b
     if (!database_run(new, drop_incomplete_jobs, error))
         return NULL;
     g_autofree char *losses = describe_losses(new, sql, serials->job);
-    g_hash_table_remove_all(new->statements);
     if (!rows_write_serials(new, sql, serials)) {
         database_fail(new, error);
         return NULL;

@@ -6,7 +6,7 @@
 #define JSON(name) name " TEXT NOT NULL CHECK (json_valid(" name "))"
 
 #define RECORD_COLUMNS_1                                                                           \
-    "element INTEGER NOT NULL, name TEXT NOT NULL, user TEXT NOT NULL, account TEXT,"              \
+    "element INTEGER NOT NULL, name TEXT NOT NULL, \"user\" TEXT NOT NULL, account TEXT,"          \
     "queue TEXT NOT NULL, reservation TEXT, cpus INTEGER CHECK (cpus > 0), mem INTEGER,"           \
     "gpus INTEGER, gpu_mem INTEGER, nodes INTEGER CHECK (nodes > 0), time_limit INTEGER,"          \
     "priority INTEGER, submitted_from INTEGER, counters TEXT,"                                     \
@@ -70,16 +70,19 @@ bool schema_is_known(int64_t version, const char *const *steps, GError **error)
 bool schema_upgrade(Database *database, const char *const *steps, GError **error)
 {
     int64_t version = 0, latest = g_strv_length((char **)steps);
-    if (!database_number(database, "PRAGMA user_version", &version, error) ||
+    if (!database_number(database, database->driver->get_version, &version, error) ||
         !schema_is_known(version, steps, error))
         return false;
     if (version == latest)
         return true;
 
     g_autoptr(GString) script = g_string_new("BEGIN;");
-    for (; version < latest; version++)
-        g_string_append(script, steps[version]);
-    g_string_append_printf(script, "PRAGMA user_version = %" G_GINT64_FORMAT "; COMMIT;", latest);
+    for (; version < latest; version++) {
+        g_autofree char *step = database->driver->adapt_schema(steps[version]);
+        g_string_append(script, step);
+    }
+    g_string_append_printf(script, "%s%" G_GINT64_FORMAT "; COMMIT;", database->driver->set_version,
+                           latest);
     if (database_run(database, script->str, error))
         return true;
     database_run(database, "ROLLBACK", NULL);

@@ -1,11 +1,11 @@
 /* schema.h - the tables, as a list of steps from an empty database. Private to the store.
  *
  * A database's version is the number of steps that it has had. A step that has been released is
- * never changed: add another.
+ * never changed: add another. Steps are written for SQLite, and postgres.c adapts them.
  */
 #pragma once
 
-#include "store/sql.h"
+#include "store/database.h"
 
 extern const char *const schema_steps[]; /* ends with NULL */
 

@@ -1,119 +1,93 @@
-/* The store on SQLite: one connection writes and checkpoints, and another reads.
- *
- * SQLite takes a damaged log for one that was never committed, and drops it in silence. So after
- * each commit its serials are also written, unsynced, to a witness file. That file can only lag; if
- * it is ahead of the database, commits were lost, and it still says which ids were given out.
- */
+/* One connection writes, and another reads. */
 #include "store/store.h"
 
+#include "store/file.h"
+#include "store/move.h"
+#include "store/postgres.h"
 #include "store/rows.h"
-#include "store/salvage.h"
 #include "store/schema.h"
+#include "store/sqlite.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
+struct Lead {
+    char *url;
+    Database *connection;
+    LossHandler *on_loss;
+};
+
 struct Store {
-    char *path;
-    char *suspect_path; /* exists once a read has failed */
+    char *folder;
+    char *url;  /* NULL for SQLite */
+    char *name; /* for messages, and so with no password */
     int witness;
     RowSql *sql;
     Database *writer, *reader;
+    bool is_reading;
     GError *fault;
 };
 
 /* ---- Opening ---- */
 
-typedef struct {
-    Serials serials;
-    int64_t check;
-} Witness;
-
-static int64_t witness_check(const Serials *serials)
+Lead *lead_new(const char *url, LossHandler *on_loss)
 {
-    return ~(serials->commit ^ serials->job ^ serials->attempt ^ serials->end);
+    return g_memdup2(&(Lead){g_strdup(url), NULL, on_loss}, sizeof(Lead));
 }
 
-static Serials witness_read(const Store *store)
+void lead_free(Lead *lead)
 {
-    Witness witness;
-    bool sound = pread(store->witness, &witness, sizeof witness, 0) == sizeof witness &&
-                 witness.check == witness_check(&witness.serials);
-    return sound ? witness.serials : (Serials){0};
+    if (!lead)
+        return;
+    database_close(lead->connection);
+    g_free(lead->url);
+    g_free(lead);
 }
 
-static void witness_write(const Store *store, const Serials *serials)
+bool lead_try(Lead *lead, GError **error)
 {
-    Witness witness = {*serials, witness_check(serials)};
-    /* A witness that lags does no harm. */
-    G_GNUC_UNUSED ssize_t written = pwrite(store->witness, &witness, sizeof witness, 0);
+    bool leads = false;
+    if (!lead->connection)
+        lead->connection = postgres_open(lead->url, error);
+    if (lead->connection && !postgres_try_lead(lead->connection, &leads, error))
+        g_clear_pointer(&lead->connection, database_close);
+    return leads && lead->connection;
 }
 
-/* Fails only if the database cannot be judged, or is not ours to judge. */
-static bool examine(Store *store, const Serials *witnessed, bool *sound, GError **error)
+static bool open_server(Store *store, Lead *lead, Damage *damage, GError **error)
 {
-    g_autoptr(Database) database = database_open(store->path, error);
-    if (!database)
+    store->url = g_strdup(lead->url);
+    store->name = g_strdup("PostgreSQL");
+    store->writer = g_steal_pointer(&lead->connection);
+    if (!schema_upgrade(store->writer, schema_steps, error) ||
+        !move_from_file(store->folder, store->writer, damage, error) ||
+        !(store->reader = postgres_open(store->url, error)))
         return false;
-    int64_t version = 0, faults = 0, commit = 0;
-    database_number(database, "PRAGMA user_version", &version, NULL);
-    if (!schema_is_known(version, schema_steps, error))
-        return false;
-    if (!database_number(database, "SELECT integrity_check != 'ok' FROM pragma_integrity_check(1)",
-                         &faults, NULL)) {
-        int code = sqlite3_errcode(database->handle);
-        if (code != SQLITE_CORRUPT && code != SQLITE_NOTADB && code != SQLITE_ERROR)
-            return database_fail(database, error);
-        faults = 1;
-    }
-    database_number(database, "SELECT last_commit FROM serials", &commit, NULL);
-    *sound = faults == 0 && commit >= witnessed->commit &&
-             !g_file_test(store->suspect_path, G_FILE_TEST_EXISTS);
+    postgres_watch(store->writer, lead->on_loss);
+    postgres_watch(store->reader, lead->on_loss);
     return true;
 }
 
-static bool connect_both(Store *store, Serials *serials, GError **error)
+static bool open_file(Store *store, Damage *damage, GError **error)
 {
-    static const char setup[] = "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL;"
-                                "PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
-                                "PRAGMA journal_size_limit = 8388608;";
-    return (store->writer = database_open(store->path, error)) &&
-           database_run(store->writer, setup, error) &&
-           schema_upgrade(store->writer, schema_steps, error) &&
-           (store->reader = database_open(store->path, error)) &&
-           (rows_read_serials(store->reader, store->sql, serials) ||
-            database_fail(store->reader, error));
+    store->name = g_build_filename(store->folder, FILE_NAME, NULL);
+    return (store->writer = file_open(store->folder, &store->witness, damage, error)) &&
+           (store->reader = sqlite_open(store->name, error));
 }
 
-static bool open_files(Store *store, const char *folder, Serials *serials, Damage *damage,
-                       GError **error)
-{
-    g_autofree char *witness_path = g_build_filename(folder, "rota.witness", NULL);
-    store->witness = open(witness_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (store->witness < 0)
-        return fail(error, ROTA_ERROR_SYSTEM, "%s", g_strerror(errno));
+static Database *reader(Store *store);
 
-    Serials witnessed = witness_read(store);
-    bool sound = false;
-    if (!examine(store, &witnessed, &sound, error) ||
-        (!sound && !salvage(store->path, &witnessed, damage, error)))
-        return false;
-    unlink(store->suspect_path);
-    return connect_both(store, serials, error);
-}
-
-Store *store_open(const char *folder, Serials *serials, Damage *damage, GError **error)
+Store *store_open(const char *folder, Lead *lead, Serials *serials, Damage *damage, GError **error)
 {
-    g_autoptr(Store) store = g_new0(Store, 1);
-    store->path = g_build_filename(folder, "rota.db", NULL);
-    store->suspect_path = g_strconcat(store->path, ".suspect", NULL);
-    store->sql = row_sql_new();
+    g_autoptr(Store) store = g_new(Store, 1);
+    *store = (Store){g_strdup(folder), .witness = -1, .sql = row_sql_new()};
     *damage = (Damage){0};
-    if (!open_files(store, folder, serials, damage, error)) {
-        g_prefix_error(error, "%s: ", store->path);
+    if (!(lead ? open_server(store, lead, damage, error) : open_file(store, damage, error)) ||
+        !(rows_read_serials(reader(store), store->sql, serials) ||
+          database_fail(store->reader, error))) {
+        g_prefix_error(error, "%s: ", store->name);
         return NULL;
     }
+    store_rest(store);
     return g_steal_pointer(&store);
 }
 
@@ -122,15 +96,14 @@ void store_close(Store *store)
     if (!store)
         return;
     database_close(store->reader);
-    if (store->writer) /* leave one file, for whoever copies the folder */
-        sqlite3_db_config(store->writer->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 0, NULL);
-    database_close(store->writer);
+    (store->url ? database_close : file_close)(store->writer);
     if (store->witness >= 0)
         close(store->witness);
     row_sql_free(store->sql);
     g_clear_error(&store->fault);
-    g_free(store->path);
-    g_free(store->suspect_path);
+    g_free(store->folder);
+    g_free(store->url);
+    g_free(store->name);
     g_free(store);
 }
 
@@ -172,16 +145,15 @@ static bool write_records(Store *store, GHashTable *table)
 static bool write_requests(Store *store, GHashTable *table)
 {
     static const char add_dependency[] =
-        "INSERT OR IGNORE INTO dependencies SELECT id, ?2 FROM jobs WHERE id = ?1";
+        "INSERT INTO dependencies SELECT id, ?2 FROM jobs WHERE id = ?1 ON CONFLICT DO NOTHING";
     g_autoptr(GPtrArray) requests = sorted_values(table, compare_ids);
     for (guint i = 0; i < requests->len; i++) {
         const StoredRequest *request = requests->pdata[i];
         if (!rows_write_request(store->writer, store->sql, request))
             return false;
         for (guint p = 0; request->parents && p < request->parents->len; p++)
-            if (!statement_done(database_statement(store->writer, add_dependency, "ii",
-                                                   g_array_index(request->parents, JobId, p),
-                                                   request->id)))
+            if (!database_write(store->writer, add_dependency, "ii",
+                                g_array_index(request->parents, JobId, p), request->id))
                 return false;
     }
     return true;
@@ -191,15 +163,15 @@ static bool write_text(Database *database, const void *digest, const void *text)
 {
     static const char sql[] = "INSERT INTO texts SELECT ?1, ?2 "
                               "WHERE NOT EXISTS (SELECT 1 FROM texts WHERE digest = ?1)";
-    return statement_done(database_statement(database, sql, "tt", digest, text));
+    return database_write(database, sql, "tt", digest, text);
 }
 
 static bool write_fact(Database *database, const void *name, const void *fact)
 {
     static const char sql[] =
-        "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2";
+        "INSERT INTO facts VALUES (?1, ?2) ON CONFLICT (name) DO UPDATE SET body = ?2";
     g_autofree char *text = json_dumps(fact, JSON_COMPACT | JSON_ENCODE_ANY);
-    return statement_done(database_statement(database, sql, "tt", name, text));
+    return database_write(database, sql, "tt", name, text);
 }
 
 static bool clear_job(Database *database, const void *job, const void *outcome)
@@ -209,19 +181,17 @@ static bool clear_job(Database *database, const void *job, const void *outcome)
         "DELETE FROM attempts WHERE id = ?",     "DELETE FROM requests WHERE id = ?",
         "DELETE FROM dependencies WHERE id = ?",
     };
-    static const char add_row[] =
-        "INSERT OR IGNORE INTO outcomes VALUES (?, printf('%.*c', ?, '-'))";
-    static const char set_letter[] = "UPDATE outcomes SET letters = substr(letters, 1, ?2) || "
-                                     "char(?3) || substr(letters, ?2 + 2) WHERE id = ?1";
-    int64_t id = *(const int64_t *)job, row = id / OUTCOMES_PER_ROW;
-    int64_t letter = (unsigned char)OUTCOME_LETTERS[GPOINTER_TO_INT(outcome)];
+    static const char set_letter[] =
+        "INSERT INTO outcomes VALUES (?1, ?2) ON CONFLICT (id) DO UPDATE SET letters ="
+        " substr(outcomes.letters, 1, CAST(?3 AS INT)) || substr(?2, CAST(?3 AS INT) + 1, 1) ||"
+        " substr(outcomes.letters, CAST(?3 AS INT) + 2)";
+    int64_t id = *(const int64_t *)job, place = id % OUTCOMES_PER_ROW;
+    g_autofree char *letters = g_strnfill(OUTCOMES_PER_ROW, '-');
+    letters[place] = OUTCOME_LETTERS[GPOINTER_TO_INT(outcome)];
     for (size_t i = 0; i < G_N_ELEMENTS(deletions); i++)
-        if (!statement_done(database_statement(database, deletions[i], "i", id)))
+        if (!database_write(database, deletions[i], "i", id))
             return false;
-    return statement_done(
-               database_statement(database, add_row, "ii", row, (int64_t)OUTCOMES_PER_ROW)) &&
-           statement_done(
-               database_statement(database, set_letter, "iii", row, id % OUTCOMES_PER_ROW, letter));
+    return database_write(database, set_letter, "iti", id / OUTCOMES_PER_ROW, letters, place);
 }
 
 static bool write_each(Database *database, GHashTable *table,
@@ -238,68 +208,63 @@ static bool write_each(Database *database, GHashTable *table,
 bool store_commit(Store *store, const Changes *changes, GError **error)
 {
     Database *database = store->writer;
-    bool clears = g_hash_table_size(changes->cleared) > 0;
+    bool shrinks = !store->url && g_hash_table_size(changes->cleared) > 0;
     /* Clearing comes last, so that it sees every new user of a text. */
-    if (statement_done(database_statement(database, "BEGIN IMMEDIATE", "")) &&
-        write_records(store, changes->jobs) && write_records(store, changes->elements) &&
-        write_each(database, changes->texts, write_text) &&
-        write_requests(store, changes->requests) &&
-        write_each(database, changes->facts, write_fact) &&
-        write_each(database, changes->cleared, clear_job) &&
-        (!clears || database_run(database, "PRAGMA incremental_vacuum", NULL)) &&
-        rows_write_serials(database, store->sql, &changes->serials) &&
-        statement_done(database_statement(database, "COMMIT", ""))) {
-        witness_write(store, &changes->serials);
-        return true;
-    }
-    database_fail(database, error);
-    database_run(database, "ROLLBACK", NULL);
-    return false;
+    bool written = database_begin(database) && write_records(store, changes->jobs) &&
+                   write_records(store, changes->elements) &&
+                   write_each(database, changes->texts, write_text) &&
+                   write_requests(store, changes->requests) &&
+                   write_each(database, changes->facts, write_fact) &&
+                   write_each(database, changes->cleared, clear_job) &&
+                   (!shrinks || database_run(database, "PRAGMA incremental_vacuum", NULL)) &&
+                   rows_write_serials(database, store->sql, &changes->serials);
+    if (!database_end(database, written, error))
+        return false;
+    if (!store->url)
+        file_witness(store->witness, &changes->serials);
+    return true;
+}
+
+static bool copy_file(const char *from, const char *to, GError **error)
+{
+    g_autoptr(Database) database = sqlite_open(from, error);
+    return database &&
+           (database_write(database, "VACUUM INTO ?", "t", to) || database_fail(database, error));
 }
 
 bool store_backup(const Store *store, const char *path, GError **error)
 {
-    g_autoptr(Database) database = database_open(store->path, error);
-    if (!database)
-        return false;
-    if (statement_done(database_statement(database, "VACUUM INTO ?", "t", path)))
+    if (store->url ? move_to_file(store->url, path, error) : copy_file(store->name, path, error))
         return true;
-    database_fail(database, error);
     unlink(path);
     return false;
 }
 
 /* ---- Reading ---- */
 
+/* In a file, a run of reads shares one lock. On a server that would only add round trips. */
 static Database *reader(Store *store)
 {
-    if (sqlite3_get_autocommit(store->reader->handle))
-        statement_done(database_statement(store->reader, "BEGIN", ""));
+    if (!store->is_reading && !store->url)
+        store->is_reading = database_write(store->reader, "BEGIN", "");
     return store->reader;
 }
 
 void store_rest(Store *store)
 {
-    sqlite3 *handle = store->reader->handle;
-    if (sqlite3_get_autocommit(handle))
-        return;
-    for (sqlite3_stmt *each = NULL; (each = sqlite3_next_stmt(handle, each));)
-        if (sqlite3_stmt_busy(each))
-            sqlite3_reset(each);
-    statement_done(database_statement(store->reader, "COMMIT", ""));
+    if (store->is_reading)
+        database_write(store->reader, "COMMIT", "");
+    store->is_reading = false;
 }
 
 static void expect(Store *store, bool succeeded)
 {
     if (succeeded || store->fault)
         return;
-    int code = sqlite3_errcode(store->reader->handle);
-    if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
-        set_error(&store->fault, ROTA_ERROR_SYSTEM, "a row makes no sense");
-    else
-        database_fail(store->reader, &store->fault);
-    g_prefix_error(&store->fault, "%s: ", store->path);
-    g_file_set_contents(store->suspect_path, "", 0, NULL);
+    database_fail(store->reader, &store->fault);
+    g_prefix_error(&store->fault, "%s: ", store->name);
+    if (!store->url)
+        file_suspect(store->folder);
 }
 
 const GError *store_fault(const Store *store)
@@ -307,17 +272,18 @@ const GError *store_fault(const Store *store)
     return store->fault;
 }
 
-static bool next_row(Store *store, sqlite3_stmt *statement)
+static bool next_row(Store *store, Cell cells[CELLS_MAX])
 {
-    int step = sqlite3_step(statement);
-    expect(store, step == SQLITE_ROW || step == SQLITE_DONE);
-    return step == SQLITE_ROW;
+    Step step = database_step(store->reader);
+    expect(store, step != STEP_FAILED);
+    return step == STEP_ROW && database_row(store->reader, cells) > 0;
 }
 
 /* It lasts until the next read. */
-static const char *first_text(Store *store, sqlite3_stmt *statement)
+static Cell first_cell(Store *store)
 {
-    return next_row(store, statement) ? (const char *)sqlite3_column_text(statement, 0) : NULL;
+    Cell cells[CELLS_MAX];
+    return next_row(store, cells) ? cells[0] : text_cell(NULL);
 }
 
 Record *store_record(Store *store, JobRef ref)
@@ -337,29 +303,31 @@ StoredRequest *store_request(Store *store, JobId id)
 char *store_text(Store *store, const char *digest)
 {
     static const char sql[] = "SELECT body FROM texts WHERE digest = ?";
-    return g_strdup(first_text(store, database_statement(reader(store), sql, "t", digest)));
+    database_query(reader(store), sql, "t", digest);
+    return g_strdup(first_cell(store).text);
 }
 
 json_t *store_fact(Store *store, const char *name)
 {
     static const char sql[] = "SELECT body FROM facts WHERE name = ?";
-    const char *text = first_text(store, database_statement(reader(store), sql, "t", name));
+    database_query(reader(store), sql, "t", name);
+    const char *text = first_cell(store).text;
     return text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
 }
 
 JobId store_job_with_key(Store *store, int64_t uid, const char *key)
 {
     static const char sql[] = "SELECT id FROM requests WHERE uid = ? AND key = ?";
-    sqlite3_stmt *statement = database_statement(reader(store), sql, "it", uid, key);
-    return next_row(store, statement) ? (JobId)sqlite3_column_int64(statement, 0) : 0;
+    database_query(reader(store), sql, "it", uid, key);
+    return (JobId)first_cell(store).number;
 }
 
 bool store_outcome(Store *store, JobId id, JobState *state)
 {
-    static const char sql[] = "SELECT substr(letters, ? + 1, 1) FROM outcomes WHERE id = ?";
-    const char *letter =
-        first_text(store, database_statement(reader(store), sql, "ii", id % OUTCOMES_PER_ROW,
-                                             id / OUTCOMES_PER_ROW));
+    static const char sql[] =
+        "SELECT substr(letters, CAST(? AS INT) + 1, 1) FROM outcomes WHERE id = ?";
+    database_query(reader(store), sql, "ii", id % OUTCOMES_PER_ROW, id / OUTCOMES_PER_ROW);
+    const char *letter = first_cell(store).text;
     for (*state = JOB_SUCCEEDED; letter && *state < JOB_STATE_COUNT; ++*state)
         if (OUTCOME_LETTERS[*state] == *letter)
             return true;
@@ -369,11 +337,11 @@ bool store_outcome(Store *store, JobId id, JobState *state)
 void store_element_states(Store *store, const Record *array, uint8_t *states)
 {
     static const char sql[] = "SELECT element, state FROM elements WHERE id = ?";
-    sqlite3_stmt *statement = database_statement(reader(store), sql, "i", array->ref.id);
-    while (next_row(store, statement)) {
-        int32_t position = array_position(&array->array, sqlite3_column_int64(statement, 0));
+    database_query(reader(store), sql, "i", array->ref.id);
+    for (Cell cells[CELLS_MAX]; next_row(store, cells);) {
+        int32_t position = array_position(&array->array, cells[0].number);
         JobState state = JOB_LOST;
-        job_state_parse((const char *)sqlite3_column_text(statement, 1), &state, NULL);
+        job_state_parse(cells[1].text, &state, NULL);
         if (position >= 0)
             states[position] = (uint8_t)state;
     }
@@ -390,21 +358,19 @@ GArray *store_search(Store *store, Search search, int64_t a, int64_t b, int64_t 
                            "AND (+end_serial > 0 OR array_count > 0) ORDER BY id DESC LIMIT ?3",
         [SEARCH_CHILDREN] = "SELECT child FROM dependencies WHERE id = ?1 LIMIT ?3",
         [SEARCH_ENDED_SINCE] =
-            "SELECT id FROM jobs WHERE end_serial > max(?1, 0) ORDER BY end_serial LIMIT ?3",
+            "SELECT id FROM jobs WHERE end_serial > CASE WHEN ?1 > 0 THEN ?1 ELSE 0 END"
+            " ORDER BY end_serial LIMIT ?3",
         [SEARCH_END_COMMANDS] = "SELECT id FROM jobs WHERE end_command != 0 LIMIT ?3",
         [SEARCH_EXPIRED] =
             "SELECT id FROM (SELECT id, end_serial, ended FROM jobs AS old"
             "  WHERE end_serial > 0 AND end_command = 0 AND NOT (array_count > 0 AND EXISTS ("
-            "    SELECT 1 FROM dependencies CROSS JOIN jobs ON jobs.id = child"
-            "    WHERE dependencies.id = old.id AND jobs.end_serial = 0))"
-            "  ORDER BY end_serial LIMIT ?3) WHERE end_serial <= ?1 OR ended < ?2",
+            "    SELECT 1 FROM dependencies CROSS JOIN jobs"
+            "    WHERE dependencies.id = old.id AND jobs.id = child AND jobs.end_serial = 0))"
+            "  ORDER BY end_serial LIMIT ?3) AS oldest WHERE end_serial <= ?1 OR ended < ?2",
     };
-    sqlite3_stmt *statement =
-        database_statement(reader(store), searches[search], "iii", a, b, limit);
+    database_query(reader(store), searches[search], "iii", a, b, limit);
     GArray *ids = g_array_new(FALSE, FALSE, sizeof(JobId));
-    while (next_row(store, statement)) {
-        JobId id = (JobId)sqlite3_column_int64(statement, 0);
-        g_array_append_val(ids, id);
-    }
+    for (Cell cells[CELLS_MAX]; next_row(store, cells);)
+        g_array_append_vals(ids, &(JobId){(JobId)cells[0].number}, 1);
     return ids;
 }

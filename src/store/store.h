@@ -14,9 +14,23 @@ typedef struct {
     bool may_repeat; /* a job that is recorded as waiting may have run */
 } Damage;
 
-/* Creates, upgrades or salvages the store in `folder` as needed. `serials` is at least what any
+/* The right to write to a store that several controllers share. It is held on the connection that
+ * commits, so whoever has lost it cannot commit. Then `on_loss` is called, on any thread, and must
+ * not return: the last commit may or may not have been made. */
+typedef struct Lead Lead;
+typedef void LossHandler(const char *why);
+
+Lead *lead_new(const char *url, LossHandler *on_loss);
+void lead_free(Lead *lead); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lead, lead_free)
+
+/* False with no error while somebody else leads. */
+bool lead_try(Lead *lead, GError **error);
+
+/* Creates, upgrades or salvages the store in `folder` as needed; or, given a `lead` that has been
+ * won, opens the shared one and moves there what `folder` has. `serials` is at least what any
  * commit has held, even one that was lost. */
-Store *store_open(const char *folder, Serials *serials, Damage *damage, GError **error);
+Store *store_open(const char *folder, Lead *lead, Serials *serials, Damage *damage, GError **error);
 void store_close(Store *store); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 

@@ -69,6 +69,14 @@ class Cluster:
         self.spawn(name, self.rota.bin / "rotad", "agent", credential or self.credential(name),
                    *options, env=self.at(name).env)
 
+    def start_controller(self, name):
+        """One more, with the first one's settings and credential."""
+        controller = self.at(name)
+        shutil.copytree(self.rota.home, controller.home, dirs_exist_ok=True,
+                        ignore=shutil.ignore_patterns("state", "runner", "*.sock"))
+        self.spawn(name, self.rota.bin / "rotad", env=controller.env)
+        return controller
+
     def nodes(self):
         with self.rota.connect() as daemon:
             return {node["name"]: node for node in daemon("nodes")}

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import pytest
 
-PATIENCE = 15  # seconds; only a test that is failing ever waits so long
+PATIENCE = 60  # seconds; only a test that is failing ever waits so long
 FULL_SIZE = bool(os.environ.get("ROTA_TEST_FULL_SIZE"))  # takes many minutes
 PR_SET_CHILD_SUBREAPER = 36
 FOUR_CPUS = "nodes:\n  - {name: local, cpus: 4, mem: 4G}\n"
@@ -123,11 +123,13 @@ class Instance:
             "ASAN_OPTIONS": f"log_path={self.reports}/asan",
             "UBSAN_OPTIONS": f"log_path={self.reports}/ubsan:print_stacktrace=1",
         }
+        self.last_wishes = []  # called once its programs have been stopped
+        self.store = ""  # a line of the settings
         self.configure()
 
     def configure(self, settings="", nodes=FOUR_CPUS):
         """Writes rota.yaml. A daemon that is already running needs `server reload`."""
-        (self.home / "rota.yaml").write_text(nodes + settings)
+        (self.home / "rota.yaml").write_text(self.store + nodes + settings)
 
     def start(self, *args, env=None, **options):
         """Starts `rota ARGS` without waiting for it. `env` is added to the instance's."""
@@ -217,6 +219,8 @@ def rota():
     try:
         instance.shut_down()
     finally:
+        for wish in instance.last_wishes:
+            wish()
         killed = reap(strangers)
         reports = [path.read_text() for path in instance.reports.iterdir()]
         shutil.rmtree(instance.root)
@@ -239,6 +243,24 @@ def browser():
     service = Service(shutil.which("chromedriver"), env=os.environ | {"TZ": "Europe/Paris"})
     with webdriver.Chrome(service=service, options=options) as driver:
         yield driver
+
+
+@pytest.fixture
+def postgres(rota):
+    """A server of its own, which `rota` uses as its store."""
+    from clusters import free_port
+    from databases import Postgres
+    server = Postgres(rota.root / "postgres", "127.0.0.1", free_port())
+    rota.store = f"store: {server.url()}\n"
+    rota.configure()
+    rota.last_wishes.append(server.crash)
+    return server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def either_store(request):
+    if request.param == "postgres":
+        request.getfixturevalue("postgres")
 
 
 @pytest.fixture

@@ -92,6 +92,7 @@ class Load:
 
 
 @pytest.mark.parametrize("policy", [pytest.param("easy", marks=pytest.mark.large), "fcfs"])
+@pytest.mark.usefixtures("either_store")
 def test_killing_the_daemon_loses_nothing_and_repeats_nothing(rota, policy):
     kills = {"easy": 1000, "fcfs": 200} if FULL_SIZE else {"easy": 50, "fcfs": 15}
     rota.configure(f"policy: {policy}\n")

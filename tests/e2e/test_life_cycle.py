@@ -105,6 +105,7 @@ def test_each_kind_of_dependency_before_and_after_the_parent_has_ended(rota, exi
     assert "99" in rota("submit", "--after", 99, "--", "true", status=1).stderr
 
 
+@pytest.mark.usefixtures("either_store")
 def test_skipped_jobs_name_their_parent_and_a_rerun_of_it_revives_them(rota):
     parent = rota.submit("--", "test", "-e", "mended")
     child = rota.submit("--after", parent, "--", "true")
@@ -150,6 +151,7 @@ def test_elements_can_follow_those_of_another_array_and_be_rerun(rota):
     assert [len(row["attempts"]) for row in rota.json("ls", "--expand", first)] == [1, 2, 1]
 
 
+@pytest.mark.usefixtures("either_store")
 def test_retries_keep_the_output_of_every_attempt(rota):
     job = rota.submit("--retries", 5, "--shell", "echo try | tee -a n; [ $(wc -l < n) = 3 ]")
     rota("wait", job)
@@ -173,6 +175,7 @@ def test_a_warning_signal_reaches_the_program_under_the_script(rota):
     assert rota.state(job) == "succeeded"
 
 
+@pytest.mark.usefixtures("either_store")
 def test_a_command_runs_when_the_job_has_ended(rota):
     report = "echo $ROTA_JOB_ID $ROTA_JOB_STATE $ROTA_EXIT_CODE > ended"
     job = rota.submit("--on-end", report, "--shell", "exit 4")

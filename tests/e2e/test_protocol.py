@@ -95,6 +95,7 @@ def test_a_batch_that_fails_at_its_last_job_leaves_nothing(daemon):
 
 
 @pytest.mark.parametrize("method, step", [("list", 1), ("history", -1)])
+@pytest.mark.usefixtures("either_store")
 def test_pages_give_every_job_and_element_once(daemon, method, step):
     daemon("cancel", ids=daemon("submit", jobs=[JOB, JOB | {"array": "1-5"}, JOB])["ids"])
     seen, page = [], {"cursor": None}

@@ -13,6 +13,7 @@ import pytest
 from conftest import is_alive, kill, read_when_written, until
 
 
+@pytest.mark.usefixtures("either_store")
 def test_promises_usage_and_running_jobs_outlast_a_crash(rota):
     rota.configure("policy: fairshare\n")
     rota("run", "-c4", "--", "sleep", "0.2")
@@ -49,6 +50,7 @@ def test_a_job_that_ends_with_no_daemon_is_timed_and_charged_to_its_real_end(rot
     assert read_when_written(rota.work / "ended") == "5\n"
 
 
+@pytest.mark.usefixtures("either_store")
 def test_what_was_done_to_the_elements_of_an_array_outlasts_a_crash(rota):
     job = rota.submit("--array", "1-6%1", "--shell",
                       "[ $ROTA_ARRAY_INDEX = 1 ] || { " + rota.gated("go")[-1] + "; }")
@@ -95,6 +97,7 @@ def test_a_job_that_is_lost_with_its_runner_is_gone_and_can_be_retried(rota):
     assert not is_alive(pid)
 
 
+@pytest.mark.usefixtures("either_store")
 def test_a_submission_whose_reply_was_never_read_is_not_made_twice(rota):
     rota("server", "start")
     with rota.connect() as daemon:
@@ -228,7 +231,8 @@ def test_a_database_from_a_newer_rota_is_left_alone(rota):
 
 
 def rows(rota, table):
-    database = sqlite3.connect(f"file:{rota.home}/state/rota.db?mode=ro", uri=True)
+    rota("backup", "--force", "copy.db")
+    database = sqlite3.connect(rota.work / "copy.db")
     [(count,)] = database.execute(f"select count(*) from {table}")
     database.close()
     return count
@@ -241,6 +245,7 @@ def test_equal_scripts_and_environments_are_stored_once(rota):
     assert (rows(rota, "requests"), rows(rota, "texts")) == (3, 2)
 
 
+@pytest.mark.usefixtures("either_store")
 def test_old_jobs_are_cleared_away_but_their_outcomes_still_count(rota):
     rota.configure("keep_history: {count: 2}\n")
     rota("run", "--", "true", env={"ONLY_HERE": "1"})
@@ -248,8 +253,8 @@ def test_old_jobs_are_cleared_away_but_their_outcomes_still_count(rota):
     waiting = rota.submit("--hold", "--after", 1, "--", "true")
     rota("wait", *rota.submit_all([{"command": ["true"]}] * 30, "-o", "/dev/null"))
     until(lambda: len(rota.json("history")) == 2)
-    rota("server", "stop")
     assert (rows(rota, "jobs"), rows(rota, "attempts"), rows(rota, "texts")) == (3, 2, 1)
+    rota("server", "stop")
 
     assert "cleared away" in rota("show", 1, status=1).stderr
     rota("wait", 1)

@@ -12,9 +12,9 @@ typedef struct {
     const char *header, *value;
     int width, wide_width;
     const char *above;
-} Column;
+} ReportColumn;
 
-static const Column usual_columns[] = {
+static const ReportColumn usual_columns[] = {
     {"Job id", "{job_id}", 17, 30},
     {"Name", "{name}", 16, 15},
     {"User", "{user}", 16, 15},
@@ -24,7 +24,7 @@ static const Column usual_columns[] = {
     {0},
 };
 
-static const Column other_columns[] = {
+static const ReportColumn other_columns[] = {
     {"Job ID", "{job_id}", 15, 30},
     {"Username", "{user}", 8, 15},
     {"Queue", "{queue}", 8, 15},
@@ -41,13 +41,13 @@ static const Column other_columns[] = {
 
 typedef struct {
     const Invocation *call;
-    const Column *columns; /* NULL with -f */
-    json_t *collected;     /* for JSON, by id */
+    const ReportColumn *columns; /* NULL with -f */
+    json_t *collected;           /* for JSON, by id */
     bool is_xml, has_history, has_begun;
     int status;
 } Report;
 
-static int width_of(const Report *report, const Column *column)
+static int width_of(const Report *report, const ReportColumn *column)
 {
     return has_switch(report->call, "w") ? column->wide_width : column->width;
 }
@@ -60,7 +60,7 @@ static void print_header(const Report *report)
         return;
     }
     GString *lines[] = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)};
-    for (const Column *column = report->columns; column->value; column++) {
+    for (const ReportColumn *column = report->columns; column->value; column++) {
         int width = ABS(width_of(report, column));
         g_autofree char *rule = g_strnfill((gsize)width, '-');
         const char *texts[] = {column->above ? column->above : "", column->header, rule};
@@ -77,7 +77,7 @@ static void print_header(const Report *report)
 static void print_row(const Report *report, const json_t *job)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    for (const Column *column = report->columns; column->value; column++) {
+    for (const ReportColumn *column = report->columns; column->value; column++) {
         int width = width_of(report, column);
         template_fill(g_string_truncate(text, 0), column->value, job);
         if (width > 0 && g_utf8_strlen(text->str, -1) > width) {
@@ -201,7 +201,7 @@ static bool report_operand(Invocation *call, Report *report, const char *operand
     return true;
 }
 
-static const Column *columns_for(const Invocation *call)
+static const ReportColumn *columns_for(const Invocation *call)
 {
     for (const char *letter = "auriHnsT"; *letter; letter++)
         if (has_switch(call, (char[]){*letter, '\0'}))

@@ -23,10 +23,10 @@ void layout_clear(Layout *layout)
 }
 
 /* By its name in any case, or else the first that begins so. */
-const Column *column_find(const Column *columns, const char *name, GError **error)
+const Fact *column_find(const Fact *columns, const char *name, GError **error)
 {
-    const Column *longer = NULL;
-    for (const Column *column = columns; column->name; column++) {
+    const Fact *longer = NULL;
+    for (const Fact *column = columns; column->name; column++) {
         if (g_ascii_strcasecmp(column->name, name) == 0)
             return column;
         if (!longer && *name && g_ascii_strncasecmp(column->name, name, strlen(name)) == 0)
@@ -37,7 +37,7 @@ const Column *column_find(const Column *columns, const char *name, GError **erro
     return longer;
 }
 
-void layout_add(Layout *layout, const Column *column, int width, bool on_right, const char *suffix)
+void layout_add(Layout *layout, const Fact *column, int width, bool on_right, const char *suffix)
 {
     Cell cell = {column, MIN(width, WIDTH_MAX), on_right, g_strdup(suffix)};
     g_array_append_val(layout->cells, cell);
@@ -54,7 +54,7 @@ static const char *read_size(const char *text, Cell *cell)
     return text + digits + (text[digits] == '#');
 }
 
-static bool read_letters(Layout *layout, const Column *columns, const char *format, GError **error)
+static bool read_letters(Layout *layout, const Fact *columns, const char *format, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(format, "%", -1);
     for (char **part = parts; *part; part++) {
@@ -64,7 +64,7 @@ static bool read_letters(Layout *layout, const Column *columns, const char *form
         }
         Cell cell;
         const char *letter = read_size(*part, &cell);
-        const Column *column = columns;
+        const Fact *column = columns;
         while (column->name && column->letter != *letter)
             column++;
         if (!column->name || !*letter)
@@ -74,7 +74,7 @@ static bool read_letters(Layout *layout, const Column *columns, const char *form
     return true;
 }
 
-static bool read_names(Layout *layout, const Column *columns, const char *format, GError **error)
+static bool read_names(Layout *layout, const Fact *columns, const char *format, GError **error)
 {
     g_auto(GStrv) parts = g_strsplit(format, ",", -1);
     for (char **part = parts; *part; part++) {
@@ -88,7 +88,7 @@ static bool read_names(Layout *layout, const Column *columns, const char *format
     return true;
 }
 
-bool layout_read(Layout *layout, const Column *columns, const Invocation *call, const char *usual,
+bool layout_read(Layout *layout, const Fact *columns, const Invocation *call, const char *usual,
                  GError **error)
 {
     const char *names = switch_value(call, "Format"), *letters = switch_value(call, "format");
@@ -111,7 +111,7 @@ void layout_fill(GString *line, const Layout *layout, const json_t *object)
 {
     for (guint i = 0; i < layout->cells->len; i++) {
         const Cell *cell = &g_array_index(layout->cells, Cell, i);
-        const Column *column = cell->column;
+        const Fact *column = cell->column;
         size_t start = line->len;
         if (column && !object)
             g_string_append(line, column->header ? column->header : column->name);

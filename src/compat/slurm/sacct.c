@@ -10,7 +10,7 @@
     }
 
 /* Where names begin alike, the first is what a short form means. */
-static const Column columns[] = {
+static const Fact columns[] = {
     FIELD("Account", 10, "{account}"),
     FIELD("AllocCPUS", 10, "{total_cpus}"),
     FIELD("AllocNodes", 10, "{nodes}"),
@@ -90,7 +90,7 @@ static bool read_fields(Layout *layout, const Invocation *call, GError **error)
     g_auto(GStrv) fields = g_regex_split_simple("[, ]+", fields_wanted(call), G_REGEX_RAW, 0);
     for (char **field = fields; *field && **field; field++) {
         char *size = *field;
-        const Column *column = column_find(columns, strsep(&size, "%"), error);
+        const Fact *column = column_find(columns, strsep(&size, "%"), error);
         if (!column)
             return false;
         int width =
@@ -164,7 +164,7 @@ static const char *users_wanted(const Invocation *call)
 
 static int run_sacct(Invocation *call, GError **error)
 {
-    for (const Column *column = columns; has_switch(call, "helpformat"); column++)
+    for (const Fact *column = columns; has_switch(call, "helpformat"); column++)
         if (!column->name || puts(column->name) < 0)
             return 0;
     const char *list = switch_value(call, "jobs"), *wanted = switch_value(call, "state");

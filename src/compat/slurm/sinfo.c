@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* A row is of the nodes that agree in every column but those that read `sum`. */
-static const Column columns[] = {
+static const Fact columns[] = {
     {"Available", "AVAIL", "up", 'a'},
     {"CPUs", "CPUS", "{cpus}", 'c'},
     {"CPUsLoad", "CPU_LOAD", "N/A", 'O'},
@@ -59,7 +59,7 @@ static void add_node(json_t *rows, const Layout *layout, json_t *node, bool stan
 {
     g_autoptr(GString) key = g_string_new(stands_alone ? string_at(node, "name") : "");
     for (guint i = 0; i < layout->cells->len; i++) {
-        const Column *column = g_array_index(layout->cells, Cell, i).column;
+        const Fact *column = g_array_index(layout->cells, Cell, i).column;
         if (column)
             template_fill(g_string_append_c(key, '\n'), column->value, node);
     }

@@ -36,11 +36,11 @@ typedef struct {
     char letter;
     bool needs_details; /* see JobSearch's `in_full` */
     int width;          /* sacct's, which is negative for text on the left */
-} Column;
+} Fact;
 
 typedef struct {
-    const Column *column; /* NULL if the cell is only its suffix */
-    int width;            /* 0 for that of the value */
+    const Fact *column; /* NULL if the cell is only its suffix */
+    int width;          /* 0 for that of the value */
     bool on_right;
     char *suffix;
 } Cell;
@@ -55,11 +55,11 @@ Layout layout_make(void);
 void layout_clear(Layout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
 
-const Column *column_find(const Column *columns, const char *name, GError **error);
-void layout_add(Layout *layout, const Column *column, int width, bool on_right, const char *suffix);
+const Fact *column_find(const Fact *columns, const char *name, GError **error);
+void layout_add(Layout *layout, const Fact *column, int width, bool on_right, const char *suffix);
 
 /* What --Format gives ("JobID:8,Name"), or else --format ("%.8i %j"), or else `usual`. */
-bool layout_read(Layout *layout, const Column *columns, const Invocation *call, const char *usual,
+bool layout_read(Layout *layout, const Fact *columns, const Invocation *call, const char *usual,
                  GError **error);
 
 /* With no object, the header. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-static const Column columns[] = {
+static const Fact columns[] = {
     {"Account", "ACCOUNT", "{account|(null)}", 'a'},
     {"ArrayJobID", "ARRAY_JOB_ID", "{number}", 'F'},
     {"ArrayTaskID", "ARRAY_TASK_ID", "{index|N/A}", 'K'},

@@ -261,7 +261,9 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
                         const Reservation *reservation, Time now)
 {
     const NodeSpec *spec = &calendar->nodes[node];
-    Span span = {now, MAX(now, reservation->start), reservation->end};
+    /* One that lasts for ever also fills the far time, so that nothing is booked after it. */
+    Time end = reservation->end >= TIME_MAX ? TIME_LAST : reservation->end;
+    Span span = {now, MAX(now, reservation->start), end};
     bool sound = true;
     for (int32_t i = 0; i < (int32_t)calendar->resource_names->len; i++)
         sound &= transfer(node_line(calendar, node, i), inner ? node_line(inner, node, i) : NULL,

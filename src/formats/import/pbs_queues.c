@@ -85,7 +85,7 @@ static void put_quotas(Draft *draft, json_t *map, const Entry *object)
     }
 }
 
-static Duration time_at(const json_t *map, const char *key)
+static Duration duration_at(const json_t *map, const char *key)
 {
     Duration duration = NO_LIMIT;
     if (json_object_get(map, key))
@@ -104,8 +104,9 @@ static void put_job_limits(Draft *draft, json_t *map, const Entry *object)
                        NULL);
     }
     put_amount(draft, map, "default_mem", take_of(object, "default_chunk", "mem"), "mem", NULL);
-    Duration most = time_at(json_object_get(map, "max_time") ? map : draft->settings, "max_time");
-    if (json_object_get(map, "default_time") && time_at(map, "default_time") > most) {
+    Duration most =
+        duration_at(json_object_get(map, "max_time") ? map : draft->settings, "max_time");
+    if (json_object_get(map, "default_time") && duration_at(map, "default_time") > most) {
         json_object_del(map, "default_time");
         draft_leave(draft, take_of(object, "resources_default", "walltime"),
                     "it is longer than the maximum");

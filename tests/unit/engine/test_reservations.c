@@ -34,6 +34,18 @@ static void test_a_job_with_no_limit_keeps_off_the_nodes_of_a_window(void)
     assert_started(s, 2, DAYS(2));
 }
 
+static void test_nothing_is_promised_after_a_window_that_never_ends(void)
+{
+    g_autoptr(Scenario) s = scenario_new(EASY);
+    assert_accepted(reserve(s, (Reservation){.name = "end", .start = DAY, .end = TIME_MAX}, false));
+    JobId too_long = submit(s, (Ask){.limit = DAYS(2)});
+    JobId endless = submit(s, (Ask){.cpus = 1});
+    run_until(s, 0);
+    assert_waits_for(s, too_long, CAUSE_RESERVATION, "window 'end'");
+    assert_waits_for(s, endless, CAUSE_RESERVATION, "window 'end'");
+    g_assert_true(engine_drain(s->engine, 0, false, NULL) && engine_drain(s->engine, 1, false, NULL));
+}
+
 static void test_a_window_over_a_change_of_clocks_keeps_its_length(void)
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("CET-1CEST,M3.5.0,M10.5.0/3");
@@ -168,6 +180,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     ADD_TEST("reservations", a_job_that_would_run_into_maintenance_is_told_what_would_start);
     ADD_TEST("reservations", a_job_with_no_limit_keeps_off_the_nodes_of_a_window);
+    ADD_TEST("reservations", nothing_is_promised_after_a_window_that_never_ends);
     ADD_TEST("reservations", a_window_over_a_change_of_clocks_keeps_its_length);
     ADD_TEST("reservations", a_reservation_is_for_its_own_jobs_alone);
     ADD_TEST("reservations", a_reservation_has_its_own_promises);

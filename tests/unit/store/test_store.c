@@ -1,4 +1,5 @@
 #include "store/schema.h"
+#include "store/sqlite.h"
 #include "store/store.h"
 
 #include <glib/gstdio.h>
@@ -26,7 +27,7 @@ static Store *open_store(Serials *serials)
 {
     g_autoptr(GError) error = NULL;
     Damage damage;
-    Store *store = store_open(folder(), serials, &damage, &error);
+    Store *store = store_open(folder(), NULL, serials, &damage, &error);
     g_assert_no_error(error);
     g_assert_null(damage.report);
     return store;
@@ -92,14 +93,14 @@ static bool upgrade(const char *one, const char *another, GError **error)
     if (another)
         g_ptr_array_add(steps, (char *)another);
     g_autofree char *path = g_build_filename(folder(), "rota.db", NULL);
-    g_autoptr(Database) database = database_open(path, NULL);
+    g_autoptr(Database) database = sqlite_open(path, NULL);
     return schema_upgrade(database, (const char *const *)steps->pdata, error);
 }
 
 static int64_t ask(const char *sql)
 {
     g_autofree char *path = g_build_filename(folder(), "rota.db", NULL);
-    g_autoptr(Database) database = database_open(path, NULL);
+    g_autoptr(Database) database = sqlite_open(path, NULL);
     int64_t number = -1;
     g_assert_true(database_number(database, sql, &number, NULL));
     return number;
@@ -118,7 +119,7 @@ static void test_an_upgrade_takes_only_the_missing_steps_and_keeps_the_jobs(void
     g_assert_cmpint(ask("SELECT doubled FROM jobs WHERE id = 7"), ==, 5);
 
     g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(folder(), &(Serials){0}, &(Damage){0}, &error));
+    g_assert_null(store_open(folder(), NULL, &(Serials){0}, &(Damage){0}, &error));
     g_assert_nonnull(strstr(error->message, "newer rota"));
 }
 
