@@ -63,14 +63,17 @@ static int on_welcome(void *data, G_GNUC_UNUSED bool runs_jobs)
     return ends[1];
 }
 
-static void on_leave(G_GNUC_UNUSED void *data) {}
+static void on_leave(G_GNUC_UNUSED void *data)
+{
+}
 
 static bool join(struct event_base *loop, const char *path, GError **error)
 {
     g_auto(Credential) credential = {0};
     if (!credential_load(path, &credential, error))
         return false;
-    json_t *hello = json_pack("{ss ss ss}", "identity", path, "folder", "/", "client", "/bin/false");
+    json_t *hello =
+        json_pack("{ss ss ss}", "identity", path, "folder", "/", "client", "/bin/false");
     Phantom *phantom = g_memdup2(&(Phantom){.loop = loop}, sizeof *phantom);
     return uplink_open(loop, &credential, hello, TIME_NEVER,
                        (UplinkHandlers){on_welcome, on_leave, phantom}, error);

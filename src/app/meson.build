@@ -7,7 +7,7 @@ programs = [
   custom_target('links', output: 'links.stamp', command: [link_commands, rota_compat, '@OUTPUT@'],
     build_by_default: true),
   executable('rota', 'rota.c', dependencies: cli_dep, install: true),
-  executable('rotad', 'rotad.c', dependencies: cluster_dep, install: true),
+  executable('rotad', 'rotad.c', dependencies: [aws_dep, cluster_dep], install: true),
   rota_runner,
 ]
 

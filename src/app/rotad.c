@@ -3,6 +3,7 @@
 #include "cluster/controller.h"
 #include "cluster/setup.h"
 #include "cluster/standby.h"
+#include "compat/aws/aws.h"
 #include "protocol/socket.h"
 #include "server/log.h"
 #include "server/server.h"
@@ -130,6 +131,7 @@ static bool control(const Instance *instance, const char *runner, int *parent, G
     g_autoptr(Controller) controller = server ? controller_new(server, error) : NULL;
     if (*error)
         return false;
+    server_set_front_end(server, aws_serve);
     log_line("rotad " ROTA_VERSION " is serving %s, as process %d", instance->folder, getpid());
     g_autoptr(GPtrArray) warnings = server_warnings(server);
     for (guint i = 0; i < warnings->len; i++)

@@ -37,3 +37,20 @@ compat_dep = declare_dependency(
   ),
   dependencies: cli_dep,
 )
+
+# This one is part of the daemon.
+aws_dep = declare_dependency(
+  link_with: static_library('aws',
+    'aws/aws.c',
+    'aws/definitions.c',
+    'aws/jobs.c',
+    'aws/logs.c',
+    'aws/operation.c',
+    'aws/request.c',
+    'aws/signature.c',
+    'aws/site.c',
+    'aws/submit.c',
+    'aws/view.c',
+    dependencies: [server_dep, libcrypto],
+  ),
+)

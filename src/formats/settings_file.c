@@ -134,6 +134,7 @@ static const Key site_keys[] = {
     {"keep_history", read_history, 0},
     {"cluster", read_cluster, 0},
     {"store", read_store, 0},
+    {"aws", read_aws, offsetof(Settings, aws_images)},
     {"http", read_http, offsetof(Settings, http)},
     {0},
 };

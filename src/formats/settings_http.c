@@ -1,4 +1,4 @@
-/* settings_http.c - the key `http`. */
+/* settings_http.c - the keys `http` and `aws`. */
 #include "formats/settings_keys.h"
 
 #include <arpa/inet.h>
@@ -63,4 +63,27 @@ bool read_http(Loader *loader, const YamlNode *value, void *member, GError **err
                 "%s is not a loopback address, so tokens would cross the network in the clear: "
                 "give a 'certificate' and a 'key' for TLS, or listen on 127.0.0.1",
                 http->host);
+}
+
+static bool read_image(Loader *loader, const char *name, const YamlNode *value, void *roots,
+                       GError **error)
+{
+    const char *root = "";
+    if (!value_is(value, "host") && !read_path(loader, value, &root, error))
+        return false;
+    g_hash_table_insert(roots, g_string_chunk_insert(loader->settings->strings, name),
+                        (char *)root);
+    return true;
+}
+
+static bool read_images(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    GHashTable *roots = *(GHashTable **)member = g_hash_table_new(g_str_hash, g_str_equal);
+    return read_entries(loader, value, read_image, roots, error);
+}
+
+bool read_aws(Loader *loader, const YamlNode *value, void *member, GError **error)
+{
+    static const Key keys[] = {{"images", read_images, 0}, {0}};
+    return read_keys(loader, value, SECTIONS({keys, member}), error);
 }

@@ -95,6 +95,7 @@ KeyReader read_fixed_formula; /* const Formula *, over the fixed keywords */
 KeyReader read_cluster_counters, read_nodes; /* settings_nodes.c, in this order */
 KeyReader read_queues;                       /* settings_queues.c */
 KeyReader read_http;                         /* settings_http.c; its member is an HttpSettings */
+KeyReader read_aws;                          /* the same; its member is `aws_images` */
 KeyReader read_submit_rules;                 /* settings_rules.c, after the queues */
 KeyReader read_cluster, read_store;          /* settings_cluster.c, after the nodes */
 

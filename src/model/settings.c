@@ -62,6 +62,7 @@ void settings_unref(Settings *settings)
         return;
     g_strfreev(settings->submit_hook);
     g_clear_pointer(&settings->cluster.login, g_hash_table_unref);
+    g_clear_pointer(&settings->aws_images, g_hash_table_unref);
     g_array_unref(settings->submit_rules);
     g_array_unref(settings->shares);
     g_hash_table_unref(settings->priority_factors);
