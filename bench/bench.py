@@ -12,7 +12,9 @@ from pathlib import Path
 
 import borrowing
 import cluster
+import depth
 import explain
+import latency
 import matches
 import mixes
 import negotiation
@@ -21,12 +23,13 @@ import passes
 import quality
 import replay
 import throughput
+import wide
 from measure import Skipped
 
 # Each module has a docstring that says what it measures, and run(scratch) that gives a Table.
 BENCHMARKS = {module.__name__: module for module in (
-    replay, orders, quality, passes, throughput, explain, matches, negotiation, mixes, cluster,
-    borrowing)}
+    throughput, latency, depth, passes, replay, orders, matches, negotiation, cluster, borrowing,
+    wide, explain, quality, mixes)}
 
 
 def hardware() -> str:

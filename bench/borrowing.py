@@ -15,12 +15,12 @@ SLOTS = 2
 def directly(slurm: Shell) -> float:
     began = time.perf_counter()
     slurm("sbatch", "--array", f"1-{JOBS}", "-o", "/dev/null", "--wrap", "exec /bin/true")
-    until(lambda: not slurm("squeue", "-h"), "Slurm's jobs", 900)
+    until(lambda: not slurm("squeue", "-h"), "Slurm's jobs", pause=0.25)
     return time.perf_counter() - began
 
 
-def through_rota(slurm: Shell) -> float:
-    """As Slurm's own user, who may not be able to reach the checkout."""
+def through_rota(slurm: Shell) -> tuple[float, float]:
+    """From submission, and from the first start. Slurm's user may not reach the checkout."""
     programs = slurm.home / "bin"
     programs.mkdir()
     for name in "rota", "rotad", "rota-runner", "nats-server":
@@ -37,20 +37,23 @@ def through_rota(slurm: Shell) -> float:
         try:
             seconds = rota.seconds("rota", "submit", "--array", f"1-{JOBS}", "-t1m", "-o/dev/null",
                                    "--", "/bin/true") + rota.seconds("rota", "wait", "--all")
+            array = rota.json("rota", "show", 1)
             until(lambda: not slurm("squeue", "-h"), "the nodes to be given back")
         finally:
             rota("rota", "server", "stop")
-    return seconds
+    return seconds, array["ended"] - array["started"]
 
 
 def run(_: Path) -> Table:
     with peer("slurm", SLOTS) as slurm:
-        ours, theirs = through_rota(slurm), directly(slurm)
+        (whole, busy), theirs = through_rota(slurm), directly(slurm)
     return Table(
         "Borrowed nodes",
         f"An array of {JOBS:,} runs of `/bin/true` on a tuned Slurm with {SLOTS} cpus, from "
-        "submission to the last end. rota's time includes asking Slurm for its nodes.",
+        "submission to the last end.",
         ["Sent to", "Jobs a second", "Ratio"],
         [["Slurm", f"{JOBS / theirs:.0f}", "1×"],
-         ["rota, on agents in that Slurm", f"{JOBS / ours:.0f}", f"{theirs / ours:.1f}×"]],
+         *([name, f"{JOBS / ours:.0f}", f"{theirs / ours:.1f}×"] for name, ours in
+           [("rota, which first has to borrow the nodes", whole),
+            ("rota, from when they have come", busy)])],
     )

@@ -8,19 +8,23 @@ import shutil
 import socket
 import subprocess
 import tempfile
+import threading
 import time
+import urllib.request
 from pathlib import Path
-from typing import Any, Callable, Iterator, Optional
+from typing import Any, Callable, Iterator, Optional, TypeVar
 
 from measure import Command, Skipped, traces
 
+Figures = TypeVar("Figures")
 
-def until(condition: Callable[[], object], what: str, patience: float = 300) -> None:
-    deadline = time.monotonic() + patience
+
+def until(condition: Callable[[], object], what: str, pause: float = 0.05) -> None:
+    deadline = time.monotonic() + 600
     while not condition():
         if time.monotonic() > deadline:
             raise SystemExit(f"bench: gave up waiting for {what}")
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 def free_address() -> str:
@@ -50,6 +54,38 @@ class Shell:
 
     def json(self, *words: object) -> Any:
         return json.loads(self(*words, "--json"))
+
+    def with_bystander(self, work: Callable[[], object]) -> tuple[float, float]:
+        """Seconds for `work`, and for the slowest reply to a client that asks every 2 ms."""
+        delays, is_over = [0.0], threading.Event()
+
+        def ask() -> None:
+            with socket.socket(socket.AF_UNIX) as link:
+                link.connect(str(self.home / "rota.sock"))
+                replies = link.makefile()
+                while not is_over.wait(0.002):
+                    sent = time.perf_counter()
+                    link.sendall(b'{"jsonrpc": "2.0", "id": 1, "method": "methods"}\n')
+                    replies.readline()
+                    delays.append(time.perf_counter() - sent)
+
+        bystander = threading.Thread(target=ask)
+        bystander.start()
+        began = time.perf_counter()
+        try:
+            work()
+            return time.perf_counter() - began, max(delays)
+        finally:
+            is_over.set()
+            bystander.join()
+
+    def post(self, path: str, body: Optional[bytes] = None) -> Callable[[], bytes]:
+        """A request to rota's HTTP port, ready to be sent: a GET if it has no body."""
+        token = self("rota", "token", "create").decode().strip()
+        request = urllib.request.Request(self.json("rota", "server", "status")["http"] + path, body,
+                                         {"Authorization": f"Bearer {token}"})
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        return lambda: bytes(opener.open(request).read())
 
     @contextlib.contextmanager
     def running(self, command: Command) -> Iterator[int]:
@@ -93,6 +129,26 @@ def peer(kind: str, slots: int) -> Iterator[Shell]:
             yield Shell(work, control.env | found, found["PEER_AS"].split())
         finally:
             control(script, kind, "down", root)
+
+
+@contextlib.contextmanager
+def spooler(scratch: Path, slots: int) -> Iterator[Shell]:
+    if not shutil.which("tsp"):
+        raise Skipped("it needs task-spooler")
+    with tempfile.TemporaryDirectory(dir=scratch) as home:
+        shell = Shell(Path(home), dict(os.environ, TMPDIR=home, TS_SOCKET=f"{home}/socket",
+                                       TS_SLOTS=str(slots)))
+        shell("tsp")
+        try:
+            yield shell
+        finally:
+            shell("tsp", "-K")
+
+
+def if_present(measure: Callable[[], Figures]) -> Optional[Figures]:
+    with contextlib.suppress(Skipped):
+        return measure()
+    return None
 
 
 def usage(pid: int) -> tuple[float, int]:

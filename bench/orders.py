@@ -1,22 +1,28 @@
-"""the cost of ranking jobs by usage and predictions, against submit order"""
+"""the cost of other orders, and of a log's real nodes, against submit order on one pool"""
 
 from pathlib import Path
 
-from measure import Table, least_cpu, plain_log
+from measure import Command, Table, least_cpu, plain_log
 
-LOGS = ["CTC-SP2", "SDSC-BLUE", "CEA-Curie"]
-POLICIES = ["easy", "fairshare", "balanced"]
+# Each log's nodes, and their cpus.
+LOGS = {"KTH-SP2": (100, 1), "CTC-SP2": (338, 1), "SDSC-BLUE": (144, 8), "CEA-Curie": (5832, 16)}
+POLICIES = ["easy", "fairshare", "balanced", "matchmaker"]
 
 
 def run(scratch: Path) -> Table:
     rows = []
-    for name in LOGS:
-        log = str(plain_log(name, scratch))
-        times = least_cpu(*((["rota", "sim", log, "--policy", p], None, None) for p in POLICIES))
-        rows.append([name, *(f"{time:.3f} ({time / times[0]:.2f}×)" for time in times)])
+    for name, (count, cpus) in LOGS.items():
+        log, settings = plain_log(name, scratch), scratch / "nodes.yaml"
+        settings.write_text(f"nodes: [{{name: n, count: {count}, cpus: {cpus}}}]\npolicy: easy\n")
+        commands: list[Command] = [["rota", "sim", log, "--policy", policy] for policy in POLICIES]
+        commands.append(["rota", "sim", log, "--config", settings])
+        times = least_cpu(*((command, None, None) for command in commands))
+        rows.append([f"{name}, {count:,} × {cpus}",
+                     *(f"{time:.3f} ({time / times[0]:.2f}×)" for time in times)])
     return Table(
         "Replay under other orders",
-        "Cpu seconds of `rota sim LOG --policy P`, and their ratio to `easy`; best of up to five.",
-        ["Log", *POLICIES],
+        "Cpu seconds of `rota sim LOG --policy P` on one pool, and their ratio to `easy`; best of "
+        "up to five.",
+        ["Log, and its nodes", *POLICIES, "easy, on the nodes"],
         rows,
     )

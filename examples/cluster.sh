@@ -50,7 +50,8 @@ for name in $(seq -f 'n%g' "$count"); do
     rm -f "$folder/runner/socket"
     rota-runner "$folder" &
     while [[ ! -S $folder/runner/socket ]] && kill -0 $!; do sleep 0.01; done
-    ROTA_HOME=$folder rotad agent "$ROTA_HOME/cluster/nodes/$name.json" 2>>"$folder/agent.log" &
+    credential=$ROTA_HOME/cluster/nodes/$name.json
+    ROTA_HOME=$folder rotad agent "$credential" 2>>"$folder/agent.log" &
 done
 
 for _ in {1..100}; do

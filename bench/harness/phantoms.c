@@ -57,8 +57,9 @@ static int on_welcome(void *data, G_GNUC_UNUSED bool runs_jobs)
     phantom->readable = event_new(phantom->loop, ends[0], EV_READ | EV_PERSIST, on_orders, phantom);
     phantom->writable = event_new(phantom->loop, ends[0], EV_WRITE, flush, phantom);
     event_add(phantom->readable, NULL);
-    wire_put_report(phantom->channel->out, &(Report){REPORT_READY, .at = time_since_boot(),
-                                                     .node = {"phantom", 1, INT64_C(1) << 30}});
+    wire_put_report(phantom->channel->out,
+                    &(Report){REPORT_READY, .at = time_since_boot(),
+                              .node = {.incarnation = "phantom", .cpus = 1}});
     flush(-1, 0, phantom);
     return ends[1];
 }

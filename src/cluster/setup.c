@@ -42,7 +42,8 @@ static bool admit(Setup *setup, const char *name, const char *path, const char *
         g_autofree char *user = g_uuid_string_random();
         if (!key_pair_issue(&pair, &setup->authority, FOR_CLIENT, user, error))
             return false;
-        member.certificate = labelled = g_strjoin("\n", user, pair.certificate, NULL);
+        labelled = g_strjoin("\n", user, pair.certificate, NULL);
+        member.certificate = labelled;
         member.key = pair.key;
     } else if (!credential_load(path, &member, error)) {
         return false;

@@ -174,8 +174,8 @@ typedef struct {
     bool record_events;
     HttpSettings http;
     GHashTable *aws_images; /* from a name to its root folder, or "" for the host; or NULL */
-    Duration history_age;  /* how long finished jobs are kept, or NO_LIMIT */
-    int64_t history_count; /* how many of them, or NO_LIMIT */
+    Duration history_age;   /* how long finished jobs are kept, or NO_LIMIT */
+    int64_t history_count;  /* how many of them, or NO_LIMIT */
     ClusterSpec cluster;
     const char *store; /* the URL of a PostgreSQL database; NULL for SQLite */
 

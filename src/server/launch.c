@@ -165,9 +165,9 @@ static void add_arguments(const Draft *draft)
     if (role == ROLE_HELPER || role == ROLE_READER) {
         add_string(words, draft->errand->node->client);
         add_string(words, "attend");
-        if (role == ROLE_READER)
+        if (role == ROLE_READER && draft->output)
             add_string(words, draft->output);
-        if (role == ROLE_READER && draft->errors && !g_str_equal(draft->errors, draft->output))
+        if (role == ROLE_READER && draft->errors && g_strcmp0(draft->errors, draft->output) != 0)
             add_string(words, draft->errors);
     } else if (role == ROLE_END_COMMAND || request->shell) {
         g_autofree char *line =

@@ -21,7 +21,8 @@ struct Ledger {
     LedgerHooks hooks;
 
     Changes open;
-    Changes sealed; /* being written, so nobody changes it; empty unless `is_writing` */
+    Changes sealed;      /* being written, so nobody changes it; empty unless `is_writing` */
+    GHashTable *running; /* JobRef to Record, as committed: these will soon be wanted again */
     bool is_dirty, is_demanded, is_writing;
     GError *write_error; /* the writing thread's */
     GError *failure;
@@ -84,6 +85,20 @@ static void fold_back(Ledger *ledger)
     ledger->is_demanded = false;
 }
 
+static void keep_running(Ledger *ledger, GHashTable *committed)
+{
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, committed);
+    for (Record *record; g_hash_table_iter_next(&iter, NULL, (void **)&record);) {
+        if (record->state == JOB_STARTING || record->state == JOB_RUNNING) {
+            g_hash_table_iter_steal(&iter);
+            g_hash_table_replace(ledger->running, &record->ref, record);
+        } else {
+            g_hash_table_remove(ledger->running, &record->ref);
+        }
+    }
+}
+
 static void note_outcome(Ledger *ledger)
 {
     if (ledger->write_error && !ledger->failure)
@@ -109,6 +124,8 @@ static void on_written(void *data)
         fold_back(ledger);
     } else {
         ledger->saved = ledger->sealed.serials;
+        keep_running(ledger, ledger->sealed.jobs);
+        keep_running(ledger, ledger->sealed.elements);
         g_hash_table_foreach_remove(ledger->unsaved_keys, is_job_up_to, &ledger->saved.job);
     }
     store_rest(ledger->store); /* later reads must see what leaves memory now */
@@ -208,6 +225,8 @@ Ledger *ledger_open(const char *folder, Lead *lead, struct event_base *loop, Bac
         .background = background,
         .hooks = hooks,
         .saved = serials,
+        .running =
+            g_hash_table_new_full(job_ref_hash, job_ref_equal, NULL, (GDestroyNotify)record_free),
         .unsaved_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .commit_timer = evtimer_new(loop, on_commit_timer, ledger),
         .rest = event_new(loop, -1, 0, on_rest, store),
@@ -229,6 +248,7 @@ void ledger_close(Ledger *ledger)
     event_free(ledger->rest);
     changes_clear(&ledger->open);
     changes_clear(&ledger->sealed);
+    g_hash_table_unref(ledger->running);
     g_hash_table_unref(ledger->unsaved_keys);
     g_clear_error(&ledger->failure);
     store_close(ledger->store);
@@ -305,9 +325,9 @@ Record *ledger_record(Ledger *ledger, JobRef ref)
 {
     if (unsaved_outcome(ledger, ref.id))
         return NULL;
-    const Record *unsaved = unsaved_record(ledger, ref);
-    if (unsaved)
-        return record_copy(unsaved);
+    const Record *known = unsaved_record(ledger, ref);
+    if (known || (known = g_hash_table_lookup(ledger->running, &ref)))
+        return record_copy(known);
     Record *stored = checked(ledger, store_record(ledger->store, ref));
     return stored || ref.index == NO_INDEX ? stored : derive_element(ledger, ref);
 }

@@ -1,8 +1,8 @@
 /* ledger.h - the store as it will be once every change so far is committed.
  *
  * Changes gather in an open batch while the batch before it is written off the loop. Reads look in
- * both and then in the store, so only what has just changed is in memory. Commits succeed in order:
- * one that fails is folded back into the open batch, and tried again.
+ * both and then in the store, so only what runs or has just changed is in memory. Commits succeed
+ * in order: one that fails is folded back into the open batch, and tried again.
  *
  * A read that the store cannot answer ends the daemon, before anything is decided on it. The next
  * start salvages.

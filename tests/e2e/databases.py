@@ -20,8 +20,8 @@ def program(name):
 class Postgres:
     def __init__(self, folder, host, port, prefix=()):
         self.folder, self.host, self.port, self.prefix = folder, host, port, list(prefix)
-        subprocess.run([*program("initdb"), "-NA", "trust", "-U", "rota", "-E", "UTF8", "--no-locale",
-                        folder], check=True, stdout=subprocess.DEVNULL, cwd="/")
+        subprocess.run([*program("initdb"), "-NA", "trust", "-U", "rota", "-E", "UTF8",
+                        "--no-locale", folder], check=True, stdout=subprocess.DEVNULL, cwd="/")
         (folder / "pg_hba.conf").write_text("host all rota samenet trust\n")
         self.start()
 

@@ -112,3 +112,24 @@ def dask_sum(commands, kind, **options):
     require(python.exists(), "dask-jobqueue")
     total, job = commands.out(python, "-c", DASK_PROGRAM, kind, repr(options)).split()
     return int(total), job
+
+
+WORKFLOW = """
+rule gather:
+    input: expand("part{number}", number=[1, 2, 3])
+    output: "all"
+    shell: "cat {input} > {output}"
+rule part:
+    output: "part{number}"
+    threads: 2
+    shell: "[ $ROTA_CPUS = 2 ] && echo {wildcards.number} > {output}"
+"""
+
+
+def run_workflow(commands, submit):
+    """Has Snakemake make three parts and join them, each in a job. Returns what it made."""
+    require(shutil.which("snakemake", path="/usr/bin"), "Snakemake")
+    (commands.work / "Snakefile").write_text(WORKFLOW)
+    # CI=true only shortens the ten seconds between its looks at the jobs.
+    commands("snakemake", "--jobs", "3", "--cluster", submit, env={"CI": "true"})
+    return (commands.work / "all").read_text()

@@ -36,9 +36,9 @@ class Aws:
         return json.loads(out or "{}")
 
     def define(self, script="true", name="work", container=(), **more):
-        return self.batch.register_job_definition(
-            jobDefinitionName=name, type="container", **more,
-            containerProperties={"image": "busybox", "command": ["sh", "-c", script]} | dict(container))
+        usual = {"image": "busybox", "command": ["sh", "-c", script]}
+        return self.batch.register_job_definition(jobDefinitionName=name, type="container", **more,
+                                                  containerProperties=usual | dict(container))
 
     def submit(self, script=None, **more):
         if script:

@@ -73,7 +73,7 @@ def test_a_queue_moves_from_sqlite_and_back_by_a_backup(rota, postgres):
     store, rota.store = rota.store, ""
     rota.configure()
     rota.submit_all([{"command": ["true"], "key": "k"}, {"command": ["false"], "array": "1-3"}])
-    rota("wait", "--all", status=1)
+    rota("wait", 1, 2, status=1)
     running = rota.submit(*rota.gated("gate"))
     child = rota.submit("--after", running, "--shell", "echo $WORD", env={"WORD": "a\udcffb"})
     rota.await_state(running, "running")

@@ -178,7 +178,7 @@ def test_every_job_ends_once_and_no_attempt_is_repeated_or_overlaps(upheaval):
     assert max(runs.values()) == 1 and not (work / "overlaps").exists()
     for job in jobs:
         *earlier, last = (attempt["state"] for attempt in job["attempts"])
-        assert (job["state"], last, set(earlier) - {"lost"}) == ("succeeded", "succeeded", set()), job
+        assert job["state"] == last == "succeeded" and set(earlier) <= {"lost"}, job
         assert runs.pop(f"{job['id']} {len(earlier) + 1}")
         for number in range(len(earlier)):
             runs.pop(f"{job['id']} {number + 1}", None)

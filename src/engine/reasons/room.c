@@ -183,7 +183,9 @@ static char *shortage_text(const Inquiry *inquiry, int32_t with_room)
     GString *text = g_string_new(NULL);
     if (with_room == 0 && demand->nodes == 1)
         append_node_shortages(inquiry, text);
-    if (with_room < demand->nodes && demand->nodes > 1)
+    if (with_room == 0 && demand->nodes > 1)
+        g_string_printf(text, "it needs room on %d nodes, and none has it", demand->nodes);
+    else if (with_room < demand->nodes && demand->nodes > 1)
         g_string_printf(text, "it needs room on %d nodes, and %d %s it", demand->nodes, with_room,
                         with_room == 1 ? "has" : "have");
     else if (with_room == 0 && text->len == 0)

@@ -23,7 +23,8 @@ const refreshers = {
 /** @param {AbortSignal} [signal] */
 async function refreshSummary(signal) {
     /** @type {Status} */
-    const { now, caller, admin, read_only: readOnly, totals, warnings, ...counts } = await daemon.call("status", {}, signal);
+    const { now, caller, admin, read_only: readOnly, totals, warnings, ...counts } =
+        await daemon.call("status", {}, signal);
     Object.assign(daemon, { caller: { name: caller, admin, readOnly }, skew: milliseconds(now) - Date.now() });
     daemon.listen(hearNews);
     showConnection("");

@@ -161,7 +161,7 @@ class AgendaPainter {
         }
         pen.globalAlpha = 1;
         pen.fillStyle = fades ? this.soft : isRunning ? inkOn(colour) : this.ink;
-        if (height >= LABEL_HEIGHT - 3)
+        if (height >= LABEL_HEIGHT - 1)
             this.label(patch);
     }
 

@@ -43,7 +43,8 @@ static void test_nothing_is_promised_after_a_window_that_never_ends(void)
     run_until(s, 0);
     assert_waits_for(s, too_long, CAUSE_RESERVATION, "window 'end'");
     assert_waits_for(s, endless, CAUSE_RESERVATION, "window 'end'");
-    g_assert_true(engine_drain(s->engine, 0, false, NULL) && engine_drain(s->engine, 1, false, NULL));
+    g_assert_true(engine_drain(s->engine, 0, false, NULL) &&
+                  engine_drain(s->engine, 1, false, NULL));
 }
 
 static void test_a_window_over_a_change_of_clocks_keeps_its_length(void)

@@ -13,9 +13,8 @@ static void test_every_field_comes_back(void)
         "'after_any': ['4'], 'after_fail': ['5'], 'after_each': ['6'], 'begin': 1800000000.25, "
         "'hold': true, 'retries': 3, 'retry_on': [75, 'lost'], 'signal': 'TERM@1m', "
         "'on_end': 'date', 'key': 'k', 'command': ['a', ''], 'script': 's', 'arguments': [], "
-        "'prologue': 'cd', "
-        "'environment': ['A=b'], 'umask': '027', 'rlimits': {'core': 'unlimited', 'nofile': 64}, "
-        "'variables': ['B=%j'], 'origin': 'x', 'submitted_from': 9}";
+        "'prologue': 'cd', 'environment': ['A=b'], 'variables': ['B=%j'], 'origin': 'x', "
+        "'umask': '027', 'rlimits': {'core': 'unlimited', 'nofile': 64}, 'submitted_from': 9}";
     g_autoptr(Request) request = request_of(all);
     g_assert_cmphex(request->given, ==, FIELDS_ALL);
     assert_request(request, FIELDS_ALL, all);
