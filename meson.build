@@ -35,5 +35,10 @@ sqlite = dependency('sqlite3')
 zlib = dependency('zlib')
 
 subdir('src')
-subdir('tests')
-subdir('bench/harness')
+subdir('packaging')
+if get_option('tests')
+  subdir('tests')
+  subdir('bench/harness')
+  executable('embed', 'examples/embed/embed.c', include_directories: 'src/library',
+    dependencies: [engine_dep, formats_dep])
+endif

@@ -1,2 +1,3 @@
 subdir('unit')
 subdir('e2e')
+subdir('fuzz')

@@ -17,7 +17,7 @@ ROWS = [
     ["cluster"],
     ["cli"],
     ["compat"],
-    ["app"],
+    ["app", "library"],
 ]
 ROW_OF = {folder: row for row, folders in enumerate(ROWS) for folder in folders}
 

@@ -100,6 +100,21 @@ static void given_option_clear(void *given)
     g_free(((GivenOption *)given)->value);
 }
 
+GArray *command_options(const Command *command)
+{
+    GArray *known = g_array_new(FALSE, FALSE, sizeof(Option));
+    for (Field field = 0; field < FIELD_COMMAND; field++) {
+        const FieldSpec *spec = &field_specs[field];
+        Option option = {spec->option, spec->letter, spec->placeholder, spec->help};
+        if (command->request_fields & FIELD_BIT(field))
+            g_array_append_val(known, option);
+    }
+    for (const Option *option = command->options; option && option->name; option++)
+        g_array_append_vals(known, option, 1);
+    g_array_append_vals(known, &help_option, 1);
+    return known;
+}
+
 static void parser_init(Parser *parser, const Command *command)
 {
     parser->call = (Call){.command = command,
@@ -107,16 +122,7 @@ static void parser_init(Parser *parser, const Command *command)
                           .failure_status = EXIT_FAILURE};
     g_array_set_clear_func(parser->call.options, given_option_clear);
 
-    parser->known = g_array_new(FALSE, FALSE, sizeof(Option));
-    for (Field field = 0; field < FIELD_COMMAND; field++) {
-        const FieldSpec *spec = &field_specs[field];
-        Option option = {spec->option, spec->letter, spec->placeholder, spec->help};
-        if (command->request_fields & FIELD_BIT(field))
-            g_array_append_val(parser->known, option);
-    }
-    for (const Option *option = command->options; option && option->name; option++)
-        g_array_append_vals(parser->known, option, 1);
-    g_array_append_vals(parser->known, &help_option, 1);
+    parser->known = command_options(command);
 
     /* G_OPTION_FLAG_FILENAME keeps a value's bytes from being converted for the locale. */
     g_autofree GOptionEntry *entries = g_new0(GOptionEntry, parser->known->len + 1);

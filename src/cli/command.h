@@ -79,5 +79,8 @@ bool call_verb(Call *call, const Verb *verbs, GError **error);
 /* Turns an error that is set into one of usage, naming `option` unless that is NULL. False. */
 bool blame_usage(GError **error, const char *option);
 
+/* Option: all that it takes, in the order of its help. */
+GArray *command_options(const Command *command);
+
 /* Parses `words`, which follow the command's name, and runs it. Returns the exit status. */
 int command_run(const Command *command, char **words);

@@ -96,20 +96,47 @@ static void print_overview(FILE *stream)
     fputs("\nTo begin: rota run -- echo hello\n", stream);
 }
 
+/* The manual page and the completions are made from this. */
+static json_t *command_to_json(const Command *command)
+{
+    g_autoptr(GArray) known = command_options(command);
+    json_t *options = json_array();
+    for (guint i = 0; i < known->len; i++) {
+        const Option *option = &g_array_index(known, Option, i);
+        json_array_append_new(options, json_pack("{ss ss ss ss}", "name", option->name, "letter",
+                                                 (char[]){option->letter, '\0'}, "value",
+                                                 option->placeholder ? option->placeholder : "",
+                                                 "help", option->help));
+    }
+    return json_pack("{ss ss ss ss so}", "name", command->name, "operands",
+                     command->operands ? command->operands : "", "summary", command->summary,
+                     "details", command->details ? command->details : "", "options", options);
+}
+
 static bool run_help(Call *call, GError **error)
 {
-    if (call->operand_count == 0) {
+    const Command *one = call->operand_count > 0 ? find_command(call->operands[0], error) : NULL;
+    if (*error)
+        return false;
+    if (call_has(call, "json")) {
+        json_t *list = json_array();
+        for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
+            if (!one || one == rows[i].command)
+                json_array_append_new(list, command_to_json(rows[i].command));
+        print_json(list);
+    } else if (one) {
+        command_run(one, (char *[]){"--help", NULL});
+    } else {
         print_overview(stdout);
-        return true;
     }
-    const Command *command = find_command(call->operands[0], error);
-    return command && command_run(command, (char *[]){"--help", NULL}) == EXIT_SUCCESS;
+    return true;
 }
 
 static const Command help_command = {
     .name = "help",
     .operands = "[COMMAND]",
     .summary = "list the commands, or explain one",
+    .options = (const Option[]){OPTION_JSON, {0}},
     .most_operands = 1,
     .run = run_help,
 };

@@ -1,5 +1,5 @@
 engine_dep = declare_dependency(
-  link_with: static_library('rota',
+  link_with: static_library('engine',
     'array.c', 'booking.c', 'class.c', 'configure.c', 'control.c', 'copy.c', 'dependency.c',
     'edit.c', 'engine.c', 'estimate.c', 'inspect.c', 'job.c', 'lane.c', 'pass.c', 'plan.c', 'priority.c',
     'promise.c', 'quota.c', 'repair.c', 'reserve.c', 'restore.c', 'site.c', 'survey.c',
