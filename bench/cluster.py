@@ -9,7 +9,7 @@ from measure import Table
 
 NODES = 5000
 JOBS = 100_000
-AGENTS_IN_A_PROCESS = 1000
+AGENTS_IN_A_PROCESS = 250
 QUIET_SECONDS = 25  # a silent node would be down by then
 
 

@@ -39,8 +39,8 @@ def backlog_rate(scratch: Path) -> float:
 
 def spooler_rate(scratch: Path) -> float:
     with spooler(scratch, SLOTS) as tsp:
-        return PEER_JOBS / (tsp.seconds("xargs", "-n1", "tsp", "/bin/true", stdin=b"0\n" * PEER_JOBS)
-                            + tsp.seconds("tsp", "-w"))
+        sending = tsp.seconds("xargs", "-n1", "tsp", "/bin/true", stdin=b"0\n" * PEER_JOBS)
+        return PEER_JOBS / (sending + tsp.seconds("tsp", "-w"))
 
 
 def peer_rate(kind: str, submit: list[str], text: str, listing: list[str]) -> float:

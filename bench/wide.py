@@ -44,7 +44,7 @@ def live_cases(rota: Shell, size: int) -> dict[str, Work]:
             {"command": ["true"], "environment": variables}]))),
         "`condor_submit`": run("condor_submit", b"executable = /bin/true\nqueue %d\n" % size),
         **{f"`{text}`": run(text) for text in [
-            "rota hold --all || true", "rota release --all", "rota cancel --all", "rota history",
+            "rota hold --all", "rota release --all", "rota cancel --all", "rota history",
             "rota history --last 10"]},
     }
 
@@ -106,7 +106,7 @@ def run(scratch: Path) -> Table:
         "own; in the files, a user has ten. The last column is the slowest reply to another client "
         "at the larger size.",
         ["", f"{SIZES[0]:,}", f"{SIZES[1]:,}", "Growth", "Others wait"],
-        [[name.replace("||", "\\|\\|"), f"{small[name][0] * 1000:,.0f} ms", f"{took * 1000:,.0f} ms",
+        [[name, f"{small[name][0] * 1000:,.0f} ms", f"{took * 1000:,.0f} ms",
           f"{took / small[name][0]:.1f}×", f"{held * 1000:,.0f} ms" if held else ""]
          for name, (took, held) in large.items()],
     )

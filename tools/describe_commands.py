@@ -37,8 +37,8 @@ def rota_page(commands: list[Command]) -> str:
                  *([".PP", ".nf", roff(command["details"]), ".fi"] if command["details"] else [])]
         for option in command["options"]:
             letter = f"-{option['letter']}, " if option["letter"] else ""
-            body += [".TP", f"\\fB{roff(letter + '--' + option['name'])}\\fR {roff(option['value'])}",
-                     roff(option["help"])]
+            names = roff(f"{letter}--{option['name']}")
+            body += [".TP", f"\\fB{names}\\fR {roff(option['value'])}", roff(option["help"])]
     body += [".SH ENVIRONMENT", ".TP", ".B ROTA_HOME", "The folder of the instance to use.",
              ".SH EXIT STATUS", "0 if done, 1 if it failed or was refused, and 2 for wrong usage."]
     return page("rota", 1, "a batch scheduler that keeps its promises and shows its reasons", body)

@@ -76,8 +76,8 @@ static inline int64_t fresh_key(Engine *engine, const Lane *lane, Class *class)
 static void rank_all(Engine *engine, Lane *lane)
 {
     Heap *heap = stage_heap(lane);
-    for (HeapEntry *entry = heap->entries; entry < heap->entries + heap->count; entry++)
-        entry->key = fresh_key(engine, lane, stage_class(lane, entry->link));
+    for (uint32_t i = 0; i < heap->count; i++)
+        heap->entries[i].key = fresh_key(engine, lane, stage_class(lane, heap->entries[i].link));
     heap_reorder(heap);
     lane->ranked_at = engine->rank_version;
 }

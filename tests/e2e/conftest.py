@@ -222,6 +222,7 @@ def rota():
         for wish in instance.last_wishes:
             wish()
         killed = reap(strangers)
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)  # or others' zombies stay
         reports = [path.read_text() for path in instance.reports.iterdir()]
         shutil.rmtree(instance.root)
         assert not reports, "\n".join(reports)

@@ -71,7 +71,7 @@ def test_arrays(site):
 
 
 def test_holding_depending_listing_and_cancelling(site):
-    first = submit(site, "-H", "-J", "first", "--mem=10", "--wrap", "sleep 600")
+    first = submit(site, "-H", "-J", "first", "--mem=10", "--wrap", "exec sleep 600")
     second = submit(site, "-d", f"afterany:{first}", "--mem=10", "--wrap", "true")
     header, *rows = site("squeue", "-j", f"{first},{second}").stdout.splitlines()
     assert header == ("             JOBID PARTITION     NAME     USER ST       TIME  NODES "

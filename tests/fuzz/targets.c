@@ -83,7 +83,8 @@ static void submit_file(const char *text, size_t size, GError **error)
 
 static void workload(const char *text, size_t size, GError **error)
 {
-    workload_free(workload_read(as_file(text, size), &(atomic_uint){0}, error));
+    atomic_uint percent = 0;
+    workload_free(workload_read(as_file(text, size), &percent, error));
 }
 
 static void pbs_settings(const char *text, size_t size, GError **error)

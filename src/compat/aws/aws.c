@@ -3,7 +3,7 @@
 #include "compat/aws/operation.h"
 #include "compat/aws/signature.h"
 
-enum { BODY_SIZE_MAX = 64 << 10, FORBIDDEN = 403, TOO_MANY = 429 };
+enum { BODY_SIZE_MAX = 64 << 10, PAGE_SIZE_MAX = 100, FORBIDDEN = 403, TOO_MANY = 429 };
 
 #define LOGS_TARGET "Logs_20140328."
 
@@ -72,6 +72,26 @@ bool operation_reply(Operation *operation, json_t *reply)
 {
     exchange_reply_json(operation->exchange, HTTP_OK, reply);
     return true;
+}
+
+bool operation_reply_page(Operation *operation, const char *key, json_t *items, GError **error)
+{
+    g_autoptr(json_t) all = items;
+    json_int_t most = PAGE_SIZE_MAX;
+    const char *token = "";
+    guint64 first = 0;
+    if (!aws_unpack(operation->body, "paging", error, "{s?I s?s}", "maxResults", &most, "nextToken",
+                    &token))
+        return false;
+    if (*token && !g_ascii_string_to_unsigned(token, 10, 0, G_MAXINT, &first, NULL))
+        return fail(error, ROTA_ERROR_INVALID, "that nextToken is not from a reply");
+    size_t end = first + (size_t)CLAMP(most, 1, PAGE_SIZE_MAX);
+    json_t *page = json_array();
+    for (size_t i = first; i < MIN(end, json_array_size(all)); i++)
+        json_array_append(page, json_array_get(all, i));
+    return operation_reply(operation,
+                           json_pack("{so so*}", key, page, "nextToken",
+                                     end < json_array_size(all) ? json_sprintf("%zu", end) : NULL));
 }
 
 static void begin(Exchange *exchange, Stage *first, bool is_for_logs, Signer *signer)

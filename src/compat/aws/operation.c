@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { NAME_LENGTH_MAX = 128, PAGE_SIZE_MAX = 100 };
+enum { NAME_LENGTH_MAX = 128 };
 
 /* Null means absent. */
 static void drop_nulls(json_t *object)
@@ -66,24 +66,4 @@ json_t *aws_instant(const json_t *instant)
 {
     return json_is_number(instant) ? json_integer(llround(json_number_value(instant) * SECOND))
                                    : NULL;
-}
-
-bool operation_reply_page(Operation *operation, const char *key, json_t *items, GError **error)
-{
-    g_autoptr(json_t) all = items;
-    json_int_t most = PAGE_SIZE_MAX;
-    const char *token = "";
-    guint64 first = 0;
-    if (!aws_unpack(operation->body, "paging", error, "{s?I s?s}", "maxResults", &most, "nextToken",
-                    &token))
-        return false;
-    if (*token && !g_ascii_string_to_unsigned(token, 10, 0, G_MAXINT, &first, NULL))
-        return fail(error, ROTA_ERROR_INVALID, "that nextToken is not from a reply");
-    size_t end = first + (size_t)CLAMP(most, 1, PAGE_SIZE_MAX);
-    json_t *page = json_array();
-    for (size_t i = first; i < MIN(end, json_array_size(all)); i++)
-        json_array_append(page, json_array_get(all, i));
-    return operation_reply(operation,
-                           json_pack("{so so*}", key, page, "nextToken",
-                                     end < json_array_size(all) ? json_sprintf("%zu", end) : NULL));
 }
