@@ -27,6 +27,7 @@ libevent = dependency('libevent_core')
 libevent_http = [dependency('libevent_extra'), dependency('libevent_openssl'), dependency('openssl')]
 libm = cc.find_library('m')
 libnats = dependency('libnats', include_type: 'system')
+libmimalloc = cc.find_library('mimalloc', has_headers: 'mimalloc.h')
 libpq = dependency('libpq', version: '>=14', include_type: 'system')
 libyaml = dependency('yaml-0.1')
 pcre2 = dependency('libpcre2-8', include_type: 'system')

@@ -69,7 +69,7 @@ def file_cases(rota: Shell, size: int) -> dict[str, Work]:
             f"RequestCpus = {cpus}\nJobStatus = 4\n\n" for job, user, at, ran, cpus in jobs),
         "resource_group": "".join(f"u{user} {user + 1} root 10\n" for user in range(users)),
         "fair.xml": "<allocations>%s</allocations>" % "".join(
-            f'<queue name="q{queue}"><weight>2</weight></queue>' for queue in range(users // 10)),
+            f'<queue name="q{queue}"><weight>2</weight></queue>' for queue in range(users // 20)),
         "users.yaml": "shares:\n" + "".join(f"  u{user}: 2\n" for user in range(users)),
     }
     for name, text in files.items():

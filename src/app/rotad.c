@@ -10,12 +10,19 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <mimalloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#if MI_MALLOC_VERSION < 211
+#define PURGE_DELAY mi_option_decommit_delay
+#else
+#define PURGE_DELAY mi_option_purge_delay
+#endif
 
 enum { RIVAL_PAUSE_US = 10000 };
 
@@ -193,6 +200,7 @@ static bool prepare_process(GError **error)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    mi_option_set(PURGE_DELAY, 0); /* or an idle daemon keeps all that its last batch needed */
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

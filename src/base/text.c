@@ -53,6 +53,10 @@ char *text_printable(const char *text)
 {
     GString *out = g_string_sized_new(strlen(text));
     while (*text) {
+        if (g_ascii_isprint(*text)) {
+            g_string_append_c(out, *text++);
+            continue;
+        }
         gunichar c = g_utf8_get_char_validated(text, -1);
         if (!g_unichar_validate(c) || steers_terminal(c)) {
             g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);

@@ -6,6 +6,8 @@
 #include "client/listing.h"
 #include "formats/request_json.h"
 
+enum { IDS_PER_PART = 1000 };
+
 static bool report(const Call *call, json_t *reply)
 {
     const json_t *errors = json_object_get(reply, "errors");
@@ -31,6 +33,26 @@ static bool put_own_ids(Client *client, json_t *params, const char *states, GErr
     return listing_jobs(client, "list", query, add_id, ids, error);
 }
 
+/* In parts, between which the daemon serves others. Jobs are taken out of the queue from its end,
+ * so that none starts in the place of one that has gone, and are let in from its head. */
+static json_t *call_in_parts(Client *client, const char *method, const json_t *ids, GError **error)
+{
+    g_autoptr(json_t) whole = json_pack("{s[] s[]}", "done", "errors");
+    size_t parts = (json_array_size(ids) + IDS_PER_PART - 1) / IDS_PER_PART;
+    for (size_t turn = 0; turn < parts; turn++) {
+        size_t first = IDS_PER_PART * (g_str_equal(method, "release") ? turn : parts - 1 - turn);
+        json_t *part = json_array();
+        for (size_t i = first; i < MIN(first + IDS_PER_PART, json_array_size(ids)); i++)
+            json_array_append(part, json_array_get(ids, i));
+        g_autoptr(json_t) reply = client_call(client, method, json_pack("{so}", "ids", part), error);
+        if (!reply)
+            return NULL;
+        json_array_extend(json_object_get(whole, "done"), json_object_get(reply, "done"));
+        json_array_extend(json_object_get(whole, "errors"), json_object_get(reply, "errors"));
+    }
+    return g_steal_pointer(&whole);
+}
+
 /* The command's name is the method's. */
 static bool change_jobs(const Call *call, const char *states_of_all, GError **error)
 {
@@ -38,7 +60,8 @@ static bool change_jobs(const Call *call, const char *states_of_all, GError **er
     g_autoptr(Client) client = put_ids_or_all(params, call, error) ? client_open(error) : NULL;
     if (!client || (call_has(call, "all") && !put_own_ids(client, params, states_of_all, error)))
         return false;
-    g_autoptr(json_t) reply = client_call(client, call->command->name, json_incref(params), error);
+    g_autoptr(json_t) reply =
+        call_in_parts(client, call->command->name, json_object_get(params, "ids"), error);
     return report(call, reply);
 }
 

@@ -9,6 +9,8 @@
 #define JOBS_OPENING ",\"jobs\":["
 #define JOBS_CLOSING "]}}"
 
+enum { JOBS_PER_PAGE = 100 }; /* more would not stay in the daemon's cache */
+
 typedef struct {
     json_t *cursor;
     const char *jobs;
@@ -36,6 +38,7 @@ bool listing_pages(Client *client, const char *method, json_t *params, PageHandl
                    void *data, GError **error)
 {
     g_autoptr(json_t) query = params;
+    json_object_update_missing_new(query, json_pack("{si}", "limit", JOBS_PER_PAGE));
     if (!client_send(client, method, json_incref(query), error))
         return false;
     for (bool more = true; more;) {

@@ -9,8 +9,8 @@
 enum {
     CONNECT_WITHIN_MS = 5000,
     RETRY_MS = 200,
-    PING_MS = 2000,
-    PINGS_MISSED = 4,
+    PING_MS = 10000, /* with thousands of nodes, pings are most of what NATS does */
+    PINGS_MISSED = 2,
     WRITE_WITHIN_MS = 2000, /* the longest that the loop can be held up */
     CLOSE_WITHIN_MS = 2000,
     TAKEN_AT_ONCE = 1000,

@@ -13,6 +13,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+enum { RENEWALS = 50 }; /* at most, in the time of one lease */
+
 #define BEAT_MAX (5 * SECOND)
 #define SILENCE_MAX (20 * SECOND)
 #define KILLING_TAKES (2 * SECOND) /* from the end of a lease, on a node that is very busy */
@@ -24,6 +26,7 @@ typedef struct {
     Tunnel tunnel;
     json_t *hello; /* until it has been welcomed */
     bool has_refused;
+    Time leased;        /* when its lease was last renewed */
     Time safe_after;    /* its lease is over by then */
     Time heard, served; /* the second: while its runner was ready */
 } Member;
@@ -146,8 +149,9 @@ static void answer(Member *member, Time clock)
                           "check_every", (json_int_t)spec->health_every));
     if (hello && node->is_listed)
         attach(member, hello);
-    if (!node->link)
+    if (!node->link || (!hello && server_now(server) - member->leased < spec->lease / RENEWALS))
         return;
+    member->leased = server_now(server);
     node_send(node, &(Order){.kind = ORDER_LEASE, .launch.time = clock + spec->lease}, NULL);
     member->safe_after =
         MAX(member->safe_after, server_now(server) + lease_outwaited(server->settings));

@@ -7,7 +7,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { CHUNK = 128 << 10 };
+/* Real logs unpack to between 5 and 100 times their size. */
+enum { CHUNK = 128 << 10, UNPACKED_FREELY = 32 << 20, UNPACKED_RATIO_MAX = 250 };
 
 struct LineReader {
     char *name;
@@ -72,6 +73,11 @@ static void refill(LineReader *reader)
     if (reader->drained && status != Z_OK)
         reader->fault =
             status == Z_ERRNO ? g_strerror(errno) : "the compressed data is damaged or cut short";
+    z_off_t unpacked = gztell(reader->file), packed = gzoffset(reader->file);
+    if (unpacked > UNPACKED_FREELY && packed > 0 && unpacked / packed > UNPACKED_RATIO_MAX) {
+        reader->fault = "it is compressed more than 250 times over; if that is meant, unpack it";
+        reader->drained = true;
+    }
 }
 
 /* The newline or the end of the file that closes the next line; NULL if there is no line. */

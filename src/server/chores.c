@@ -4,7 +4,7 @@
 #include "server/listener.h"
 #include "server/log.h"
 
-#include <malloc.h>
+#include <mimalloc.h>
 
 #define KEPT_AT_LEAST (2 * SECOND) /* for whoever waited for it, and wants to look */
 #define CLEARING_PAUSE INT64_C(50)
@@ -33,7 +33,7 @@ static void hand_back_memory(Server *server)
         !ledger_is_saved(server->ledger, ledger_ticket(server->ledger)))
         return;
     server->ends_at_trim = ends;
-    malloc_trim(0);
+    mi_collect(true);
 }
 
 ON_EVENT(on_chores)

@@ -2,7 +2,7 @@
 
 #include "server/log.h"
 
-#include <malloc.h>
+#include <mimalloc.h>
 #include <unistd.h>
 
 #define LAZY_COMMIT_DELAY INT64_C(15) /* when nobody waits; short enough for arming.h */
@@ -131,8 +131,6 @@ static void on_written(void *data)
     store_rest(ledger->store); /* later reads must see what leaves memory now */
     changes_clear(&ledger->sealed);
     changes_init(&ledger->sealed);
-    if (is_large)
-        malloc_trim(0);
     ledger->is_writing = false;
     schedule_commit(ledger);
 
@@ -146,6 +144,8 @@ static void on_written(void *data)
         g_autofree Waiter *waiter = g_queue_pop_head(&ledger->waiters);
         waiter->handler(waiter->data, ledger->failure);
     }
+    if (is_large)
+        mi_collect(true);
 }
 
 ON_EVENT(on_commit_timer)

@@ -70,13 +70,22 @@ static void offer(Listing *listing, const Record *job)
     }
 }
 
+/* Saves reading its record. A job that is starting counts as running in the engine. */
+static bool waits_unwanted(const Listing *listing, JobRef ref)
+{
+    JobStatus status;
+    return (~listing->states & (1U << JOB_HELD | 1U << JOB_BLOCKED | 1U << JOB_QUEUED)) &&
+           engine_status(listing->call->server->engine, ref, &status) && !status.counts &&
+           status.state <= JOB_QUEUED && !(listing->states >> status.state & 1);
+}
+
 /* False if the page filled before it was done with. */
 static bool visit(Listing *listing, JobRef ref)
 {
     Ledger *ledger = listing->call->server->ledger;
     if (is_full(listing))
         return false;
-    g_autoptr(Record) job = ledger_record(ledger, ref);
+    g_autoptr(Record) job = waits_unwanted(listing, ref) ? NULL : ledger_record(ledger, ref);
     if (!job || !is_or_any(listing->user, job->shape->user)) {
         listing->looks++;
         return true;

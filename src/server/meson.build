@@ -1,6 +1,7 @@
+# With glibc's allocator, once a large batch has been through it, a listing takes twice as long.
 server_needs = [
-  engine_dep, formats_dep, libevent, libevent_http, protocol_dep, runner_link_dep, sim_dep, store_dep,
-  web_dep,
+  engine_dep, formats_dep, libevent, libevent_http, libmimalloc, protocol_dep, runner_link_dep,
+  sim_dep, store_dep, web_dep,
 ]
 
 server_dep = declare_dependency(

@@ -96,3 +96,18 @@ def after_the_newcomers_arrive(rota, policy):
 def test_endtime_frees_a_nearly_finished_arrays_memory_and_starves_nobody(rota):
     assert after_the_newcomers_arrive(rota, "drf") == (1456, 3 * HOUR + 60)
     assert after_the_newcomers_arrive(rota, "endtime") == (176, 3 * HOUR + 23 * 60)
+
+
+def starts_in(rota, example):
+    folder = EXAMPLES / example
+    rows = replay(rota, folder / "rota.yaml", (folder / "workload.jsonl").read_text())
+    return {id: float(row["start"]) for id, row in rows.items()}
+
+
+def test_under_fcfs_the_small_job_does_not_pass(rota):
+    assert starts_in(rota, "exact-order") == {"first": 0, "wide": 600, "small": 1200}
+
+
+def test_the_first_negotiation_shares_in_inverse_ratio(rota):
+    first = [id.split(".")[0] for id, start in starts_in(rota, "matchmaker").items() if start == 0]
+    assert [first.count(user) for user in ("ann", "bob", "cy")] == [40, 20, 10]

@@ -1,0 +1,2 @@
+nodes: [{name: n1, cpus: 8}]
+policy: fcfs
