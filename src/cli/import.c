@@ -16,10 +16,8 @@ static void append_remarks(GString *text, const json_t *remarks, bool carried, c
             continue;
         if (heading)
             g_string_append_printf(text, "%s\n", g_steal_pointer(&heading));
-        g_string_append_printf(text, "  %s: %s: %s\n",
-                               json_string_value(json_object_get(remark, "place")),
-                               json_string_value(json_object_get(remark, "setting")),
-                               json_string_value(json_object_get(remark, "why")));
+        g_string_append_printf(text, "  %s: %s: %s\n", string_at(remark, "place"),
+                               string_at(remark, "setting"), string_at(remark, "why"));
     }
 }
 
@@ -30,7 +28,7 @@ static void print_import(const json_t *result)
     g_autoptr(GString) list = g_string_new(NULL);
     append_remarks(list, remarks, true, "Carried over, with a difference:");
     append_remarks(list, remarks, false, "Not carried over:");
-    fputs(json_string_value(json_object_get(result, "yaml")), stdout);
+    fputs(string_at(result, "yaml"), stdout);
     if (list->len == 0)
         return;
     g_auto(GStrv) lines = g_strsplit(g_strchomp(list->str), "\n", -1);

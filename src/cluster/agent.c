@@ -54,14 +54,13 @@ static void on_checked(void *data)
     Uplink *uplink = check->agent->uplink;
     g_free(check->command);
     uplink_set_fault(uplink, check->fault);
-    check->agent->check_at =
-        time_since_boot() + json_integer_value(json_object_get(uplink->terms, "check_every"));
+    check->agent->check_at = time_since_boot() + integer_at(uplink->terms, "check_every");
 }
 
 /* The first is awaited, so that no job comes before it. */
 static void check_health(Agent *agent)
 {
-    const char *command = json_string_value(json_object_get(agent->uplink->terms, "check"));
+    const char *command = string_at(agent->uplink->terms, "check");
     if (!command)
         uplink_set_fault(agent->uplink, NULL);
     if (!command || time_since_boot() < agent->check_at)

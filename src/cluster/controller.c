@@ -196,8 +196,7 @@ static void confirm_lead(Controller *controller)
 
 static void plead(Member *member, const json_t *body)
 {
-    Plea plea = {member, member->tunnel.session,
-                 CLAMP(json_integer_value(json_object_get(body, "now")), 0, TIME_MAX)};
+    Plea plea = {member, member->tunnel.session, CLAMP(integer_at(body, "now"), 0, TIME_MAX)};
     g_array_append_val(member->controller->pleas, plea);
     /* The quickest beat tells the time best, but clocks drift. */
     Time booted = server_now(member->controller->server) - plea.clock;
@@ -224,7 +223,7 @@ static bool may_join(Member *member, const char *identity)
 static void hear_hello(Member *member, const Packet *packet)
 {
     g_autoptr(json_t) hello = packet_json(packet);
-    const char *identity = json_string_value(json_object_get(hello, "identity"));
+    const char *identity = string_at(hello, "identity");
     g_autofree char *folder = bytes_from_json(json_object_get(hello, "folder"), NULL, NULL);
     g_autofree char *client = bytes_from_json(json_object_get(hello, "client"), NULL, NULL);
     if (!identity || !folder || !client || !may_join(member, identity))
@@ -245,7 +244,7 @@ static void hear_hello(Member *member, const Packet *packet)
 static void hear_beat(Member *member, const Packet *packet)
 {
     g_autoptr(json_t) beat = packet_json(packet);
-    cluster_set_illness(member->node, json_string_value(json_object_get(beat, "fault")));
+    cluster_set_illness(member->node, string_at(beat, "fault"));
     plead(member, beat);
 }
 

@@ -221,7 +221,7 @@ static void ask_for_what_would_be_used(Elastic *elastic, Time now)
     for (uint32_t i = 0; i < server->settings->nodes->len; i++) {
         const NodeSpec *node = server_node(server, i);
         if (is_to_be_had(server, i) && engine_node_status(copy, i).jobs > 0 &&
-            now >= json_integer_value(json_object_get(elastic->asked, node->name)))
+            now >= integer_at(elastic->asked, node->name))
             ask_for(elastic, node);
     }
 }

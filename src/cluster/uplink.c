@@ -6,7 +6,7 @@
 
 static Duration term_of(const Uplink *uplink, const char *name)
 {
-    return json_integer_value(json_object_get(uplink->terms, name));
+    return integer_at(uplink->terms, name);
 }
 
 static bool runs_jobs(const Uplink *uplink)

@@ -68,7 +68,7 @@ json_t *rpc_request_parse(const char *line, size_t length, GError **error)
         return NULL;
     }
     json_t *params = json_object_get(request, "params");
-    if (g_strcmp0(json_string_value(json_object_get(request, "jsonrpc")), "2.0") != 0 ||
+    if (g_strcmp0(string_at(request, "jsonrpc"), "2.0") != 0 ||
         !json_is_string(json_object_get(request, "method")) ||
         (params && !json_is_object(params))) {
         g_set_error(error, RPC_FAULT, RPC_NOT_A_REQUEST,

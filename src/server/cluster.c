@@ -17,7 +17,7 @@ static const char *node_fault(const Node *node)
 
 static const char *drain_reason(const Node *node)
 {
-    return json_string_value(json_object_get(node->server->drained, node->name));
+    return string_at(node->server->drained, node->name);
 }
 
 static void apply(const Node *node)

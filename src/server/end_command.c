@@ -77,7 +77,7 @@ void end_commands_recover(Server *server)
         } else {
             server->running_end_commands++;
             g_autofree char *key = g_strdup_printf("%" G_GINT64_FORMAT, job->end_command);
-            const char *name = json_string_value(json_object_get(nodes, key));
+            const char *name = string_at(nodes, key);
             flights_add_end_command(job, name ? node_named(server, name) : server->node, true);
         }
     }

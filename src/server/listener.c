@@ -140,8 +140,7 @@ static void start_request(Connection *connection, size_t length)
         .answer = answer,
         .transport = connection,
     };
-    call_start(&connection->call,
-               json_string_value(json_object_get(connection->request, "method")));
+    call_start(&connection->call, string_at(connection->request, "method"));
 }
 
 /* Reads on only while no whole request is waiting. Returns whether one is. */

@@ -34,17 +34,17 @@ static WaitRecord record_from_json(const json_t *object)
 {
     const json_t *barred = json_object_get(object, "barred");
     WaitRecord record = {
-        .since = json_integer_value(json_object_get(object, "since")),
-        .until = json_integer_value(json_object_get(object, "until")),
+        .since = integer_at(object, "since"),
+        .until = integer_at(object, "until"),
         .barred_from = json_integer_value(json_array_get(barred, 0)),
         .barred_until = json_integer_value(json_array_get(barred, 1)),
-        .basis = json_string_value(json_object_get(object, "basis")),
-        .queue_priority = (int32_t)json_integer_value(json_object_get(object, "queue_priority")),
+        .basis = string_at(object, "basis"),
+        .queue_priority = (int32_t)integer_at(object, "queue_priority"),
     };
     for (CauseCode code = 0; code < CAUSE_COUNT; code++)
         record.held[code] = json_integer_value(json_object_get(object, cause_code_name(code)));
     for (StartWay way = 0; way < START_WAY_COUNT; way++)
-        if (g_strcmp0(json_string_value(json_object_get(object, "way")), way_names[way]) == 0)
+        if (g_strcmp0(string_at(object, "way"), way_names[way]) == 0)
             record.way = way;
     return record;
 }
@@ -124,7 +124,7 @@ void past_restore(Server *server)
     g_autoptr(json_t) saved = ledger_stored_fact(server->ledger, "waits");
     g_autoptr(json_t) last_commit = ledger_stored_fact(server->ledger, "time");
     const json_t *groups = json_object_get(saved, "groups");
-    Time as_of = json_integer_value(json_object_get(saved, "as_of"));
+    Time as_of = integer_at(saved, "as_of");
     bool is_current = json_integer_value(last_commit) <= as_of;
     server->past_saved = server_now(server);
     for (size_t i = 0; i < json_array_size(groups); i++) {

@@ -153,7 +153,7 @@ static bool restore_bookings(Server *server, GPtrArray *jobs, Time now, GError *
 static void restore_usage(Server *server, Time now)
 {
     g_autoptr(json_t) saved = ledger_stored_fact(server->ledger, "usage");
-    Time as_of = MIN(json_integer_value(json_object_get(saved, "as_of")), now);
+    Time as_of = MIN(integer_at(saved, "as_of"), now);
     json_t *leaves = json_object_get(saved, "leaves");
     g_autoptr(GArray) shares = engine_shares(server->engine);
     for (guint i = 0; i < shares->len; i++) {

@@ -24,12 +24,12 @@ static char *random_hex(size_t length)
 
 static const char *text_at(const json_t *token, const char *key)
 {
-    return json_string_value(json_object_get(token, key));
+    return string_at(token, key);
 }
 
 static uid_t owner_of(const json_t *token)
 {
-    return (uid_t)json_integer_value(json_object_get(token, "uid"));
+    return (uid_t)integer_at(token, "uid");
 }
 
 static bool has_expired(const json_t *token)
@@ -131,7 +131,7 @@ bool token_begin_session(Server *server, const char *id, Session *session)
         return false;
     /* Groups are looked up afresh, so that leaving one takes its rights away. */
     const struct passwd *entry = getpwuid(owner_of(token));
-    gid_t gid = entry ? entry->pw_gid : (gid_t)json_integer_value(json_object_get(token, "gid"));
+    gid_t gid = entry ? entry->pw_gid : (gid_t)integer_at(token, "gid");
     caller_impersonate(&session->caller, text_at(token, "user"), owner_of(token), gid);
     session->token = g_strdup(id);
     session->is_read_only = json_is_true(json_object_get(token, "read_only"));

@@ -11,7 +11,8 @@
 
 typedef struct {
     Engine *engine;
-    json_t *answer; /* the line that the engine's latest pass or action would have left */
+    json_t *answer;  /* the line that the engine's latest pass or action would have left */
+    int64_t untaken; /* the latest pass's decisions, which last only until the next event */
     JournalTotals *totals;
     Time began;
 } Replayer;
@@ -24,11 +25,6 @@ typedef struct {
     bool is_known;
 } Event;
 
-static int64_t number_at(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
-
 static char *text_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
@@ -37,7 +33,7 @@ static char *text_at(const json_t *object, const char *key)
 
 static bool job_at(const json_t *object, JobRef *ref)
 {
-    const char *text = json_string_value(json_object_get(object, "job"));
+    const char *text = string_at(object, "job");
     return text && job_ref_parse(text, ref, NULL) && ref->id < ID_MAX;
 }
 
@@ -58,7 +54,7 @@ static Request *read_shape(const json_t *line, GError **error)
         user ? request_from_json(json_object_get(line, "request"), NULL, 0, error) : NULL;
     if (request) {
         request_set_user(request, user);
-        request->shape.submitted_from = (JobId)number_at(line, "inside");
+        request->shape.submitted_from = (JobId)integer_at(line, "inside");
     }
     return request;
 }
@@ -67,13 +63,13 @@ static Settings *read_settings(const json_t *line, GError **error)
 {
     g_autofree char *text = text_at(line, "settings");
     const json_t *it = json_object_get(line, "machine");
-    NodeSpec machine = {.cpus = CLAMP(number_at(it, "cpus"), 1, CPUS_MAX),
-                        .mem = MAX(number_at(it, "mem"), 0),
-                        .gpus = (int32_t)CLAMP(number_at(it, "gpus"), 0, GPUS_MAX),
-                        .gpu_mem = CLAMP(number_at(it, "gpu_mem"), 0, BYTES_MAX),
-                        .attrs = json_string_value(json_object_get(it, "attrs"))};
+    NodeSpec machine = {.cpus = CLAMP(integer_at(it, "cpus"), 1, CPUS_MAX),
+                        .mem = MAX(integer_at(it, "mem"), 0),
+                        .gpus = (int32_t)CLAMP(integer_at(it, "gpus"), 0, GPUS_MAX),
+                        .gpu_mem = CLAMP(integer_at(it, "gpu_mem"), 0, BYTES_MAX),
+                        .attrs = string_at(it, "attrs")};
     SettingsOptions options = {.machine = it ? &machine : NULL,
-                               .shared = number_at(line, "shared")};
+                               .shared = integer_at(line, "shared")};
     return text ? settings_parse("its settings", text, strlen(text), &options, NULL, error) : NULL;
 }
 
@@ -115,7 +111,7 @@ static Seat *read_seats(const Engine *engine, const Event *event)
 static bool read_prerequisite(const json_t *object, const Submission *child, Prerequisite *after,
                               GPtrArray *owned)
 {
-    int64_t kind = number_at(object, "kind"), state = number_at(object, "state");
+    int64_t kind = integer_at(object, "kind"), state = integer_at(object, "state");
     *after = (Prerequisite){.on.kind = (DependencyKind)kind, .outcome = (JobState)state};
     const json_t *elements = json_object_get(object, "elements");
     size_t count = 0;
@@ -154,8 +150,8 @@ static bool replay_submit(Engine *engine, const Event *event, const Shape *shape
     Submission it = {
         .id = event->input.ref.id,
         .shape = shape,
-        .held = number_at(event->line, "held"),
-        .submitted = number_at(event->line, "submitted"),
+        .held = integer_at(event->line, "held"),
+        .submitted = integer_at(event->line, "submitted"),
         .not_before = event->input.time,
         .retry = &retry,
         .retries_used = (int32_t)event->input.number,
@@ -193,13 +189,13 @@ static bool replay_reserve(Engine *engine, const Event *event)
     g_autoptr(Reservation) it = g_new(Reservation, 1);
     *it = (Reservation){
         .name = text_at(object, "name"),
-        .start = number_at(object, "start"),
-        .end = number_at(object, "end"),
+        .start = integer_at(object, "start"),
+        .end = integer_at(object, "end"),
         .nodes = read_names(json_object_get(object, "nodes")),
         .users = read_names(json_object_get(object, "users")),
-        .cpus = CLAMP(number_at(object, "cpus"), 0, CPUS_MAX),
-        .mem = CLAMP(number_at(object, "mem"), 0, BYTES_MAX),
-        .gpus = (int32_t)CLAMP(number_at(object, "gpus"), 0, INT32_MAX),
+        .cpus = CLAMP(integer_at(object, "cpus"), 0, CPUS_MAX),
+        .mem = CLAMP(integer_at(object, "mem"), 0, BYTES_MAX),
+        .gpus = (int32_t)CLAMP(integer_at(object, "gpus"), 0, INT32_MAX),
     };
     if (!it->name || !is_time(it->start) || !is_within(it->end, 0, 2 * TIME_MAX))
         return false;
@@ -214,7 +210,7 @@ static bool replay_booking(Engine *engine, const Event *event)
     if (it->kind == INPUT_RESTORE_PROMISE) {
         engine_restore_promise(
             engine, it->ref,
-            &(Promise){it->number, number_at(event->line, "promised"), it->time, seats});
+            &(Promise){it->number, integer_at(event->line, "promised"), it->time, seats});
         return true;
     }
     int flags[4];
@@ -225,7 +221,7 @@ static bool replay_booking(Engine *engine, const Event *event)
         return false;
     engine_restore_running(engine, it->ref,
                            &(Running){it->time, seats, flags[0], flags[1], flags[2], flags[3],
-                                      number_at(event->line, "killed_at")});
+                                      integer_at(event->line, "killed_at")});
     return true;
 }
 
@@ -308,6 +304,8 @@ static bool replay_decision(Replayer *replayer, const Event *event, GError **err
     else
         engine_next_action(replayer->engine, &action);
     g_autoptr(json_t) answer = g_steal_pointer(&replayer->answer);
+    replayer->untaken =
+        event->input.kind == INPUT_PASS ? event->input.number : replayer->untaken - 1;
     replayer->totals->passes += event->input.kind == INPUT_PASS;
     replayer->totals->decisions += event->input.kind == INPUT_ACTION;
     replayer->totals->starts += action.kind == ACTION_START;
@@ -322,6 +320,8 @@ static bool replay_decision(Replayer *replayer, const Event *event, GError **err
 
 static bool replay_event(Replayer *replayer, const Event *event, GError **error)
 {
+    if (replayer->untaken > 0 && event->input.kind != INPUT_ACTION)
+        return false;
     switch (event->input.kind) {
     case INPUT_NEW:
     case INPUT_CONFIGURE:
@@ -346,14 +346,14 @@ static bool replay_event(Replayer *replayer, const Event *event, GError **error)
 
 static bool read_event(const Replayer *replayer, Event *event)
 {
-    const char *name = json_string_value(json_object_get(event->line, "event"));
-    int64_t state = number_at(event->line, "state");
+    const char *name = string_at(event->line, "event");
+    int64_t state = integer_at(event->line, "state");
     Input *it = &event->input;
-    *it = (Input){.time = number_at(event->line, "time"),
+    *it = (Input){.time = integer_at(event->line, "time"),
                   .state = (JobState)state,
-                  .number = number_at(event->line, "number"),
+                  .number = integer_at(event->line, "number"),
                   .amount = json_number_value(json_object_get(event->line, "amount")),
-                  .force = number_at(event->line, "force")};
+                  .force = integer_at(event->line, "force")};
     while (it->kind < INPUT_KIND_COUNT && g_strcmp0(input_names[it->kind], name) != 0)
         it->kind++;
     if (!job_at(event->line, &it->ref))
@@ -366,7 +366,7 @@ static bool read_event(const Replayer *replayer, Event *event)
 
 static bool replay_line(Replayer *replayer, json_t *line, GError **error)
 {
-    int64_t version = number_at(line, "version");
+    int64_t version = integer_at(line, "version");
     if (!replayer->engine && version == 0)
         return fail(
             error, ROTA_ERROR_INVALID,

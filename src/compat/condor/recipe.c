@@ -14,7 +14,7 @@ void recipe_set(json_t *recipe, const char *name, const char *value)
 
 const char *recipe_get(const json_t *recipe, const char *name)
 {
-    const char *value = json_string_value(json_object_get(recipe, name));
+    const char *value = string_at(recipe, name);
     return value && *value ? value : NULL;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
 
 static int64_t figure(const json_t *object, const char *key)
 {
-    return json_integer_value(json_object_get(object, key));
+    return integer_at(object, key);
 }
 
 static bool survey(const ForeignJob *job, Hardware *hardware, GError **error)

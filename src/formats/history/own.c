@@ -9,7 +9,7 @@ static const Reason array_unexpanded = {
 
 static const char *text_of(const json_t *job, const char *key)
 {
-    return json_string_value(json_object_get(job, key));
+    return string_at(job, key);
 }
 
 static bool read_numbers(const json_t *job, PastJob *past, GError **error)

@@ -35,7 +35,7 @@ static char *replace(const char *text, const char *pattern, const char *replacem
 
 static bool formula_reads_name(const Import *import, const char *name)
 {
-    const char *formula = json_string_value(json_object_get(import->top, "formula"));
+    const char *formula = string_at(import->top, "formula");
     return formula && strstr(formula, name);
 }
 
@@ -283,8 +283,7 @@ static void put_priorities(const Import *import)
     json_t *map;
     json_array_foreach(json_object_get(import->top, "queues"), index, map)
     {
-        const Entry *queue = entry_find(import->draft->read, "queue",
-                                        json_string_value(json_object_get(map, "name")));
+        const Entry *queue = entry_find(import->draft->read, "queue", string_at(map, "name"));
         put_queue_depth(import, map, entry_take(queue, "backfill_depth"));
         Entry *entry = entry_take(queue, "priority");
         gint64 priority;

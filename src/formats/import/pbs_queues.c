@@ -89,7 +89,7 @@ static Duration duration_at(const json_t *map, const char *key)
 {
     Duration duration = NO_LIMIT;
     if (json_object_get(map, key))
-        duration_parse(json_string_value(json_object_get(map, key)), &duration, NULL);
+        duration_parse(string_at(map, key), &duration, NULL);
     return duration;
 }
 

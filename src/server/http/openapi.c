@@ -199,7 +199,7 @@ json_t *openapi_describe(const json_t *methods)
     json_t *paths = json_object();
     for (size_t i = 0; i < json_array_size(methods); i++) {
         const json_t *method = json_array_get(methods, i);
-        const char *name = json_string_value(json_object_get(method, "name"));
+        const char *name = string_at(method, "name");
         for (const Route *route = routes; route->path; route++)
             if (g_str_equal(route->method, name))
                 add_operation(paths, route, method);
