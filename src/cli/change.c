@@ -44,7 +44,8 @@ static json_t *call_in_parts(Client *client, const char *method, const json_t *i
         json_t *part = json_array();
         for (size_t i = first; i < MIN(first + IDS_PER_PART, json_array_size(ids)); i++)
             json_array_append(part, json_array_get(ids, i));
-        g_autoptr(json_t) reply = client_call(client, method, json_pack("{so}", "ids", part), error);
+        g_autoptr(json_t) reply =
+            client_call(client, method, json_pack("{so}", "ids", part), error);
         if (!reply)
             return NULL;
         json_array_extend(json_object_get(whole, "done"), json_object_get(reply, "done"));
