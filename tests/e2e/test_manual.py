@@ -35,12 +35,13 @@ def lay_out_what_is_named(rota):
     swf = "; MaxProcs: 64\n" + "".join(
         f"{job} {job * 50} 0 {100 + job * 37 % 900} 8 -1 -1 {1 + job % 30} 1000\n"
         for job in range(1, 600))
-    for name, text in {"jobs.jsonl": log, "accounting.log": swf, "KTH-SP2.swf.gz": swf,
-                       "rota.yaml": "nodes: [{cpus: 64}]\n", "today.yaml": "nodes: [{cpus: 64}]\n",
-                       "proposed.yaml": "nodes: [{cpus: 80}]\n", "yarn-site.xml": "<configuration/>",
-                       "job.sub": "executable = /bin/true\nqueue\n",
-                       **dict.fromkeys(["job.sh", "step.sh", "exercise.sh"], "#!/bin/sh\n")}.items():
-        (rota.work / name).write_text(text)
+    for names, text in {"jobs.jsonl": log, "accounting.log KTH-SP2.swf.gz": swf,
+                        "rota.yaml today.yaml proposed.yaml": "nodes: [{cpus: 64}]\n",
+                        "yarn-site.xml": "<configuration/>",
+                        "job.sub": "executable = /bin/true\nqueue\n",
+                        "job.sh step.sh exercise.sh": "#!/bin/sh\n"}.items():
+        for name in names.split():
+            (rota.work / name).write_text(text)
     shutil.copytree(SEEDS / "pbs_settings", rota.work, dirs_exist_ok=True)
     shutil.copy(SEEDS / "yarn_settings/queues", rota.work / "fair-scheduler.xml")
 

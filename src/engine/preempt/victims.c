@@ -61,10 +61,15 @@ bool hunt_begin(Hunt *hunt, Engine *engine, const Grounds *grounds)
     *hunt = (Hunt){engine, *grounds, engine->now, engine->now, 0, NULL, NULL};
     for (uint32_t i = 0; i < engine->running.count; i++) {
         Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
-        bool is_in_reach = false;
+        bool goes_by_node = grounds->class->match || booking->job->class->match;
+        bool is_in_reach = false, is_allowed = false;
         for (int32_t j = 0; j < booking->job->class->demand.nodes; j++) {
             uint32_t node = booking->seats[j].node;
-            if (engine->drained[node] || !grounds_allow(engine, grounds, booking, node))
+            if (j == 0 || goes_by_node)
+                is_allowed = grounds_allow(engine, grounds, booking, node);
+            if (!is_allowed && !goes_by_node)
+                break;
+            if (!is_allowed || engine->drained[node])
                 continue;
             if (!hunt->candidates)
                 hunt->candidates = g_array_new(FALSE, FALSE, sizeof(Candidate));
