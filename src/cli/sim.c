@@ -151,6 +151,22 @@ static bool add_contender(Trials *trials, const Call *call, const char *name, GE
     return trials_add(trials, name, call_value(call, "config"), name, error);
 }
 
+/* Settings that refuse the awkward jobs would otherwise look best. */
+static void warn_of_unlike_jobs(const Trials *trials)
+{
+    int64_t most = 0;
+    for (guint i = 0; i < trials->trials->len; i++)
+        most = MAX(most, trial_at(trials, i)->experiment.metrics.jobs);
+    for (guint i = 0; i < trials->trials->len; i++) {
+        const Trial *trial = trial_at(trials, i);
+        if (trial->experiment.metrics.jobs < most)
+            say("warning: %s ran %" G_GINT64_FORMAT " of the %" G_GINT64_FORMAT
+                " jobs that another ran, so their figures are not alike; 'rota sim' says why jobs "
+                "were skipped",
+                trial->label, trial->experiment.metrics.jobs, most);
+    }
+}
+
 static bool run_compare(Call *call, GError **error)
 {
     g_autoptr(Trials) trials = trials_new(call, error);
@@ -182,6 +198,7 @@ static bool run_compare(Call *call, GError **error)
     } else {
         trials_print(trials, true);
     }
+    warn_of_unlike_jobs(trials);
     return true;
 }
 

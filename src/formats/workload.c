@@ -7,16 +7,14 @@ static const Reason out_of_order = {"out_of_order",
 
 Workload *workload_new(void)
 {
-    enum { USUAL_JOBS = 500000 }; /* room that is not used costs nothing */
     Workload *workload = g_new(Workload, 1);
     *workload = (Workload){
-        .jobs = g_array_sized_new(FALSE, FALSE, sizeof(WorkloadJob), USUAL_JOBS),
+        .jobs = g_array_new(FALSE, FALSE, sizeof(WorkloadJob)),
         .shapes = g_ptr_array_new_with_free_func(g_free),
         .outages = g_array_new(FALSE, FALSE, sizeof(Outage)),
         .strings = g_string_chunk_new(65536),
         .shape_places = g_hash_table_new((GHashFunc)shape_hash, shapes_alike),
     };
-    table_memory_advise(workload->jobs->data, USUAL_JOBS * sizeof(WorkloadJob));
     return workload;
 }
 
@@ -59,8 +57,19 @@ static uint32_t intern_shape(Workload *workload, const Shape *shape)
     return place - 1;
 }
 
+/* Room that is not used costs nothing, and saves moving the table as it grows. */
+static void expect_a_long_log(GArray *jobs)
+{
+    enum { FIRST_JOBS = 1000, USUAL_JOBS = 500000 };
+    if (jobs->len != FIRST_JOBS)
+        return;
+    g_array_set_size(g_array_set_size(jobs, USUAL_JOBS), FIRST_JOBS);
+    table_memory_advise(jobs->data, USUAL_JOBS * sizeof(WorkloadJob));
+}
+
 bool workload_add(Workload *workload, WorkloadJob job, const Shape *shape, GError **error)
 {
+    expect_a_long_log(workload->jobs);
     job.id = g_string_chunk_insert(workload->strings, job.id);
     if (job.name)
         job.name = g_string_chunk_insert_const(workload->strings, job.name);

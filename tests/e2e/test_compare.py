@@ -147,3 +147,11 @@ def test_tune_says_what_it_cannot_do(rota, options, settings, status, message):
     generate(rota)
     result = tune(rota, *options, settings=settings, status=status)
     assert message in result.stderr and not result.stdout
+
+
+def test_settings_that_skip_more_jobs_are_pointed_out(rota):
+    (rota.work / "small.yaml").write_text("nodes: [{cpus: 2}]")
+    (rota.work / "large.yaml").write_text("nodes: [{cpus: 4}]")
+    jobs = "".join(f'{{"submit": 0, "runtime": 9, "cpus": {cpus}}}\n' for cpus in (1, 4))
+    said = rota("compare", "-", "small.yaml", "large.yaml", input=jobs).stderr
+    assert "small.yaml ran 1 of the 2 jobs" in said and "large.yaml" not in said
