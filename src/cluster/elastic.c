@@ -77,8 +77,8 @@ void elastic_note_arrival(Elastic *elastic, Node *node, Duration left)
     Server *server = elastic->server;
     Time now = server_now(server);
     state_end(node, left == NO_LIMIT ? TIME_NEVER : now + left);
-    if (json_object_get(elastic->asked, node->name))
-        await_until(elastic, node->name, 0);
+    if (json_object_get(elastic->asked, node->name)) /* it is absent until its runner answers */
+        await_until(elastic, node->name, now + RETRY_AFTER);
     node->used_at = now;
 }
 
@@ -237,6 +237,7 @@ static void give_back_if_idle(Elastic *elastic, Node *node, Time now)
         !engine_drain(server->engine, node->index, false, NULL))
         return;
     cluster_set_absence(node, "it has been given back");
+    await_until(elastic, node->name, 0);
     elastic->dismiss(elastic->data, node);
     server_turn_soon(server);
 }
