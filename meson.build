@@ -2,14 +2,18 @@ project('rota', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['warning_level=2', 'buildtype=debugoptimized'],
 )
 
 cc = meson.get_compiler('c')
+if not cc.version().version_compare(cc.get_id() == 'clang' ? '>=22' : '>=16')
+  error('rota is written in C23, for GCC 16 or Clang 22: name one in CC, or use ./run')
+endif
 add_project_arguments(
+  '-std=c23', # Debian's Meson is too old to have it as a c_std
   '-D_GNU_SOURCE',
   '-DROTA_VERSION="@0@"'.format(meson.project_version()),
-  '-Wshadow', '-Wformat=2', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes',
+  '-Wshadow', '-Wformat=2', '-Wvla', '-Wmissing-prototypes',
   language: 'c',
 )
 

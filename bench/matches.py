@@ -63,7 +63,7 @@ def slot_ad(chance: random.Random) -> str:
 
 def build_peer(prefix: Path, scratch: Path) -> Path:
     program, source = scratch / "classad-matches", Path(__file__).parent / "harness/matches.cpp"
-    subprocess.run(["c++", "-std=c++20", "-O2", "-isystem", prefix / "include", source, "-o",
+    subprocess.run(["c++", "-std=c++23", "-O2", "-isystem", prefix / "include", source, "-o",
                     program, "-L", prefix / "lib", f"-Wl,-rpath,{prefix / 'lib'}", "-lclassad"],
                    check=True)
     return program

@@ -10,9 +10,9 @@
 
 static GPtrArray *read_ads(const char *path)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &error))
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *text = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, &error))
         g_error("%s", error->message);
     GPtrArray *ads = g_ptr_array_new_with_free_func((GDestroyNotify)ad_free);
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", 0);

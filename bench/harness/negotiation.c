@@ -24,8 +24,8 @@ typedef struct {
 
 static void submit(Pool *pool, Shape shape)
 {
-    g_autoptr(GError) error = NULL;
-    admit_shape(pool->admission, &shape, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    admit_shape(pool->admission, &shape, nullptr, &error);
     g_assert_no_error(error);
     engine_submit(pool->engine,
                   &(Submission){.id = ++pool->last_id, .shape = &shape, .submitted = pool->now});
@@ -60,7 +60,7 @@ static Shape shape_of_class(int class, GStringChunk *strings)
     return (Shape){
         .user = g_string_chunk_insert(strings, user),
         .require = g_string_chunk_insert(strings, require),
-        .rank = class % 2 ? "TARGET.KFlops" : NULL,
+        .rank = class % 2 ? "TARGET.KFlops" : nullptr,
         .nodes = 1,
         .cpus = 1,
         .mem = (int64_t)(1 + class / USERS) << 29,
@@ -70,16 +70,17 @@ static Shape shape_of_class(int class, GStringChunk *strings)
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
-    g_autofree char *yaml = NULL;
-    if (argc != 3 || !g_file_get_contents(argv[1], &yaml, NULL, NULL))
+    g_autoptr(GError) error = nullptr;
+    g_autofree char *yaml = nullptr;
+    if (argc != 3 || !g_file_get_contents(argv[1], &yaml, nullptr, nullptr))
         return 2;
-    g_autoptr(Settings) settings = settings_parse(argv[1], yaml, strlen(yaml), NULL, NULL, &error);
+    g_autoptr(Settings) settings =
+        settings_parse(argv[1], yaml, strlen(yaml), nullptr, nullptr, &error);
     g_assert_no_error(error);
     g_autoptr(Admission) admission = admission_new(settings);
     g_autoptr(Engine) engine = engine_new(settings, 0);
     Pool pool = {.admission = admission, .engine = engine};
-    for (long held = strtol(argv[2], NULL, 10); held > 0; held--)
+    for (long held = strtol(argv[2], nullptr, 10); held > 0; held--)
         submit(&pool, (Shape){.user = "holder", .nodes = 1, .cpus = 1, .limit = NO_LIMIT});
     negotiate(&pool);
     engine_advance(engine, pool.now = DAY);

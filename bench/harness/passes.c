@@ -37,7 +37,7 @@ static Shape class_shape(int number, char **users)
     return shape;
 }
 
-static gint by_time(gconstpointer a, gconstpointer b, G_GNUC_UNUSED gpointer data)
+static gint by_time(gconstpointer a, gconstpointer b, gpointer)
 {
     Time one = ((const End *)a)->at, other = ((const End *)b)->at;
     return (one > other) - (one < other);
@@ -48,7 +48,7 @@ static void end_at(Cluster *cluster, JobRef ref, Time at)
     End end = {at, ref};
     g_hash_table_insert(
         cluster->running, GSIZE_TO_POINTER(ref.id),
-        g_sequence_insert_sorted(cluster->ends, g_memdup2(&end, sizeof end), by_time, NULL));
+        g_sequence_insert_sorted(cluster->ends, g_memdup2(&end, sizeof end), by_time, nullptr));
 }
 
 static void take_actions(Cluster *cluster)
@@ -69,7 +69,7 @@ static void take_actions(Cluster *cluster)
     }
 }
 
-static double cpu_milliseconds(void)
+static double cpu_milliseconds()
 {
     struct timespec time;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
@@ -114,14 +114,15 @@ int main(int argc, char **argv)
     g_autofree char *yaml =
         g_strdup_printf("nodes: [{name: n, count: %d, cpus: 32, mem: 128G}]\npolicy: %s", NODES,
                         argc == 2 ? argv[1] : "?");
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Settings) settings = settings_parse("bench", yaml, strlen(yaml), NULL, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(Settings) settings =
+        settings_parse("bench", yaml, strlen(yaml), nullptr, nullptr, &error);
     if (!settings) {
         fprintf(stderr, "usage: passes PRESET\n%s\n", error->message);
         return 2;
     }
     Cluster cluster = {engine_new(settings, 0), g_rand_new_with_seed(1), g_sequence_new(g_free),
-                       g_hash_table_new(NULL, NULL), 0};
+                       g_hash_table_new(nullptr, nullptr), 0};
     fill_queue(&cluster);
 
     g_autoptr(GArray) times = g_array_new(FALSE, FALSE, sizeof(double));

@@ -23,7 +23,7 @@ ON_EVENT(flush)
 {
     Phantom *phantom = data;
     if (channel_flush(phantom->channel))
-        event_add(phantom->writable, NULL);
+        event_add(phantom->writable, nullptr);
 }
 
 ON_EVENT(on_orders)
@@ -34,8 +34,8 @@ ON_EVENT(on_orders)
         return;
     }
     Order order;
-    for (Bytes body; channel_next(phantom->channel, &body, NULL);) {
-        if (!wire_get_order(body, &order, NULL) || order.kind != ORDER_LAUNCH)
+    for (Bytes body; channel_next(phantom->channel, &body, nullptr);) {
+        if (!wire_get_order(body, &order, nullptr) || order.kind != ORDER_LAUNCH)
             continue;
         Report report = {REPORT_STARTED, order.attempt, time_since_boot(), .pid = 1};
         wire_put_report(phantom->channel->out, &report);
@@ -46,7 +46,7 @@ ON_EVENT(on_orders)
     flush(-1, 0, phantom);
 }
 
-static int on_welcome(void *data, G_GNUC_UNUSED bool runs_jobs)
+static int on_welcome(void *data, bool)
 {
     Phantom *phantom = data;
     int ends[2];
@@ -56,7 +56,7 @@ static int on_welcome(void *data, G_GNUC_UNUSED bool runs_jobs)
     phantom->channel = channel_new(ends[0]);
     phantom->readable = event_new(phantom->loop, ends[0], EV_READ | EV_PERSIST, on_orders, phantom);
     phantom->writable = event_new(phantom->loop, ends[0], EV_WRITE, flush, phantom);
-    event_add(phantom->readable, NULL);
+    event_add(phantom->readable, nullptr);
     wire_put_report(phantom->channel->out,
                     &(Report){REPORT_READY, .at = time_since_boot(),
                               .node = {.incarnation = "phantom", .cpus = 1}});
@@ -64,13 +64,13 @@ static int on_welcome(void *data, G_GNUC_UNUSED bool runs_jobs)
     return ends[1];
 }
 
-static void on_leave(G_GNUC_UNUSED void *data)
+static void on_leave(void *)
 {
 }
 
 static bool join(struct event_base *loop, const char *path, GError **error)
 {
-    g_auto(Credential) credential = {0};
+    g_auto(Credential) credential = {};
     if (!credential_load(path, &credential, error))
         return false;
     json_t *hello =
@@ -86,7 +86,7 @@ int main(int argc, char **argv)
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     struct event_base *loop = event_base_new();
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     for (int i = 1; i < argc; i++) {
         if (!join(loop, argv[i], &error)) {
             g_printerr("bench-phantoms: %s\n", error->message);

@@ -1,6 +1,6 @@
 /* Drives the engine by hand: a wide job is promised a start, and a short one backfills.
  *
- *     cc embed.c $(pkg-config --cflags --libs rota) && ./a.out
+ *     cc -std=c23 embed.c $(pkg-config --cflags --libs rota) && ./a.out
  */
 #include <rota.h>
 
@@ -20,12 +20,12 @@ static void submit_all(Engine *engine, Settings *settings)
 {
     g_autoptr(Admission) admission = admission_new(settings);
     for (int i = 0; i < JOB_COUNT; i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         Shape shape = SHAPE_DEFAULT;
         shape.user = "ann";
         shape.cpus = jobs[i].cpus;
         shape.limit = jobs[i].limit;
-        if (admit_shape(admission, &shape, NULL, &error))
+        if (admit_shape(admission, &shape, nullptr, &error))
             engine_submit(engine, &(Submission){.id = (JobId)i + 1, .shape = &shape});
         else
             printf("job %d is refused: %s\n", i + 1, error->message);
@@ -46,11 +46,12 @@ static void carry_out(Engine *engine, Time now, Time *ends)
     }
 }
 
-int main(void)
+int main()
 {
-    g_autoptr(Settings) settings = settings_parse("site", site, strlen(site), NULL, NULL, NULL);
+    g_autoptr(Settings) settings =
+        settings_parse("site", site, strlen(site), nullptr, nullptr, nullptr);
     g_autoptr(Engine) engine = engine_new(settings, 0);
-    Time ends[JOB_COUNT] = {0};
+    Time ends[JOB_COUNT] = {};
     submit_all(engine, settings);
     for (Time now = 0, next; now != TIME_NEVER; now = next) {
         engine_advance(engine, now);

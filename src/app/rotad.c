@@ -52,7 +52,7 @@ static bool make_folders(const Instance *instance, GError **error)
  * until it is ours or the other is listening. */
 static bool take_lock(const Instance *instance, bool *has_rival, GError **error)
 {
-    g_autofree char *path = g_build_filename(instance->state, "lock", NULL);
+    g_autofree char *path = g_build_filename(instance->state, "lock", nullptr);
     int lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     while (lock >= 0 && flock(lock, LOCK_EX | LOCK_NB) < 0) {
         if (errno != EWOULDBLOCK)
@@ -69,7 +69,7 @@ static bool take_lock(const Instance *instance, bool *has_rival, GError **error)
 
 /* Returns in a child, with a pipe for one message: empty once it listens, else why it does not.
  * The parent passes that on, and exits. */
-static int detach(void)
+static int detach()
 {
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork();
@@ -93,7 +93,7 @@ static bool write_to_log(const Instance *instance, GError **error)
 {
     int log = open(instance->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
     int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (log < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
+    if (log < 0 || null < 0 || dup2(null, STDIN_FILENO) < 0 || dup2(null, STDOUT_FILENO) < 0 ||
         dup2(log, STDERR_FILENO) < 0)
         return fail_at(error, instance->log);
     close(log);
@@ -118,9 +118,9 @@ static void begin_again(const char *why)
 {
     g_autoptr(Instance) instance = instance_find();
     log_line("the connection to PostgreSQL was lost: %s", why);
-    g_autofree char *program = program_beside_us("rotad", NULL);
+    g_autofree char *program = program_beside_us("rotad", nullptr);
     if (program)
-        execl(program, program, instance->is_system ? "--system" : NULL, NULL);
+        execl(program, program, instance->is_system ? "--system" : nullptr, nullptr);
     _exit(1);
 }
 
@@ -129,13 +129,13 @@ static bool control(const Instance *instance, const char *runner, int *parent, G
     if (instance->is_agent)
         return fail(error, ROTA_ERROR_REFUSED, "%s is a node of a cluster: run `rotad agent`",
                     instance->folder);
-    g_autoptr(Settings) settings = server_preview_settings(instance, NULL);
+    g_autoptr(Settings) settings = server_preview_settings(instance, nullptr);
     g_autoptr(Lead) lead =
-        settings && settings->store ? lead_new(settings->store, begin_again) : NULL;
+        settings && settings->store ? lead_new(settings->store, begin_again) : nullptr;
     if (lead && !stand_by(instance, lead, tell_parent_all_is_well, parent, error))
         return !*error;
     g_autoptr(Server) server = server_new(instance, runner, lead, error);
-    g_autoptr(Controller) controller = server ? controller_new(server, error) : NULL;
+    g_autoptr(Controller) controller = server ? controller_new(server, error) : nullptr;
     if (*error)
         return false;
     server_set_front_end(server, aws_serve);
@@ -160,19 +160,19 @@ static bool be_agent(const Instance *instance, AgentOptions options, int *parent
     return true;
 }
 
-/* `agent` is NULL for a daemon. */
+/* `agent` is null for a daemon. */
 static bool serve(const Instance *instance, AgentOptions *agent, int *parent, GError **error)
 {
     bool has_rival = false;
     if (!make_folders(instance, error) || !take_lock(instance, &has_rival, error))
         return false;
     if (has_rival)
-        return (*parent >= 0 && (agent != NULL) == instance->is_agent) ||
+        return (*parent >= 0 && (agent != nullptr) == instance->is_agent) ||
                fail(error, ROTA_ERROR_REFUSED, "%s has a daemon already", instance->folder);
     g_autofree char *runner = program_beside_us("rota-runner", error);
     if (!runner || (*parent >= 0 && !write_to_log(instance, error)))
         return false;
-    const char *own_runner = instance->is_system ? NULL : runner;
+    const char *own_runner = instance->is_system ? nullptr : runner;
     if (agent)
         agent->runner = own_runner;
     if (!(agent ? be_agent(instance, *agent, parent, error)
@@ -216,12 +216,12 @@ typedef struct {
 
 static bool parse_options(int argc, char **argv, Options *options, GError **error)
 {
-    g_autofree char *lifetime = NULL;
+    g_autofree char *lifetime = nullptr;
     const GOptionEntry entries[] = {
         {"detach", 0, 0, G_OPTION_ARG_NONE, &options->detaches,
-         "Go into the background, log to a file, and return once a daemon is listening", NULL},
+         "Go into the background, log to a file, and return once a daemon is listening", nullptr},
         {"system", 0, 0, G_OPTION_ARG_NONE, &options->is_system,
-         "Serve every user, through a rota-runner that root has started", NULL},
+         "Serve every user, through a rota-runner that root has started", nullptr},
         {"for", 0, 0, G_OPTION_ARG_STRING, &lifetime,
          "As an agent, leave after so long, and take no job that could run past that", "DURATION"},
         G_OPTION_ENTRY_NULL,
@@ -232,7 +232,7 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
         "The daemon of rota. `rota` starts a personal one by itself; ROTA_HOME chooses the "
         "instance.\nAs `rotad agent` it makes this machine a node of a cluster. It keeps "
         "the credential\nthat it is first given.");
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, entries, nullptr);
     if (!g_option_context_parse(context, &argc, &argv, error))
         return false;
     options->is_agent = argc > 1 && g_str_equal(argv[1], "agent");
@@ -242,13 +242,13 @@ static bool parse_options(int argc, char **argv, Options *options, GError **erro
         return fail(error, ROTA_ERROR_INVALID, "did not expect '%s'; see --help", argv[known]);
     if (lifetime && !options->is_agent)
         return fail(error, ROTA_ERROR_INVALID, "--for goes with `rotad agent`");
-    options->credential = argc > 2 ? g_canonicalize_filename(argv[2], NULL) : NULL;
+    options->credential = argc > 2 ? g_canonicalize_filename(argv[2], nullptr) : nullptr;
     return !lifetime || duration_parse(lifetime, &options->lifetime, error);
 }
 
 int main(int argc, char **argv)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Options options = {.lifetime = NO_LIMIT};
     bool is_understood = parse_options(argc, argv, &options, &error);
     g_autofree char *credential = options.credential;
@@ -262,10 +262,10 @@ int main(int argc, char **argv)
     if (home && *home) /* it may be relative, and begin_again() reads it from another directory */
         g_setenv("ROTA_HOME", instance->folder, TRUE);
     int parent = options.detaches ? detach() : -1;
-    bool succeeded = options.is_init
-                         ? set_up(instance, &error)
-                         : prepare_process(&error) &&
-                               serve(instance, options.is_agent ? &agent : NULL, &parent, &error);
+    bool succeeded =
+        options.is_init ? set_up(instance, &error)
+                        : prepare_process(&error) &&
+                              serve(instance, options.is_agent ? &agent : nullptr, &parent, &error);
     if (!succeeded && parent < 0)
         g_printerr("rotad: %s\n", error->message);
     tell_parent(&parent, succeeded ? "" : error->message);

@@ -1,6 +1,6 @@
 #include "base/error.h"
 
-GQuark rota_error_quark(void)
+GQuark rota_error_quark()
 {
     return g_quark_from_static_string("rota-error");
 }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 
 #define ROTA_ERROR (rota_error_quark())
 
@@ -18,9 +17,9 @@ typedef enum {
     ROTA_ERROR_SYSTEM,    /* the disk, the kernel or another process failed */
 } RotaError;
 
-GQuark rota_error_quark(void);
+GQuark rota_error_quark();
 
-/* Sets `error`, which may be NULL. */
+/* Sets `error`, which may be null. */
 void set_error(GError **error, RotaError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* The same as an expression that is false: `return fail(error, ...);`. */

@@ -5,7 +5,7 @@
 void heap_clear(Heap *heap)
 {
     g_free(heap->entries);
-    *heap = (Heap){0};
+    *heap = (Heap){};
 }
 
 static void put(Heap *heap, uint32_t position, HeapEntry entry)

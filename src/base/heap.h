@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,11 +20,11 @@ typedef struct {
 typedef struct {
     HeapEntry *entries;
     uint32_t count, room;
-    bool (*wins_tie)(const HeapLink *a, const HeapLink *b); /* may be NULL */
+    bool (*wins_tie)(const HeapLink *a, const HeapLink *b); /* may be null */
 } Heap;
 
 /* The `Type` whose `member` is `link`. */
-#define HEAP_ITEM(link, Type, member) ((Type *)(void *)((char *)(link)-offsetof(Type, member)))
+#define HEAP_ITEM(link, Type, member) ((Type *)(void *)((char *)(link) - offsetof(Type, member)))
 
 void heap_clear(Heap *heap);
 void heap_push(Heap *heap, HeapLink *link, int64_t key);

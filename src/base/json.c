@@ -6,7 +6,7 @@
 
 json_t *bytes_to_json(const char *bytes, size_t length)
 {
-    if (length == 0 || g_utf8_validate_len(bytes, length, NULL))
+    if (length == 0 || g_utf8_validate_len(bytes, length, nullptr))
         return json_stringn_nocheck(length ? bytes : "", length);
     g_autofree char *encoded = g_base64_encode((const guchar *)bytes, length);
     return json_pack("{ss}", "base64", encoded);
@@ -26,14 +26,14 @@ static char *decode_base64(const char *encoded, size_t *length)
         g_base64_decode_inplace(bytes, length);
     bytes[*length] = '\0';
     g_autofree char *again = g_base64_encode((const guchar *)bytes, *length);
-    return g_str_equal(again, encoded) ? g_steal_pointer(&bytes) : NULL;
+    return g_str_equal(again, encoded) ? g_steal_pointer(&bytes) : nullptr;
 }
 
 char *bytes_from_json(const json_t *value, size_t *length, GError **error)
 {
     const char *encoded = json_string_value(json_object_get(value, "base64"));
     size_t size = json_string_length(value);
-    g_autofree char *bytes = NULL;
+    g_autofree char *bytes = nullptr;
     if (json_is_string(value))
         bytes = g_memdup2(json_string_value(value), size + 1);
     else if (encoded && json_object_size(value) == 1)
@@ -44,7 +44,7 @@ char *bytes_from_json(const json_t *value, size_t *length, GError **error)
                   bytes     ? "it may not hold a NUL byte"
                   : encoded ? "it is not valid base64"
                             : "expected a string");
-        return NULL;
+        return nullptr;
     }
     if (length)
         *length = size;

@@ -28,7 +28,7 @@ const char *text_closest(const char *word, const char *const *known)
 {
     size_t length = strnlen(word, LONGEST_WORD);
     size_t least = length / 3 + 2;
-    const char *closest = NULL;
+    const char *closest = nullptr;
     for (; *known; known++) {
         size_t known_length = strnlen(*known, LONGEST_WORD);
         size_t distance = edit_distance(word, length, *known, known_length);
@@ -71,7 +71,7 @@ char *text_printable(const char *text)
 bool fail_unknown(GError **error, const char *kind, const char *word, const char *const *known)
 {
     enum { MOST_LISTED = 40 };
-    g_autoptr(GString) hint = g_string_new(NULL);
+    g_autoptr(GString) hint = g_string_new(nullptr);
     const char *closest = text_closest(word, known);
     if (closest)
         g_string_printf(hint, ": did you mean '%s'?", closest);

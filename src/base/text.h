@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 
-/* The entry of the NULL-terminated `known` that `word` is most likely a slip for, or NULL. */
+/* The entry of the null-terminated `known` that `word` is most likely a slip for, or null. */
 const char *text_closest(const char *word, const char *const *known);
 
 /* A copy that is valid UTF-8 and cannot steer a terminal: control characters, direction

@@ -29,7 +29,7 @@ static bool read_number(const char **cursor, double *number)
     if (start[length] == '.' && g_ascii_isdigit(start[length + 1]))
         length += 1 + strspn(start + length + 1, digits);
     g_autofree char *copy = g_strndup(start, length);
-    *number = g_ascii_strtod(copy, NULL);
+    *number = g_ascii_strtod(copy, nullptr);
     *cursor = start + length + strspn(start + length, " ");
     return length > 0;
 }
@@ -63,14 +63,19 @@ static bool read_unit_duration(const char *text, double *total)
     return true;
 }
 
+static bool read_field(const char **text, double *number, char separator)
+{
+    return read_number(text, number) && *(*text)++ == separator;
+}
+
 /* [D-]H:M:S. Two fields are not taken: they are hours to some and minutes to others. */
 static bool read_clock_duration(const char *text, double *total)
 {
     double days = 0, hours, minutes, seconds;
-    if (strchr(text, '-') && !(read_number(&text, &days) && *text++ == '-'))
+    if (strchr(text, '-') && !read_field(&text, &days, '-'))
         return false;
-    if (!read_number(&text, &hours) || *text++ != ':' || !read_number(&text, &minutes) ||
-        *text++ != ':' || !read_number(&text, &seconds) || *text)
+    if (!read_field(&text, &hours, ':') || !read_field(&text, &minutes, ':') ||
+        !read_field(&text, &seconds, '\0'))
         return false;
     *total = days * DAY + hours * HOUR + minutes * MINUTE + seconds * SECOND;
     return true;
@@ -100,7 +105,7 @@ bool duration_parse(const char *text, Duration *duration, GError **error)
 /* The power of 1024 that a suffix such as "b", "G", "gb" or "GiB" stands for, or -1. */
 static int size_power(const char *suffix)
 {
-    const char *letter = *suffix ? strchr(size_letters, g_ascii_toupper(*suffix)) : NULL;
+    const char *letter = *suffix ? strchr(size_letters, g_ascii_toupper(*suffix)) : nullptr;
     if (!letter)
         return -1;
     const char *rest = suffix + 1;
@@ -144,10 +149,11 @@ static int times_shown(GTimeZone *zone, int64_t wall)
 static char *complete_iso8601(const char *text)
 {
     if (g_regex_match_simple("^\\d{4}-\\d\\d-\\d\\d$", text, 0, 0))
-        return g_strconcat(text, "T00:00:00", NULL);
-    g_autoptr(GRegex) clock = g_regex_new("([Tt ]\\d\\d:\\d\\d)(?!:)", 0, 0, NULL);
-    return g_utf8_validate(text, -1, NULL) ? g_regex_replace(clock, text, -1, 0, "\\1:00", 0, NULL)
-                                           : g_strdup(text);
+        return g_strconcat(text, "T00:00:00", nullptr);
+    g_autoptr(GRegex) clock = g_regex_new("([Tt ]\\d\\d:\\d\\d)(?!:)", 0, 0, nullptr);
+    return g_utf8_validate(text, -1, nullptr)
+               ? g_regex_replace(clock, text, -1, 0, "\\1:00", 0, nullptr)
+               : g_strdup(text);
 }
 
 bool instant_parse(const char *text, Time now, GTimeZone *zone, Time *instant, GError **error)
@@ -166,7 +172,7 @@ bool instant_parse(const char *text, Time now, GTimeZone *zone, Time *instant, G
         return fail(error, ROTA_ERROR_INVALID,
                     "'%s' is not a time: write it like '2027-03-01 08:00', +2h or now", text);
 
-    g_autoptr(GDateTime) with_own_offset = g_date_time_new_from_iso8601(complete, NULL);
+    g_autoptr(GDateTime) with_own_offset = g_date_time_new_from_iso8601(complete, nullptr);
     g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
     g_autoptr(GDateTime) wall = g_date_time_new_from_iso8601(complete, utc);
     int shown = with_own_offset ? 1 : times_shown(zone, g_date_time_to_unix(wall));
@@ -211,7 +217,7 @@ ShortText instant_text(Time instant, GTimeZone *zone)
 {
     int64_t seconds = instant / SECOND;
     g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(seconds);
-    g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : NULL;
+    g_autoptr(GDateTime) local = utc ? g_date_time_to_timezone(utc, zone) : nullptr;
     if (!local)
         return (ShortText){"never"};
     bool repeated = times_shown(zone, seconds + offset_at(zone, seconds)) > 1;

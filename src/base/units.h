@@ -11,18 +11,18 @@
 typedef int64_t Time;     /* milliseconds since the Unix epoch, or since a workload's start */
 typedef int64_t Duration; /* milliseconds */
 
-#define SECOND INT64_C(1000)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
+constexpr Duration SECOND = 1000;
+constexpr Duration MINUTE = 60 * SECOND;
+constexpr Duration HOUR = 60 * MINUTE;
+constexpr Duration DAY = 24 * HOUR;
 
-#define TIME_NEVER INT64_MAX /* also "not yet" and "none" for an instant */
-#define NO_LIMIT INT64_MAX   /* a duration, size or count without a bound */
+constexpr Time TIME_NEVER = INT64_MAX;  /* also "not yet" and "none" for an instant */
+constexpr int64_t NO_LIMIT = INT64_MAX; /* a duration, size or count without a bound */
 
 /* Input is held to these, so that sums of it cannot overflow. */
-#define DURATION_MAX (36500 * DAY)
-#define TIME_MAX (10 * DURATION_MAX)
-#define BYTES_MAX (INT64_C(1) << 50)
+constexpr Duration DURATION_MAX = 36500 * DAY;
+constexpr Time TIME_MAX = 10 * DURATION_MAX;
+constexpr int64_t BYTES_MAX = INT64_C(1) << 50;
 
 /* "90s", "1h30m", "1.5d", "250ms", "01:30:00" or "2-01:30:00". A bare number is refused. */
 bool duration_parse(const char *text, Duration *duration, GError **error);

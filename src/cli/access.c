@@ -8,7 +8,7 @@
 
 static void say_how_to_use(Client *client, const json_t *token)
 {
-    g_autoptr(json_t) status = client_call(client, "status", NULL, NULL);
+    g_autoptr(json_t) status = client_call(client, "status", nullptr, nullptr);
     const char *url = string_at(status, "http");
     say("this is token %s, which cannot be shown again; --json gives AWS keys too",
         string_at(token, "id"));
@@ -29,14 +29,14 @@ static bool create(Call *call, GError **error)
         json_object_set_new(params, "expires_in", json_real((double)lasts / SECOND));
     g_autoptr(Client) client = client_open(error);
     g_autoptr(json_t) token =
-        client ? client_call(client, "create_token", json_incref(params), error) : NULL;
+        client ? client_call(client, "create_token", json_incref(params), error) : nullptr;
     if (token && call_has(call, "json")) {
         print_json(json_incref(token));
     } else if (token) {
         print_line("%s", string_at(token, "token"));
         say_how_to_use(client, token);
     }
-    return token != NULL;
+    return token != nullptr;
 }
 
 static bool print_list(const Call *call, json_t *taken, const Item *columns, const char *if_empty)
@@ -46,7 +46,7 @@ static bool print_list(const Call *call, json_t *taken, const Item *columns, con
         print_json(json_incref(list));
     else if (list && !print_table(columns, list))
         say("%s", if_empty);
-    return list != NULL;
+    return list != nullptr;
 }
 
 static bool list(Call *call, GError **error)
@@ -58,9 +58,9 @@ static bool list(Call *call, GError **error)
         {"CREATED", "created", word_instant, COLUMN_WRAP},
         {"EXPIRES", "expires", word_instant, COLUMN_WRAP},
         {"READ-ONLY", "read_only", word_plain, COLUMN_LEFT},
-        {0},
+        {},
     };
-    return print_list(call, client_call_once("tokens", NULL, error), columns,
+    return print_list(call, client_call_once("tokens", nullptr, error), columns,
                       "there are no tokens; 'rota token create' makes one");
 }
 
@@ -70,12 +70,12 @@ static bool revoke_one(Call *call, GError **error)
         return fail_usage(error, "expected the ID of the token to revoke");
     json_t *params = json_pack("{so}", "token_id", text_to_json(call->operands[1]));
     g_autoptr(json_t) reply = client_call_once("revoke_token", params, error);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static bool run_token(Call *call, GError **error)
 {
-    static const Verb verbs[] = {{"create", create}, {"list", list}, {"revoke", revoke_one}, {0}};
+    static const Verb verbs[] = {{"create", create}, {"list", list}, {"revoke", revoke_one}, {}};
     bool describes_one = call->options->len > (guint)call_has(call, "json");
     if (describes_one && g_strcmp0(call->operands[0], "create") != 0)
         return fail_usage(error, "those options go with 'rota token create'");
@@ -92,9 +92,9 @@ const Command token_command = {
     .options =
         (const Option[]){
             {"expires", 0, "DURATION", "how long it lasts (default: until it is revoked)"},
-            {"read-only", 0, NULL, "it can change nothing"},
+            {"read-only", 0, nullptr, "it can change nothing"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = 2,
     .run = run_token,
@@ -104,7 +104,7 @@ const Command token_command = {
 
 static void word_stamp(GString *out, const json_t *entry, const char *key, const Clock *clock)
 {
-    g_autoptr(GDateTime) stamp = g_date_time_new_from_iso8601(string_at(entry, key), NULL);
+    g_autoptr(GDateTime) stamp = g_date_time_new_from_iso8601(string_at(entry, key), nullptr);
     if (stamp)
         g_string_append(out, instant_text(g_date_time_to_unix(stamp) * SECOND, clock->zone).text);
 }
@@ -127,7 +127,7 @@ static bool run_audit(Call *call, GError **error)
         {"USER", "user", word_plain, COLUMN_LEFT},
         {"ACT", "method", word_plain, COLUMN_LEFT},
         {"DETAILS", "params", word_details, COLUMN_WRAP},
-        {0},
+        {},
     };
     int64_t last = 50;
     if (!call_integer(call, "last", 1, NO_LIMIT, &last, error))
@@ -140,6 +140,6 @@ static bool run_audit(Call *call, GError **error)
 const Command audit_command = {
     .name = "audit",
     .summary = "list what administrators have done, newest first",
-    .options = (const Option[]){{"last", 'n', "N", "the newest N (default 50)"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"last", 'n', "N", "the newest N (default 50)"}, OPTION_JSON, {}},
     .run = run_audit,
 };

@@ -45,7 +45,7 @@ static bool reply(const Helper *helper, int64_t token, json_t *answer, GError **
                     json_pack("{ss ss sI so}", "id", helper->id, "role", helper->role, "token",
                               (json_int_t)token, "answer", answer),
                     error);
-    return done != NULL;
+    return done != nullptr;
 }
 
 static int64_t has(const json_t *question, size_t which)
@@ -59,7 +59,7 @@ static json_t *read_files(char **paths, const json_t *question)
 {
     g_autofree char *block = g_malloc(REMOTE_CHUNK);
     json_t *data = json_array();
-    int64_t have[2] = {0};
+    int64_t have[2] = {};
     bool is_found = false, has_more = false;
     for (size_t i = 0; i < 2 && paths[i]; i++) {
         int fd = open(paths[i], O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
@@ -86,7 +86,7 @@ static char **words_of(const json_t *list)
 {
     char **words = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0, count = 0; i < json_array_size(list); i++)
-        if ((words[count] = bytes_from_json(json_array_get(list, i), NULL, NULL)))
+        if ((words[count] = bytes_from_json(json_array_get(list, i), nullptr, nullptr)))
             count++;
     return words;
 }
@@ -108,10 +108,10 @@ static void mask_children(int how)
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
-    sigprocmask(how, &children, NULL);
+    sigprocmask(how, &children, nullptr);
 }
 
-static void prepare_child(G_GNUC_UNUSED void *data)
+static void prepare_child(void *)
 {
     mask_children(SIG_UNBLOCK);
 }
@@ -122,12 +122,14 @@ static Step *step_start(const json_t *start)
     *step = (Step){.flows = {{-1, g_byte_array_new(), 0}, {-1, g_byte_array_new(), 0}}};
     g_auto(GStrv) command = words_of(json_object_get(start, "command"));
     g_auto(GStrv) variables = step_environment(json_object_get(start, "environment"));
-    g_autofree char *directory = bytes_from_json(json_object_get(start, "directory"), NULL, NULL);
-    g_autoptr(GError) error = NULL;
-    if (*command && g_spawn_async_with_pipes(
-                        directory, command, variables,
-                        G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH_FROM_ENVP, prepare_child,
-                        NULL, &step->pid, NULL, &step->flows[0].fd, &step->flows[1].fd, &error)) {
+    g_autofree char *directory =
+        bytes_from_json(json_object_get(start, "directory"), nullptr, nullptr);
+    g_autoptr(GError) error = nullptr;
+    if (*command &&
+        g_spawn_async_with_pipes(directory, command, variables,
+                                 G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH_FROM_ENVP,
+                                 prepare_child, nullptr, &step->pid, nullptr, &step->flows[0].fd,
+                                 &step->flows[1].fd, &error)) {
         fcntl(step->flows[0].fd, F_SETFL, O_NONBLOCK);
         fcntl(step->flows[1].fd, F_SETFL, O_NONBLOCK);
         return step;
@@ -152,7 +154,7 @@ static void flow_fill(Flow *flow, int epoll)
 {
     guint8 block[64 << 10];
     ssize_t count = 1;
-    epoll_ctl(epoll, EPOLL_CTL_DEL, flow->fd, NULL);
+    epoll_ctl(epoll, EPOLL_CTL_DEL, flow->fd, nullptr);
     while (flow->kept->len < REMOTE_CHUNK && (count = read(flow->fd, block, sizeof block)) > 0)
         g_byte_array_append(flow->kept, block, (guint)count);
     if (count < 0)
@@ -163,7 +165,7 @@ static void flow_fill(Flow *flow, int epoll)
     }
 }
 
-/* NULL if there is none. The status comes only once the asker has all the output. */
+/* null if there is none. The status comes only once the asker has all the output. */
 static json_t *step_news(Step *step, int epoll)
 {
     int status = 0;
@@ -176,7 +178,7 @@ static json_t *step_news(Step *step, int epoll)
         if (flow->fd >= 0)
             flow_fill(flow, epoll);
     if (!step->token)
-        return NULL;
+        return nullptr;
     int64_t have[] = {output->offset + output->kept->len, errors->offset + errors->kept->len};
     if (output->kept->len + errors->kept->len > 0)
         return json_pack("{s[oo] so}", "data",
@@ -184,7 +186,7 @@ static json_t *step_news(Step *step, int epoll)
                          bytes_to_json((char *)errors->kept->data, errors->kept->len), "have",
                          remote_have(have));
     bool is_over = !step->pid && output->fd < 0 && errors->fd < 0;
-    return is_over ? json_pack("{si}", "status", step->status) : NULL;
+    return is_over ? json_pack("{si}", "status", step->status) : nullptr;
 }
 
 static bool serve_steps(void *data, GError **error)
@@ -194,7 +196,7 @@ static bool serve_steps(void *data, GError **error)
         continue;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, helper->steps);
-    for (Step *step; g_hash_table_iter_next(&iter, NULL, (void **)&step);) {
+    for (Step *step; g_hash_table_iter_next(&iter, nullptr, (void **)&step);) {
         json_t *news = step_news(step, helper->epoll);
         if (news && !reply(helper, step->token, news, error))
             return false;
@@ -233,7 +235,7 @@ static bool attend(Helper *helper, char **files, GError **error)
         const json_t *question = json_object_get(news, "question");
         int64_t token = integer_at(news, "token");
         if (!news || (*files && !question))
-            return news != NULL;
+            return news != nullptr;
         if (question && !*files)
             note_question(helper, question, token);
         if (!(*files ? reply(helper, token, read_files(files, question), error)
@@ -249,7 +251,7 @@ static bool run_attend(Call *call, GError **error)
         return false;
     sigset_t children;
     mask_children(SIG_BLOCK);
-    sigprocmask(SIG_BLOCK, NULL, &children);
+    sigprocmask(SIG_BLOCK, nullptr, &children);
     g_autoptr(Client) replies = client_open_patiently();
     g_autoptr(GHashTable) steps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, step_free);
     Helper helper = {id,

@@ -47,7 +47,7 @@ static json_t *call_in_parts(Client *client, const char *method, const json_t *i
         g_autoptr(json_t) reply =
             client_call(client, method, json_pack("{so}", "ids", part), error);
         if (!reply)
-            return NULL;
+            return nullptr;
         json_array_extend(json_object_get(whole, "done"), json_object_get(reply, "done"));
         json_array_extend(json_object_get(whole, "errors"), json_object_get(reply, "errors"));
     }
@@ -58,7 +58,7 @@ static json_t *call_in_parts(Client *client, const char *method, const json_t *i
 static bool change_jobs(const Call *call, const char *states_of_all, GError **error)
 {
     g_autoptr(json_t) params = json_object();
-    g_autoptr(Client) client = put_ids_or_all(params, call, error) ? client_open(error) : NULL;
+    g_autoptr(Client) client = put_ids_or_all(params, call, error) ? client_open(error) : nullptr;
     if (!client || (call_has(call, "all") && !put_own_ids(client, params, states_of_all, error)))
         return false;
     g_autoptr(json_t) reply =
@@ -87,8 +87,8 @@ static bool run_rerun(Call *call, GError **error)
     if (!put_ids(params, call, error))
         return false;
     g_autoptr(json_t) reply = client_call_once("rerun", json_incref(params), error);
-    g_autoptr(GString) queued = g_string_new(NULL);
-    word_plain(queued, reply, "done", NULL);
+    g_autoptr(GString) queued = g_string_new(nullptr);
+    word_plain(queued, reply, "done", nullptr);
     if (queued->len > 0 && !call_has(call, "json"))
         say("queued again: %.200s%s", queued->str, queued->len > 200 ? "..." : "");
     return report(call, reply);
@@ -111,7 +111,7 @@ static bool run_edit(Call *call, GError **error)
 static bool run_progress(Call *call, GError **error)
 {
     const char *job = g_getenv("ROTA_JOB_ID"), *index = g_getenv("ROTA_ARRAY_INDEX");
-    char *end = NULL;
+    char *end = nullptr;
     double fraction = g_ascii_strtod(call->operands[0], &end);
     fraction /= g_str_equal(end, "%") ? 100 : 1;
     if (end == call->operands[0] || (*end && !g_str_equal(end, "%")) ||
@@ -119,7 +119,7 @@ static bool run_progress(Call *call, GError **error)
         return fail_usage(error, "expected a fraction from 0 to 1, such as 0.25 or 25%%");
     if (!job)
         return fail_usage(error, "this is for a job to run, and ROTA_JOB_ID is not set");
-    g_autofree char *id = g_strjoin(".", job, index, NULL);
+    g_autofree char *id = g_strjoin(".", job, index, nullptr);
     json_t *params = json_pack("{s[o] sf}", "ids", text_to_json(id), "fraction", fraction);
     g_autoptr(json_t) reply = client_call_once("progress", params, error);
     return report(call, reply);
@@ -142,7 +142,7 @@ const Command cancel_command = {
     .details =
         "A running job gets SIGTERM, and SIGKILL after the grace time. 'rota wait ID' returns\n"
         "once it is gone. 7 names a whole array, and 7.3 one element.",
-    .options = (const Option[]){{"all", 'a', NULL, "all your unfinished jobs"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"all", 'a', nullptr, "all your unfinished jobs"}, OPTION_JSON, {}},
     .most_operands = ANY_NUMBER,
     .run = run_cancel,
 };
@@ -152,7 +152,7 @@ const Command hold_command = {
     .operands = "ID... | --all",
     .summary = "keep waiting jobs from starting",
     .details = "A held job keeps its place in the queue, but gives up its promise.",
-    .options = (const Option[]){{"all", 'a', NULL, "all your waiting jobs"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"all", 'a', nullptr, "all your waiting jobs"}, OPTION_JSON, {}},
     .most_operands = ANY_NUMBER,
     .run = run_hold,
 };
@@ -161,7 +161,7 @@ const Command release_command = {
     .name = "release",
     .operands = "ID... | --all",
     .summary = "let held jobs start",
-    .options = (const Option[]){{"all", 'a', NULL, "all your held jobs"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"all", 'a', nullptr, "all your held jobs"}, OPTION_JSON, {}},
     .most_operands = ANY_NUMBER,
     .run = run_release,
 };
@@ -173,7 +173,7 @@ const Command rerun_command = {
     .details =
         "A job keeps its id, and appends to its output. Of an array, the elements that did not\n"
         "succeed run again, or all if all did.",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_rerun,
@@ -190,9 +190,9 @@ const Command edit_command = {
     .request_fields = FIELDS_SHAPE | FIELD_BIT(FIELD_NAME) | FIELD_BIT(FIELD_BEGIN),
     .options =
         (const Option[]){
-            {"force", 0, NULL, "extend a running job even if that breaks a promise"},
+            {"force", 0, nullptr, "extend a running job even if that breaks a promise"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = ANY_NUMBER,

@@ -37,7 +37,7 @@ static bool check_script(const Call *call, const char *path, const GString *text
         return true;
     }
     g_autoptr(json_t) asked = request_to_json(request, FIELDS_ALL);
-    g_autoptr(GString) options = g_string_new(NULL);
+    g_autoptr(GString) options = g_string_new(nullptr);
     g_auto(Clock) clock = clock_read();
     append_options(options, asked, FIELDS_ALL, &clock);
     print_line("%s is a sound job script: %s", path,
@@ -91,7 +91,7 @@ const Command check_command = {
         "With no FILE, it checks this instance's rota.yaml. A file that is not named *.yaml is\n"
         "a script if it has a #!, #ROTA, #PBS or #SBATCH line or is named *.sh. For a script,\n"
         "--json prints the request that it makes.",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .most_operands = 1,
     .run = run_check,
 };

@@ -11,7 +11,7 @@
 static json_t *print_list(const Call *call, const Item *columns, const char *if_empty,
                           GError **error)
 {
-    json_t *list = client_call_once(call->command->name, NULL, error);
+    json_t *list = client_call_once(call->command->name, nullptr, error);
     if (list && call_has(call, "json"))
         print_json(json_incref(list));
     else if (list && !print_table(columns, list))
@@ -20,10 +20,9 @@ static json_t *print_list(const Call *call, const Item *columns, const char *if_
 }
 
 /* "3/4": what is in use of what there is. */
-static void word_use(GString *out, const json_t *node, const char *key,
-                     const Clock *clock G_GNUC_UNUSED)
+static void word_use(GString *out, const json_t *node, const char *key, const Clock *)
 {
-    g_autofree char *used_key = g_strconcat("used_", key, NULL);
+    g_autofree char *used_key = g_strconcat("used_", key, nullptr);
     int64_t used = integer_at(node, used_key), all = integer_at(node, key);
     if (all > 0 && g_str_equal(key, "mem"))
         g_string_printf(out, "%s/%s", used > 0 ? size_text(used).text : "0", size_text(all).text);
@@ -54,10 +53,10 @@ static bool run_nodes(Call *call, GError **error)
         {"GPUS", "gpus", word_use, COLUMN_RIGHT},
         {"ENFORCES", "enforces", word_plain, COLUMN_WRAP},
         {"NOTE", "reason", word_trouble, COLUMN_WRAP},
-        {0},
+        {},
     };
     g_autoptr(json_t) list = print_list(call, columns, "there are no nodes", error);
-    return list != NULL;
+    return list != nullptr;
 }
 
 static void word_queue_name(GString *out, const json_t *queue, const char *key, const Clock *clock)
@@ -66,8 +65,7 @@ static void word_queue_name(GString *out, const json_t *queue, const char *key, 
     g_string_append(out, flag_at(queue, "default") ? "*" : "");
 }
 
-static void word_amounts(GString *out, const json_t *queue, const char *key,
-                         const Clock *clock G_GNUC_UNUSED)
+static void word_amounts(GString *out, const json_t *queue, const char *key, const Clock *)
 {
     const json_t *amounts = json_object_get(queue, key);
     g_string_printf(out, "%" PRId64 " cpus", integer_at(amounts, "cpus"));
@@ -84,7 +82,7 @@ static const Item weighed_columns[] = {
     {"HOLDS", "held", word_amounts, COLUMN_LEFT},
     {"FAIR SHARE", "fair_share", word_amounts, COLUMN_LEFT},
     {"IF ALL ARE BUSY", "steady_share", word_amounts, COLUMN_LEFT},
-    {0},
+    {},
 };
 
 static bool run_queues(Call *call, GError **error)
@@ -99,14 +97,14 @@ static bool run_queues(Call *call, GError **error)
         {"RUNNING", "running", word_plain, COLUMN_RIGHT},
         {"WAITING", "waiting", word_plain, COLUMN_RIGHT},
         {"PROMISED", "promises", word_plain, COLUMN_RIGHT},
-        {0},
+        {},
     };
     g_autoptr(json_t) list = print_list(call, columns, "there are no queues", error);
     if (json_object_get(json_array_get(list, 0), "weight") && !call_has(call, "json")) {
         putchar('\n');
         print_table(weighed_columns, list);
     }
-    return list != NULL;
+    return list != nullptr;
 }
 
 static void word_tree_name(GString *out, const json_t *share, const char *key, const Clock *clock)
@@ -116,14 +114,12 @@ static void word_tree_name(GString *out, const json_t *share, const char *key, c
     word_plain(out, share, key, clock);
 }
 
-static void word_percent(GString *out, const json_t *share, const char *key,
-                         const Clock *clock G_GNUC_UNUSED)
+static void word_percent(GString *out, const json_t *share, const char *key, const Clock *)
 {
     g_string_printf(out, "%.1f%%", 100 * json_number_value(json_object_get(share, key)));
 }
 
-static void word_usage(GString *out, const json_t *share, const char *key,
-                       const Clock *clock G_GNUC_UNUSED)
+static void word_usage(GString *out, const json_t *share, const char *key, const Clock *)
 {
     g_string_printf(out, "%.0f", json_number_value(json_object_get(share, key)));
 }
@@ -138,11 +134,11 @@ static bool run_shares(Call *call, GError **error)
         {"USAGE", "usage", word_usage, COLUMN_RIGHT},
         {"FACTOR", "factor", word_plain, COLUMN_RIGHT},
         {"PRIORITY", "priority", word_plain, COLUMN_RIGHT},
-        {0},
+        {},
     };
     g_autoptr(json_t) list =
         print_list(call, columns, "no shares are set, and nobody has run a job yet", error);
-    return list != NULL;
+    return list != nullptr;
 }
 
 static bool change_nodes(Call *call, GError **error)
@@ -156,13 +152,13 @@ static bool change_nodes(Call *call, GError **error)
     put_text(params, call, "reason");
     put_flag(params, call, "force");
     g_autoptr(json_t) reply = client_call_once(call->command->name, params, error);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 const Command nodes_command = {
     .name = "nodes",
     .summary = "list the nodes, what is in use, and which limits are enforced",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .run = run_nodes,
 };
 
@@ -172,7 +168,7 @@ const Command queues_command = {
     .details =
         "A * marks the default queue. DEPTH is how many blocked jobs are booked; DEFAULT and\n"
         "MAX are time limits.",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .run = run_queues,
 };
 
@@ -183,7 +179,7 @@ const Command shares_command = {
         "USAGE is in cpu-seconds unless the settings say otherwise, and decays with the\n"
         "half-life. FACTOR is 0.5 for somebody who has used just what is due, and higher for\n"
         "the more deserving. PRIORITY is what `matchmaker` goes by; lower is better.",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .run = run_shares,
 };
 
@@ -195,8 +191,8 @@ const Command drain_command = {
     .options =
         (const Option[]){
             {"reason", 'r', "TEXT", "shown by 'rota nodes'"},
-            {"force", 0, NULL, "even if that breaks a promise"},
-            {0},
+            {"force", 0, nullptr, "even if that breaks a promise"},
+            {},
         },
     .least_operands = 1,
     .most_operands = ANY_NUMBER,

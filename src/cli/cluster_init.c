@@ -5,18 +5,18 @@
 #include <errno.h>
 #include <unistd.h>
 
-static bool init(G_GNUC_UNUSED Call *call, GError **error)
+static bool init(Call *, GError **error)
 {
     g_autofree char *program = program_beside_us("rotad", error);
     if (!program)
         return false;
-    execl(program, "rotad", "init", NULL);
+    execl(program, "rotad", "init", nullptr);
     return fail(error, ROTA_ERROR_SYSTEM, "cannot run %s: %s", program, g_strerror(errno));
 }
 
 static bool run_cluster(Call *call, GError **error)
 {
-    return call_verb(call, (const Verb[]){{"init", init}, {0}}, error);
+    return call_verb(call, (const Verb[]){{"init", init}, {}}, error);
 }
 
 const Command cluster_command = {

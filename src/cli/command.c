@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Option help_option = {"help", 'h', NULL, "show this help"};
+static const Option help_option = {"help", 'h', nullptr, "show this help"};
 
 typedef struct {
     GArray *known; /* Option */
@@ -23,25 +23,25 @@ static const GivenOption *last_given(const Call *call, const char *name)
         if (g_str_equal(given->option->name, name))
             return given;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool call_has(const Call *call, const char *option)
 {
-    return last_given(call, option) != NULL;
+    return last_given(call, option) != nullptr;
 }
 
 const char *call_value(const Call *call, const char *option)
 {
     const GivenOption *given = last_given(call, option);
-    return given ? given->value : NULL;
+    return given ? given->value : nullptr;
 }
 
 bool call_integer(const Call *call, const char *option, int64_t least, int64_t most,
                   int64_t *number, GError **error)
 {
     const char *text = call_value(call, option);
-    if (text && !g_ascii_string_to_signed(text, 10, least, most, number, NULL))
+    if (text && !g_ascii_string_to_signed(text, 10, least, most, number, nullptr))
         return fail_usage(error,
                           "--%s: '%s' is not a whole number from %" G_GINT64_FORMAT
                           " to %" G_GINT64_FORMAT,
@@ -60,21 +60,21 @@ bool blame_usage(GError **error, const char *option)
 
 bool call_verb(Call *call, const Verb *verbs, GError **error)
 {
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, nullptr, TRUE);
     for (const Verb *verb = verbs; verb->name; verb++) {
         if (g_str_equal(verb->name, call->operands[0]))
             return verb->run(call, error);
         g_ptr_array_add(names, (char *)verb->name);
     }
     fail_unknown(error, "action", call->operands[0], (const char *const *)names->pdata);
-    return blame_usage(error, NULL);
+    return blame_usage(error, nullptr);
 }
 
-/* The option that a word such as "--cpus", "--cpus=4", "-c" or "-c4" names, or NULL. */
+/* The option that a word such as "--cpus", "--cpus=4", "-c" or "-c4" names, or null. */
 static const Option *find_option(const Parser *parser, const char *word)
 {
     if (word[0] != '-' || !word[1])
-        return NULL;
+        return nullptr;
     size_t length = strcspn(word + 2, "=");
     for (guint i = 0; i < parser->known->len; i++) {
         const Option *option = &g_array_index(parser->known, Option, i);
@@ -83,11 +83,10 @@ static const Option *find_option(const Parser *parser, const char *word)
                 : option->letter == word[1])
             return option;
     }
-    return NULL;
+    return nullptr;
 }
 
-static gboolean record_option(const char *word, const char *value, void *data,
-                              GError **error G_GNUC_UNUSED)
+static gboolean record_option(const char *word, const char *value, void *data, GError **)
 {
     Parser *parser = data;
     GivenOption given = {find_option(parser, word), g_strdup(value)};
@@ -133,7 +132,7 @@ static void parser_init(Parser *parser, const Command *command)
                                     G_OPTION_ARG_CALLBACK, record_option,  option->help,
                                     option->placeholder};
     }
-    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, parser, NULL);
+    GOptionGroup *group = g_option_group_new(nullptr, nullptr, nullptr, parser, nullptr);
     g_option_group_add_entries(group, entries);
     parser->context = g_option_context_new(command->operands);
     g_option_context_set_main_group(parser->context, group);
@@ -190,10 +189,10 @@ static bool split_words(Parser *parser, char **words, GStrvBuilder *options, GPt
             return fail_usage(error, "--%s takes no value", option->name);
         if (option->placeholder && !*rest && !words[1])
             return fail_usage(error, "--%s needs a value: %s", option->name, option->placeholder);
-        g_autofree char *whole = option->placeholder
-                                     ? g_strconcat("--", option->name, "=",
-                                                   *rest ? rest + (*rest == '=') : *++words, NULL)
-                                     : g_strdup(word);
+        g_autofree char *whole =
+            option->placeholder ? g_strconcat("--", option->name, "=",
+                                              *rest ? rest + (*rest == '=') : *++words, nullptr)
+                                : g_strdup(word);
         g_strv_builder_add(options, whole);
     }
     parser->call.after_dashes = *words && g_str_equal(*words, "--");
@@ -205,12 +204,12 @@ static bool split_words(Parser *parser, char **words, GStrvBuilder *options, GPt
 static bool parse(Parser *parser, char **words, GError **error)
 {
     g_autoptr(GStrvBuilder) options = g_strv_builder_new();
-    g_autoptr(GPtrArray) operands = g_ptr_array_new_null_terminated(1, NULL, TRUE);
+    g_autoptr(GPtrArray) operands = g_ptr_array_new_null_terminated(1, nullptr, TRUE);
     g_strv_builder_add(options, "rota");
     if (!split_words(parser, words, options, operands, error))
         return false;
     parser->call.operand_count = (int)operands->len;
-    parser->call.operands = (char **)g_ptr_array_steal(operands, NULL);
+    parser->call.operands = (char **)g_ptr_array_steal(operands, nullptr);
     g_auto(GStrv) argv = g_strv_builder_end(options);
     return g_option_context_parse_strv(parser->context, &argv, error);
 }
@@ -227,20 +226,20 @@ static bool check_operands(const Command *command, const Call *call, GError **er
 static void print_help(const Parser *parser)
 {
     const Command *command = parser->call.command;
-    g_autofree char *program = g_strconcat("rota ", command->name, NULL);
-    g_autofree char *summary = g_strconcat(command->summary, ".", NULL);
+    g_autofree char *program = g_strconcat("rota ", command->name, nullptr);
+    g_autofree char *summary = g_strconcat(command->summary, ".", nullptr);
     summary[0] = g_ascii_toupper(summary[0]);
     g_set_prgname(program);
     g_option_context_set_summary(parser->context, summary);
     g_option_context_set_description(parser->context, command->details);
     use_utf8();
-    g_autofree char *help = g_option_context_get_help(parser->context, TRUE, NULL);
+    g_autofree char *help = g_option_context_get_help(parser->context, TRUE, nullptr);
     puts(g_strchomp(help));
 }
 
 int command_run(const Command *command, char **words)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_auto(Parser) parser;
     parser_init(&parser, command);
     Call *call = &parser.call;

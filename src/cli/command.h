@@ -10,20 +10,17 @@
 enum { EXIT_USAGE = 2 };
 
 typedef struct {
-    const char *name;        /* long, without its dashes; NULL ends a list */
+    const char *name;        /* long, without its dashes; null ends a list */
     char letter;             /* or 0 */
-    const char *placeholder; /* for the value, in help; NULL if it takes none */
+    const char *placeholder; /* for the value, in help; null if it takes none */
     const char *help;
 } Option;
 
-#define OPTION_JSON                                                                                \
-    {                                                                                              \
-        "json", 0, NULL, "print JSON"                                                              \
-    }
+#define OPTION_JSON {"json", 0, nullptr, "print JSON"}
 
 typedef struct {
     const Option *option;
-    char *value; /* NULL if the option takes none */
+    char *value; /* null if the option takes none */
 } GivenOption;
 
 typedef struct Command Command;
@@ -32,19 +29,19 @@ typedef struct Command Command;
 typedef struct {
     const Command *command;
     GArray *options; /* GivenOption, in the order given */
-    char **operands; /* NULL-terminated */
+    char **operands; /* null-terminated */
     int operand_count;
     bool after_dashes;  /* `--` ended the options */
     int failure_status; /* the exit status if the command returns false; 1 unless it changes it */
 } Call;
 
-#define ANY_NUMBER INT_MAX
+constexpr int ANY_NUMBER = INT_MAX;
 
 struct Command {
     const char *name;
     const char *operands; /* as help shows them: "ID..." */
     const char *summary;  /* one line, in lower case */
-    const char *details;  /* paragraphs and examples for --help; or NULL */
+    const char *details;  /* paragraphs and examples for --help; or null */
     const Option *options;
     FieldSet request_fields; /* more options, from the table of a request's fields */
     int least_operands, most_operands;
@@ -57,14 +54,14 @@ struct Command {
 
 bool call_has(const Call *call, const char *option);
 
-/* The last value given for `option`, or NULL. */
+/* The last value given for `option`, or null. */
 const char *call_value(const Call *call, const char *option);
 
 /* Leaves `number` as it is if the option was not given. */
 bool call_integer(const Call *call, const char *option, int64_t least, int64_t most,
                   int64_t *number, GError **error);
 
-/* What a command such as `server` does, by its first operand. A NULL name ends a list. */
+/* What a command such as `server` does, by its first operand. A null name ends a list. */
 typedef struct {
     const char *name;
     bool (*run)(Call *call, GError **error);
@@ -76,7 +73,7 @@ bool call_verb(Call *call, const Verb *verbs, GError **error);
 #define fail_usage(error, ...)                                                                     \
     (g_set_error(error, G_OPTION_ERROR, G_OPTION_ERROR_FAILED, __VA_ARGS__), false)
 
-/* Turns an error that is set into one of usage, naming `option` unless that is NULL. False. */
+/* Turns an error that is set into one of usage, naming `option` unless that is null. False. */
 bool blame_usage(GError **error, const char *option);
 
 /* Option: all that it takes, in the order of its help. */

@@ -28,59 +28,59 @@ static const struct {
 } rows[] = {
     /* clang-format off */
     {&submit_command, "Run jobs"},
-    {&run_command, NULL},
-    {&wait_command, NULL},
-    {&exec_command, NULL},
+    {&run_command, nullptr},
+    {&wait_command, nullptr},
+    {&exec_command, nullptr},
     {&ls_command, "Look at jobs"},
-    {&why_command, NULL},
-    {&show_command, NULL},
-    {&logs_command, NULL},
-    {&history_command, NULL},
-    {&top_command, NULL},
-    {&web_command, NULL},
+    {&why_command, nullptr},
+    {&show_command, nullptr},
+    {&logs_command, nullptr},
+    {&history_command, nullptr},
+    {&top_command, nullptr},
+    {&web_command, nullptr},
     {&cancel_command, "Change jobs"},
-    {&hold_command, NULL},
-    {&release_command, NULL},
-    {&edit_command, NULL},
-    {&rerun_command, NULL},
-    {&progress_command, NULL},
+    {&hold_command, nullptr},
+    {&release_command, nullptr},
+    {&edit_command, nullptr},
+    {&rerun_command, nullptr},
+    {&progress_command, nullptr},
     {&nodes_command, "The cluster"},
-    {&queues_command, NULL},
-    {&shares_command, NULL},
-    {&reserve_command, NULL},
-    {&drain_command, NULL},
-    {&resume_command, NULL},
-    {&server_command, NULL},
-    {&backup_command, NULL},
-    {&cluster_command, NULL},
-    {&token_command, NULL},
-    {&audit_command, NULL},
+    {&queues_command, nullptr},
+    {&shares_command, nullptr},
+    {&reserve_command, nullptr},
+    {&drain_command, nullptr},
+    {&resume_command, nullptr},
+    {&server_command, nullptr},
+    {&backup_command, nullptr},
+    {&cluster_command, nullptr},
+    {&token_command, nullptr},
+    {&audit_command, nullptr},
     {&sim_command, "Simulate"},
-    {&whatif_command, NULL},
-    {&compare_command, NULL},
-    {&tune_command, NULL},
-    {&generate_command, NULL},
-    {&replay_command, NULL},
+    {&whatif_command, nullptr},
+    {&compare_command, nullptr},
+    {&tune_command, nullptr},
+    {&generate_command, nullptr},
+    {&replay_command, nullptr},
     {&check_command, "Tools"},
-    {&import_command, NULL},
-    {&eval_command, NULL},
-    {&env_command, NULL},
-    {&attend_command, NULL},
-    {&help_command, NULL},
+    {&import_command, nullptr},
+    {&eval_command, nullptr},
+    {&env_command, nullptr},
+    {&attend_command, nullptr},
+    {&help_command, nullptr},
     /* clang-format on */
 };
 
 static const Command *find_command(const char *name, GError **error)
 {
-    const char *names[G_N_ELEMENTS(rows) + 1] = {0};
+    const char *names[G_N_ELEMENTS(rows) + 1] = {};
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
         names[i] = rows[i].command->name;
         if (g_str_equal(names[i], name))
             return rows[i].command;
     }
     fail_unknown(error, "command", name, names);
-    blame_usage(error, NULL);
-    return NULL;
+    blame_usage(error, nullptr);
+    return nullptr;
 }
 
 static void print_overview(FILE *stream)
@@ -115,7 +115,7 @@ static json_t *command_to_json(const Command *command)
 
 static bool run_help(Call *call, GError **error)
 {
-    const Command *one = call->operand_count > 0 ? find_command(call->operands[0], error) : NULL;
+    const Command *one = call->operand_count > 0 ? find_command(call->operands[0], error) : nullptr;
     if (*error)
         return false;
     if (call_has(call, "json")) {
@@ -125,7 +125,7 @@ static bool run_help(Call *call, GError **error)
                 json_array_append_new(list, command_to_json(rows[i].command));
         print_json(list);
     } else if (one) {
-        command_run(one, (char *[]){"--help", NULL});
+        command_run(one, (char *[]){"--help", nullptr});
     } else {
         print_overview(stdout);
     }
@@ -136,7 +136,7 @@ static const Command help_command = {
     .name = "help",
     .operands = "[COMMAND]",
     .summary = "list the commands, or explain one",
-    .options = (const Option[]){OPTION_JSON, {0}},
+    .options = (const Option[]){OPTION_JSON, {}},
     .most_operands = 1,
     .run = run_help,
 };
@@ -152,7 +152,7 @@ static int dispatch(char **words)
         return EXIT_SUCCESS;
     }
     bool wants_help = g_str_equal(*words, "--help") || g_str_equal(*words, "-h");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const Command *command = find_command(wants_help ? "help" : *words, &error);
     if (command)
         return command_run(command, words + 1);

@@ -7,7 +7,7 @@
 
 static bool run_env(Call *call, GError **error)
 {
-    static const char *const front_ends[] = {"pbs", "slurm", "condor", NULL};
+    static const char *const front_ends[] = {"pbs", "slurm", "condor", nullptr};
     g_autofree char *self = g_file_read_link("/proc/self/exe", error);
     if (!self)
         return false;
@@ -15,8 +15,9 @@ static bool run_env(Call *call, GError **error)
     g_autoptr(GString) line = g_string_new("export PATH=");
     for (char **name = call->operands; *name; name++) {
         if (!g_strv_contains(front_ends, *name))
-            return fail_unknown(error, "front end", *name, front_ends) || blame_usage(error, NULL);
-        g_autofree char *folder = g_build_filename(root, *name, NULL);
+            return fail_unknown(error, "front end", *name, front_ends) ||
+                   blame_usage(error, nullptr);
+        g_autofree char *folder = g_build_filename(root, *name, nullptr);
         if (!g_file_test(folder, G_FILE_TEST_IS_DIR))
             return fail(error, ROTA_ERROR_SYSTEM, "%s is missing: install rota again", folder);
         append_shell_word(line, folder);

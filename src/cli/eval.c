@@ -13,8 +13,8 @@ static Ad *read_ad_file(const char *path, GError **error)
 {
     g_autoptr(GString) text = user_file_read(path, EXPR_MAX_TEXT, error);
     if (!text)
-        return NULL;
-    Ad *ad = NULL;
+        return nullptr;
+    Ad *ad = nullptr;
     if (strlen(text->str) < text->len)
         set_error(error, ROTA_ERROR_INVALID, "it holds a NUL byte: save it as UTF-8 text");
     else
@@ -41,7 +41,7 @@ static Expr *read_expression(const char *text, GError **error)
     Expr *expr = expr_parse(text, &column, error);
     if (!expr) {
         g_prefix_error(error, "column %zu: ", column);
-        blame_usage(error, NULL);
+        blame_usage(error, nullptr);
     }
     return expr;
 }
@@ -88,8 +88,8 @@ static json_t *describe(Value value)
 static bool run_eval(Call *call, GError **error)
 {
     g_autoptr(Expr) expr = read_expression(call->operands[0], error);
-    g_autoptr(Ad) my = NULL;
-    g_autoptr(Ad) target = NULL;
+    g_autoptr(Ad) my = nullptr;
+    g_autoptr(Ad) target = nullptr;
     if (!expr || !read_ad(call, "my", &my, error) || !read_ad(call, "target", &target, error))
         return false;
 
@@ -122,7 +122,7 @@ const Command eval_command = {
             {"my", 0, "AD", "the ad that holds the expression"},
             {"target", 0, "AD", "the ad that it is matched against"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,

@@ -24,14 +24,15 @@ static int run_there(const char *node, char **command, bool passes_surroundings,
     g_autofree char *step = g_uuid_string_random();
     g_autofree char *directory = g_get_current_dir();
     g_autoptr(Client) client = client_open_patiently();
-    g_autoptr(json_t) start = json_pack("{so so* so*}", "command", list_of(command), "environment",
-                                        passes_surroundings ? list_of(environ) : NULL, "directory",
-                                        passes_surroundings ? text_to_json(directory) : NULL);
-    for (int64_t have[2] = {0};;) {
+    g_autoptr(json_t) start =
+        json_pack("{so so* so*}", "command", list_of(command), "environment",
+                  passes_surroundings ? list_of(environ) : nullptr, "directory",
+                  passes_surroundings ? text_to_json(directory) : nullptr);
+    for (int64_t have[2] = {};;) {
         g_autoptr(json_t) answer =
             remote_call(client, "exec",
                         json_pack("{ss ss ss so sO*}", "id", id, "node", node, "step", step, "have",
-                                  remote_have(have), "start", have[0] || have[1] ? NULL : start),
+                                  remote_have(have), "start", have[0] || have[1] ? nullptr : start),
                         error);
         if (!answer || !remote_print(answer, have, error))
             return EXIT_UNREACHED;
@@ -40,14 +41,14 @@ static int run_there(const char *node, char **command, bool passes_surroundings,
     }
 }
 
-static const char *own_node(void)
+static const char *own_node()
 {
     return g_getenv("ROTA_NODE") ? g_getenv("ROTA_NODE") : "local";
 }
 
-G_GNUC_NORETURN static void run_rank(const char *node, char **command, bool passes_surroundings)
+[[noreturn]] static void run_rank(const char *node, char **command, bool passes_surroundings)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     int status = 127;
     if (!g_str_equal(node, own_node()))
         status = run_there(node, command, passes_surroundings, &error);
@@ -93,11 +94,11 @@ static bool run_exec(Call *call, GError **error)
         return fail_usage(error, "--rsh takes a node and a command, and no other option");
     g_autofree char *id = call_integer(call, "per-node", 1, PER_NODE_MAX, &per_node, error)
                               ? own_job_id(error)
-                              : NULL;
+                              : nullptr;
     if (!id)
         return false;
     g_autofree char *line = g_strjoinv(" ", call->operands + is_rsh);
-    char *through_shell[] = {"/bin/sh", "-c", line, NULL};
+    char *through_shell[] = {"/bin/sh", "-c", line, nullptr};
     if (is_rsh)
         run_rank(call->operands[0], through_shell, false);
     const char *names = call_has(call, "on")     ? call_value(call, "on")
@@ -122,9 +123,9 @@ const Command exec_command = {
         (const Option[]){
             {"on", 0, "NODE,...", "only on these of the job's nodes"},
             {"per-node", 0, "N", "start so many ranks on each"},
-            {"shell", 0, NULL, "join the words, and give them to /bin/sh"},
-            {"rsh", 0, NULL, "behave as ssh NODE COMMAND does, for mpirun"},
-            {0},
+            {"shell", 0, nullptr, "join the words, and give them to /bin/sh"},
+            {"rsh", 0, nullptr, "behave as ssh NODE COMMAND does, for mpirun"},
+            {},
         },
     .least_operands = 1,
     .most_operands = ANY_NUMBER,

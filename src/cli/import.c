@@ -25,7 +25,7 @@ static void append_remarks(GString *text, const json_t *remarks, bool carried, c
 static void print_import(const json_t *result)
 {
     const json_t *remarks = json_object_get(result, "remarks");
-    g_autoptr(GString) list = g_string_new(NULL);
+    g_autoptr(GString) list = g_string_new(nullptr);
     append_remarks(list, remarks, true, "Carried over, with a difference:");
     append_remarks(list, remarks, false, "Not carried over:");
     fputs(string_at(result, "yaml"), stdout);
@@ -55,7 +55,7 @@ static bool run_importer(Call *call, json_t *(*import)(const ImportInput *, GErr
         print_json(json_incref(result));
     else if (result)
         print_import(result);
-    return result != NULL;
+    return result != nullptr;
 }
 
 static bool run_pbs(Call *call, GError **error)
@@ -72,7 +72,7 @@ static bool run_yarn(Call *call, GError **error)
 
 static bool run_import(Call *call, GError **error)
 {
-    return call_verb(call, (const Verb[]){{"pbs", run_pbs}, {"yarn", run_yarn}, {0}}, error);
+    return call_verb(call, (const Verb[]){{"pbs", run_pbs}, {"yarn", run_yarn}, {}}, error);
 }
 
 const Command import_command = {
@@ -85,7 +85,7 @@ const Command import_command = {
     .options = (const Option[]){{"cpus", 0, "N", "the cluster's vcores, for YARN's percentages"},
                                 {"mem", 0, "SIZE", "and its memory"},
                                 OPTION_JSON,
-                                {0}},
+                                {}},
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
     .run = run_import,

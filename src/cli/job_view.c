@@ -11,7 +11,7 @@
 JobState state_of(const json_t *job)
 {
     JobState state = JOB_QUEUED;
-    job_state_parse(string_at(job, "state"), &state, NULL);
+    job_state_parse(string_at(job, "state"), &state, nullptr);
     return state;
 }
 
@@ -36,8 +36,7 @@ void word_job_cpus(GString *out, const json_t *job, const char *key, const Clock
     word_plain(out, job, key, clock);
 }
 
-static void word_run_time(GString *out, const json_t *job, const char *key G_GNUC_UNUSED,
-                          const Clock *clock)
+static void word_run_time(GString *out, const json_t *job, const char *, const Clock *clock)
 {
     Time started = time_at(job, "started");
     if (started != TIME_NEVER)
@@ -55,8 +54,7 @@ void word_job_time(GString *out, const json_t *job, const char *key, const Clock
     }
 }
 
-void word_job_cpu_time(GString *out, const json_t *job, const char *key,
-                       const Clock *clock G_GNUC_UNUSED)
+void word_job_cpu_time(GString *out, const json_t *job, const char *key, const Clock *)
 {
     const json_t *attempts = json_object_get(job, "attempts");
     double seconds = 0;
@@ -68,15 +66,14 @@ void word_job_cpu_time(GString *out, const json_t *job, const char *key,
 
 void word_job_peak_mem(GString *out, const json_t *job, const char *key, const Clock *clock)
 {
-    const json_t *attempts = json_object_get(job, "attempts"), *largest = NULL;
+    const json_t *attempts = json_object_get(job, "attempts"), *largest = nullptr;
     for (size_t i = 0; i < json_array_size(attempts); i++)
         if (integer_at(json_array_get(attempts, i), key) > integer_at(largest, key))
             largest = json_array_get(attempts, i);
     word_size(out, largest, key, clock);
 }
 
-static void word_counts(GString *out, const json_t *job, const char *key,
-                        const Clock *clock G_GNUC_UNUSED)
+static void word_counts(GString *out, const json_t *job, const char *key, const Clock *)
 {
     const json_t *counts = json_object_get(job, key);
     for (JobState state = 0; counts && state < JOB_STATE_COUNT; state++) {
@@ -107,8 +104,7 @@ void word_job_news(GString *out, const json_t *job, const char *key, const Clock
                                integer_at(job, "exit_code"));
 }
 
-void word_job_start(GString *out, const json_t *job, const char *key G_GNUC_UNUSED,
-                    const Clock *clock)
+void word_job_start(GString *out, const json_t *job, const char *, const Clock *clock)
 {
     Time promised = time_at(job, "promised_start"), planned = time_at(job, "planned_start");
     if (promised != TIME_NEVER) {
@@ -141,8 +137,7 @@ static void word_needs(GString *out, const json_t *job, const char *key, const C
     }
 }
 
-static void word_limit(GString *out, const json_t *job, const char *key,
-                       const Clock *clock G_GNUC_UNUSED)
+static void word_limit(GString *out, const json_t *job, const char *key, const Clock *)
 {
     g_string_append(out, duration_text(time_at(job, key)).text);
 }
@@ -153,12 +148,11 @@ static void word_nonzero(GString *out, const json_t *job, const char *key, const
         word_plain(out, job, key, clock);
 }
 
-static void word_command(GString *out, const json_t *job, const char *key,
-                         const Clock *clock G_GNUC_UNUSED)
+static void word_command(GString *out, const json_t *job, const char *key, const Clock *)
 {
     const json_t *words = json_object_get(job, key);
     for (size_t i = 0; i < json_array_size(words); i++) {
-        g_autofree char *word = bytes_from_json(json_array_get(words, i), NULL, NULL);
+        g_autofree char *word = bytes_from_json(json_array_get(words, i), nullptr, nullptr);
         append_shell_word(next_phrase(out, " "), word);
     }
 }
@@ -179,11 +173,10 @@ static void word_error_path(GString *out, const json_t *job, const char *key, co
         word_plain(out, job, key, clock);
 }
 
-static void word_amounts(GString *out, const json_t *request, const char *key,
-                         const Clock *clock G_GNUC_UNUSED)
+static void word_amounts(GString *out, const json_t *request, const char *key, const Clock *)
 {
-    const char *name = NULL;
-    json_t *amount = NULL;
+    const char *name = nullptr;
+    json_t *amount = nullptr;
     json_object_foreach(json_object_get(request, key), name, amount)
         g_string_append_printf(next_phrase(out, ","), "%s=%lld", name, json_integer_value(amount));
 }
@@ -195,9 +188,9 @@ static void append_attributes(GString *out, json_t *attrs)
         const json_t *value = json_object_iter_value(at);
         const char *expression = string_at(value, "expression");
         g_autofree char *literal =
-            expression ? NULL : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+            expression ? nullptr : json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
         g_autofree char *word =
-            g_strconcat(json_object_iter_key(at), "=", expression ? expression : literal, NULL);
+            g_strconcat(json_object_iter_key(at), "=", expression ? expression : literal, nullptr);
         append_shell_word(g_string_append(next_phrase(out, " "), "--attr "), word);
     }
 }
@@ -220,7 +213,7 @@ void append_options(GString *out, const json_t *request, FieldSet fields, const 
         g_string_append_printf(next_phrase(out, " "), "--%s", field_option(field));
         if (json_is_true(value))
             continue;
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         (wordings[field] ? wordings[field] : word_plain)(text, request, field_key(field), clock);
         if (json_is_array(value))
             g_string_replace(text, ", ", ",", 0);
@@ -260,11 +253,11 @@ static const SheetLine job_sheet[] = {
     {"Output", "output", word_plain},
     {"Errors", "error", word_error_path},
     {"Submitted", "submitted", word_moment},
-    {"Start", NULL, word_job_start},
+    {"Start", nullptr, word_job_start},
     {"Started", "started", word_moment},
     {"Expected end", "estimated_end", word_moment},
     {"Ended", "ended", word_moment},
-    {0},
+    {},
 };
 
 static const Item attempt_columns[] = {
@@ -272,13 +265,13 @@ static const Item attempt_columns[] = {
     {"STATE", "state", word_plain, COLUMN_LEFT},
     {"EXIT", "exit_code", word_plain, COLUMN_RIGHT},
     {"STARTED", "started", word_instant, COLUMN_LEFT},
-    {"RAN", NULL, word_run_time, COLUMN_RIGHT},
+    {"RAN", nullptr, word_run_time, COLUMN_RIGHT},
     {"CPU", "cpu_time", word_duration, COLUMN_RIGHT},
     {"MEMORY", "peak_mem", word_size, COLUMN_RIGHT},
     {"NODES", "nodes", word_plain, COLUMN_WRAP},
     {"GPUS", "gpus", word_plain, COLUMN_WRAP},
     {"NOTE", "note", word_plain, COLUMN_WRAP},
-    {0},
+    {},
 };
 
 void print_job(const json_t *job)
@@ -308,7 +301,7 @@ void say_outcome(const json_t *job)
         [JOB_SKIPPED] = "was skipped",
         [JOB_LOST] = "was lost",
     };
-    g_autoptr(GString) news = g_string_new(NULL);
+    g_autoptr(GString) news = g_string_new(nullptr);
     g_auto(Clock) clock = clock_read();
     word_job_news(news, job, "note", &clock);
     const char *verb = verbs[state_of(job)];

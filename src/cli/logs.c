@@ -25,8 +25,8 @@ static bool follow(Client *client, const char *id, Tails *tails, GError **error)
 static bool print_log(Client *client, const json_t *job, bool follows, GError **error)
 {
     const char *id = string_at(job, "id");
-    g_autofree char *output = bytes_from_json(json_object_get(job, "output"), NULL, NULL);
-    g_autofree char *errors = bytes_from_json(json_object_get(job, "error"), NULL, NULL);
+    g_autofree char *output = bytes_from_json(json_object_get(job, "output"), nullptr, nullptr);
+    g_autofree char *errors = bytes_from_json(json_object_get(job, "error"), nullptr, nullptr);
     if (!output)
         return fail(error, ROTA_ERROR_DENIED, "job %s is %s's, so its output is not yours to read",
                     id, string_at(job, "user"));
@@ -77,8 +77,9 @@ static bool print_array_logs(Client *client, const json_t *array, bool follows, 
 static bool run_logs(Call *call, GError **error)
 {
     g_autoptr(json_t) params = id_params(call, error);
-    g_autoptr(Client) client = params ? client_open(error) : NULL;
-    g_autoptr(json_t) job = client ? client_call(client, "show", json_incref(params), error) : NULL;
+    g_autoptr(Client) client = params ? client_open(error) : nullptr;
+    g_autoptr(json_t) job =
+        client ? client_call(client, "show", json_incref(params), error) : nullptr;
     if (!job)
         return false;
     bool follows = call_has(call, "follow");
@@ -94,8 +95,8 @@ const Command logs_command = {
     .details = "Of an array, it prints each element's in turn; 7.3 names one element.",
     .options =
         (const Option[]){
-            {"follow", 'f', NULL, "go on printing until the job ends"},
-            {0},
+            {"follow", 'f', nullptr, "go on printing until the job ends"},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,

@@ -28,7 +28,7 @@ static const Listing current = {
         {"CPUS", "cpus", word_job_cpus, COLUMN_RIGHT},
         {"TIME", "time", word_job_time, COLUMN_RIGHT},
         {"WHY", "note", word_job_news, COLUMN_WRAP},
-        {0},
+        {},
     },
     COMMON_KEYS ",queue,cause,promised_start,planned_start,rough_estimate",
 };
@@ -46,7 +46,7 @@ static const Listing past = {
         {"CPU TIME", "cpu_time", word_job_cpu_time, COLUMN_RIGHT},
         {"MEMORY", "peak_mem", word_job_peak_mem, COLUMN_RIGHT},
         {"WHY", "note", word_job_news, COLUMN_WRAP},
-        {0},
+        {},
     },
     COMMON_KEYS ",attempts",
 };
@@ -77,11 +77,11 @@ static json_t *filters(const Call *call, GError **error)
     bool done = put_ids(params, call, error) && put_states(params, call, error) &&
                 put_instant(params, call, "since", error) &&
                 put_instant(params, call, "until", error);
-    return done ? g_steal_pointer(&params) : NULL;
+    return done ? g_steal_pointer(&params) : nullptr;
 }
 
 typedef struct {
-    Rows *rows; /* NULL for JSON */
+    Rows *rows; /* null for JSON */
     int64_t count, most;
 } Printer;
 
@@ -115,7 +115,7 @@ static bool print_jobs(const Call *call, const Listing *listing, json_t *params,
     g_autoptr(Client) client = client_open(error);
     if (!client)
         return false;
-    g_autoptr(Rows) rows = call_has(call, "json") ? NULL : rows_new(listing->columns);
+    g_autoptr(Rows) rows = call_has(call, "json") ? nullptr : rows_new(listing->columns);
     if (rows)
         json_object_set_new(params, "fields", members_of(listing->keys));
     Printer printer = {.rows = rows, .most = most};
@@ -167,7 +167,7 @@ static bool run_history(Call *call, GError **error)
 
 // clang-format off
 #define FILTER_OPTIONS \
-    {"mine", 0, NULL, "only your own"}, \
+    {"mine", 0, nullptr, "only your own"}, \
     {"user", 'u', "NAME", "only this user's"}, \
     {"queue", 'q', "NAME", "only those in this queue"}, \
     {"account", 0, "NAME", "only those of this account"}, \
@@ -175,7 +175,7 @@ static bool run_history(Call *call, GError **error)
     {"state", 's', "STATES", "only those in these states, such as failed,lost"}, \
     {"since", 0, "WHEN", "ended or, if not, submitted since: -2h, '2027-03-01 08:00'"}, \
     {"until", 0, "WHEN", "the same, but no later than this"}, \
-    {"expand", 'x', NULL, "an array's elements in its place"}
+    {"expand", 'x', nullptr, "an array's elements in its place"}
 // clang-format on
 
 const Command ls_command = {
@@ -185,10 +185,10 @@ const Command ls_command = {
     .details = "A promised start never moves later; an estimated one may. 'rota why ID' says more.",
     .options =
         (const Option[]){
-            {"all", 'a', NULL, "those that have ended too; ids and --state imply it"},
+            {"all", 'a', nullptr, "those that have ended too; ids and --state imply it"},
             FILTER_OPTIONS,
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = ANY_NUMBER,
     .run = run_ls,
@@ -203,7 +203,7 @@ const Command history_command = {
             {"last", 'n', "N", "only the newest N"},
             FILTER_OPTIONS,
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = ANY_NUMBER,
     .run = run_history,

@@ -5,7 +5,7 @@
 
 struct winsize terminal_size(int fd)
 {
-    struct winsize size = {0};
+    struct winsize size = {};
     ioctl(fd, TIOCGWINSZ, &size);
     return size.ws_col > 0 && size.ws_row > 0 ? size : (struct winsize){.ws_row = 24, .ws_col = 80};
 }

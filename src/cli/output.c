@@ -39,7 +39,7 @@ void append_shell_word(GString *out, const char *word)
 {
     bool is_plain =
         *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "%+,-./:=@_")];
-    g_autofree char *quoted = is_plain ? NULL : g_shell_quote(word);
+    g_autofree char *quoted = is_plain ? nullptr : g_shell_quote(word);
     g_string_append(out, is_plain ? word : quoted);
 }
 
@@ -60,7 +60,7 @@ int finish_output(int status)
     return MAX(status, 1);
 }
 
-void use_utf8(void)
+void use_utf8()
 {
     setlocale(LC_CTYPE, "C.UTF-8");
 }

@@ -20,4 +20,4 @@ void print_json(json_t *value);
 int finish_output(int status);
 
 /* What we print is UTF-8 whatever the locale; libraries that measure text need to be told. */
-void use_utf8(void);
+void use_utf8();

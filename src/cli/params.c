@@ -35,8 +35,8 @@ static json_t *id_to_json(const char *text, GError **error)
     JobRef ref;
     if (job_ref_parse(text, &ref, error))
         return json_string(job_ref_text(ref).text);
-    blame_usage(error, NULL);
-    return NULL;
+    blame_usage(error, nullptr);
+    return nullptr;
 }
 
 bool put_ids(json_t *params, const Call *call, GError **error)
@@ -69,7 +69,7 @@ void put_inside(json_t *params)
 {
     const char *id = g_getenv("ROTA_JOB_ID");
     JobRef ref;
-    if (id && job_ref_parse(id, &ref, NULL))
+    if (id && job_ref_parse(id, &ref, nullptr))
         json_object_set_new(params, "inside", json_string(id));
 }
 
@@ -91,7 +91,7 @@ const char *member_text(const json_t *members, size_t index)
 
 json_t *members_given(const Call *call, const char *option)
 {
-    json_t *all = call_has(call, option) ? json_array() : NULL;
+    json_t *all = call_has(call, option) ? json_array() : nullptr;
     for (guint i = 0; i < call->options->len; i++) {
         const GivenOption *given = &g_array_index(call->options, GivenOption, i);
         if (g_str_equal(given->option->name, option)) {
@@ -114,7 +114,7 @@ Request *request_from_options(const Call *call, GError **error)
                 continue;
             if (!request_set(request, field, given->value ? given->value : "true", now, error)) {
                 blame_usage(error, given->option->name);
-                return NULL;
+                return nullptr;
             }
         }
     }

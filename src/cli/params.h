@@ -29,7 +29,7 @@ void put_inside(json_t *params);
 json_t *members_of(const char *list);
 const char *member_text(const json_t *members, size_t index); /* "?" if it is not UTF-8 */
 
-/* Those of every use of `option` together; NULL if it was not given. */
+/* Those of every use of `option` together; null if it was not given. */
 json_t *members_given(const Call *call, const char *option);
 
 /* A request with what the options of the command's `request_fields` give. */

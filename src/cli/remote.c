@@ -11,13 +11,13 @@ char *own_job_id(GError **error)
     const char *id = g_getenv("ROTA_JOB_ID");
     if (!id)
         set_error(error, ROTA_ERROR_REFUSED, "this works only inside a job");
-    return id ? g_strjoin(".", id, g_getenv("ROTA_ARRAY_INDEX"), NULL) : NULL;
+    return id ? g_strjoin(".", id, g_getenv("ROTA_ARRAY_INDEX"), nullptr) : nullptr;
 }
 
-Client *client_open_patiently(void)
+Client *client_open_patiently()
 {
     Client *client;
-    while (!(client = client_open_if_running(NULL)))
+    while (!(client = client_open_if_running(nullptr)))
         g_usleep(REOPEN_PAUSE_US);
     return client;
 }

@@ -13,7 +13,7 @@ enum { REMOTE_CHUNK = 256 << 10 }; /* the most of each in one answer */
 char *own_job_id(GError **error);
 
 /* For use inside a job: it waits for a daemon or an agent that is being restarted. */
-Client *client_open_patiently(void);
+Client *client_open_patiently();
 
 /* A call that is made again until it has a real answer, through any restart. Takes `params`. */
 json_t *remote_call(Client *client, const char *method, json_t *params, GError **error);

@@ -25,7 +25,7 @@ static char *latest_journal(GError **error)
               "there is no %s that you may read: the daemon keeps it, for its own user, if it "
               "starts with `record_events: true` in %s",
               path, instance->settings);
-    return NULL;
+    return nullptr;
 }
 
 static bool run_replay(Call *call, GError **error)
@@ -36,8 +36,8 @@ static bool run_replay(Call *call, GError **error)
         call->operand_count > 0 ? g_strdup(call->operands[0]) : latest_journal(error);
     g_auto(Clock) clock = clock_read();
     JournalTotals totals;
-    if (!path || !journal_replay(path, call_has(call, "decisions") ? print_decision : NULL, &clock,
-                                 &totals, error))
+    if (!path || !journal_replay(path, call_has(call, "decisions") ? print_decision : nullptr,
+                                 &clock, &totals, error))
         return false;
     if (totals.was_cut)
         say("the record's last line is unfinished, and was left out");
@@ -61,7 +61,7 @@ const Command replay_command = {
                "engine is told and decides. This tells the same to a new engine, and fails at the\n"
                "first decision that differs. Without FILE it takes the daemon's latest run.\n"
                "To try a workload or a site's log under a policy, use rota sim.",
-    .options = (const Option[]){{"decisions", 0, NULL, "list them"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"decisions", 0, nullptr, "list them"}, OPTION_JSON, {}},
     .most_operands = 1,
     .run = run_replay,
 };

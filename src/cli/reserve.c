@@ -12,8 +12,7 @@ static void word_full_instant(GString *out, const json_t *reservation, const cha
     g_string_append(out, instant_text(time_at(reservation, key), clock->zone).text);
 }
 
-static void word_length(GString *out, const json_t *reservation, const char *key,
-                        const Clock *clock G_GNUC_UNUSED)
+static void word_length(GString *out, const json_t *reservation, const char *key, const Clock *)
 {
     g_string_append(out, span_text(time_at(reservation, key) - time_at(reservation, "start")).text);
 }
@@ -45,17 +44,17 @@ static const Item columns[] = {
     {"LASTS", "end", word_length, COLUMN_RIGHT},
     {"FOR", "users", word_users, COLUMN_WRAP},
     {"TAKES", "nodes", word_room, COLUMN_WRAP},
-    {0},
+    {},
 };
 
 static bool list(Call *call, GError **error)
 {
-    g_autoptr(json_t) reservations = client_call_once("reservations", NULL, error);
+    g_autoptr(json_t) reservations = client_call_once("reservations", nullptr, error);
     if (reservations && call_has(call, "json"))
         print_json(json_incref(reservations));
     else if (reservations && !print_table(columns, reservations))
         say("nothing is reserved; 'rota reserve --help' shows how");
-    return reservations != NULL;
+    return reservations != nullptr;
 }
 
 static bool put_span(json_t *params, const Call *call, GError **error)
@@ -115,12 +114,12 @@ static bool delete_one(Call *call, GError **error)
         return fail_usage(error, "expected the NAME to delete");
     json_t *params = json_pack("{so}", "name", text_to_json(call->operands[1]));
     g_autoptr(json_t) reply = client_call_once("unreserve", params, error);
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static bool run_reserve(Call *call, GError **error)
 {
-    static const Verb verbs[] = {{"add", add}, {"list", list}, {"delete", delete_one}, {0}};
+    static const Verb verbs[] = {{"add", add}, {"list", list}, {"delete", delete_one}, {}};
     bool describes_one = call->options->len > (guint)call_has(call, "json");
     if (describes_one && g_strcmp0(call->operands[0], "add") != 0)
         return fail_usage(error, "those options go with 'rota reserve add'");
@@ -147,9 +146,9 @@ const Command reserve_command = {
             {"cpus", 'c', "N", "cpus on each node"},
             {"mem", 'm', "SIZE", "memory on each node"},
             {"gpus", 'g', "N", "GPUs on each node"},
-            {"force", 0, NULL, "even if it breaks a promise or overlaps a running job"},
+            {"force", 0, nullptr, "even if it breaks a promise or overlaps a running job"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = 2,
     .run = run_reserve,

@@ -45,17 +45,17 @@ static void run_clear(Run *run)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 
 /* A signal that is ignored, as under nohup, stays ignored. */
-static int catch_signals(void)
+static int catch_signals()
 {
     static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE};
     sigset_t caught;
     sigemptyset(&caught);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         struct sigaction action;
-        if (sigaction(numbers[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+        if (sigaction(numbers[i], nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
             sigaddset(&caught, numbers[i]);
     }
-    sigprocmask(SIG_BLOCK, &caught, NULL);
+    sigprocmask(SIG_BLOCK, &caught, nullptr);
     return signalfd(-1, &caught, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
@@ -68,7 +68,7 @@ static int next_signal(const Run *run)
 /* On a connection of its own, since ours is waiting. The job may have ended just now. */
 static void cancel_job(const Run *run)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     json_decref(client_call_once("cancel", json_pack("{s[s]}", "ids", run->id), &error));
     if (error)
         say("job %s could not be cancelled: %s", run->id, error->message);
@@ -96,7 +96,7 @@ static bool is_same_file(int a, int b)
 
 static char *scratch_path(const char *folder)
 {
-    guint64 secret[2] = {0};
+    guint64 secret[2] = {};
     while (getrandom(secret, sizeof secret, 0) < 0)
         continue;
     return g_strdup_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "%016" PRIx64, folder, secret[0],
@@ -106,12 +106,12 @@ static char *scratch_path(const char *folder)
 /* Output and errors share a file if ours do, so that they come in the order they were written. */
 static bool use_scratch_files(Run *run, Request *request, GError **error)
 {
-    g_autofree char *folder = g_canonicalize_filename(g_get_tmp_dir(), NULL);
+    g_autofree char *folder = g_canonicalize_filename(g_get_tmp_dir(), nullptr);
     /* Nobody can guess the names, so they are also safe to make on the job's node. */
     g_autofree char *output = scratch_path(folder), *errors = scratch_path(folder);
     run->has_scratch = true;
     bool apart = !request->error && !is_same_file(STDOUT_FILENO, STDERR_FILENO);
-    run->tails = tails_make(output, apart ? errors : NULL, true);
+    run->tails = tails_make(output, apart ? errors : nullptr, true);
     return request_set(request, FIELD_OUTPUT, output, 0, error) &&
            (!apart || request_set(request, FIELD_ERROR, errors, 0, error)) &&
            g_file_set_contents_full(output, "", 0, G_FILE_SET_CONTENTS_NONE, 0600, error) &&
@@ -123,8 +123,8 @@ static bool use_scratch_files(Run *run, Request *request, GError **error)
 static off_t size_before(const Request *request, const char *path)
 {
     g_autofree char *directory =
-        g_canonicalize_filename(request->directory ? request->directory : ".", NULL);
-    g_autofree char *whole = path ? g_canonicalize_filename(path, directory) : NULL;
+        g_canonicalize_filename(request->directory ? request->directory : ".", nullptr);
+    g_autofree char *whole = path ? g_canonicalize_filename(path, directory) : nullptr;
     struct stat file;
     return whole && stat(whole, &file) == 0 ? file.st_size : 0;
 }
@@ -146,8 +146,8 @@ static bool start(Run *run, Request *request, GError **error)
         client_call(run->client, "show", json_pack("{ss}", "id", run->id), error);
     if (!job)
         return false;
-    g_autofree char *output = bytes_from_json(json_object_get(job, "output"), NULL, NULL);
-    g_autofree char *errors = bytes_from_json(json_object_get(job, "error"), NULL, NULL);
+    g_autofree char *output = bytes_from_json(json_object_get(job, "output"), nullptr, nullptr);
+    g_autofree char *errors = bytes_from_json(json_object_get(job, "error"), nullptr, nullptr);
     run->tails = tails_make(output, errors, true);
     run->tails.output.start = output_start;
     run->tails.errors.start = errors_start;
@@ -161,18 +161,18 @@ static bool explain_wait(Run *run, const Sideline *sideline, GError **error)
         json_pack("{s[s] ss si}", "ids", run->id, "until", "start", "timeout", QUIET_WAIT_SECONDS);
     g_autoptr(json_t) reply = client_await(run->client, "wait", params, sideline, error);
     if (!flag_at(reply, "timed_out"))
-        return reply != NULL;
+        return reply != nullptr;
     g_autoptr(json_t) why = client_await(
         run->client, "why", json_pack("{ss sb}", "id", run->id, "suggest", false), sideline, error);
     const json_t *cause = json_array_get(json_object_get(why, "causes"), 0);
     if (cause) {
         g_auto(Clock) clock = clock_read();
-        g_autoptr(GString) start = g_string_new(NULL);
-        word_job_start(start, why, NULL, &clock);
+        g_autoptr(GString) start = g_string_new(nullptr);
+        word_job_start(start, why, nullptr, &clock);
         say("job %s is waiting: %s%s%s", run->id, string_at(cause, "text"),
             start->len > 0 ? "\nits start is " : "", start->str);
     }
-    return why != NULL;
+    return why != nullptr;
 }
 
 /* Returns the job as it ended. */
@@ -185,11 +185,11 @@ static json_t *follow(Run *run, GError **error)
                          .data = run};
     tails_set_job(&run->tails, client_instance(run->client), run->id);
     if (!explain_wait(run, &sideline, error))
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) reply =
         client_await(run->client, "wait", json_pack("{s[s]}", "ids", run->id), &sideline, error);
     if (!reply || !tails_copy(&run->tails, true, error))
-        return NULL;
+        return nullptr;
     return client_await(run->client, "show", json_pack("{ss}", "id", run->id), &sideline, error);
 }
 
@@ -211,9 +211,10 @@ int run_in_foreground(Request *request, GError **error)
     Client *client = client_open(error);
     if (!client)
         return EXIT_FAILURE;
-    g_auto(Run) run = {
-        .client = client, .tails = tails_make(NULL, NULL, false), .signal_fd = catch_signals()};
-    g_autoptr(json_t) job = start(&run, request, error) ? follow(&run, error) : NULL;
+    g_auto(Run) run = {.client = client,
+                       .tails = tails_make(nullptr, nullptr, false),
+                       .signal_fd = catch_signals()};
+    g_autoptr(json_t) job = start(&run, request, error) ? follow(&run, error) : nullptr;
     if (!job)
         return abandon(&run, error);
     JobState state = state_of(job);

@@ -11,7 +11,7 @@ static const SheetLine status_sheet[] = {
     {"Started", "started", word_moment}, {"Shared", "system", word_plain},
     {"Folder", "folder", word_plain},    {"Settings", "settings", word_plain},
     {"Policy", "policy", word_plain},    {"Running", "running", word_plain},
-    {"Waiting", "waiting", word_plain},  {0},
+    {"Waiting", "waiting", word_plain},  {},
 };
 
 static bool is_absence(const GError *error)
@@ -21,14 +21,14 @@ static bool is_absence(const GError *error)
 
 static bool print_status(const Call *call, Client *client, GError **error)
 {
-    g_autoptr(json_t) status = client_call(client, "status", NULL, error);
+    g_autoptr(json_t) status = client_call(client, "status", nullptr, error);
     if (status && call_has(call, "json")) {
         print_json(json_incref(status));
     } else if (status) {
         print_sheet(status_sheet, status);
         say_warnings(json_object_get(status, "warnings"));
     }
-    return status != NULL;
+    return status != nullptr;
 }
 
 static bool start(Call *call, GError **error)
@@ -48,18 +48,18 @@ static bool status(Call *call, GError **error)
 static bool stop(Call *call, GError **error)
 {
     g_autoptr(Client) client = client_open_if_running(error);
-    g_autoptr(json_t) reply = client ? client_call(client, "stop", NULL, error) : NULL;
+    g_autoptr(json_t) reply = client ? client_call(client, "stop", nullptr, error) : nullptr;
     if (!client && is_absence(*error)) {
         g_clear_error(error);
         say("no daemon was running");
         reply = json_pack("{sn}", "pid");
     } else if (reply) {
         size_t length = 0;
-        client_receive(client, &length, NULL); /* the connection closes when it has gone */
+        client_receive(client, &length, nullptr); /* the connection closes when it has gone */
     }
     if (reply && call_has(call, "json"))
         print_json(json_incref(reply));
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static bool reload(Call *call, GError **error)
@@ -72,13 +72,13 @@ static bool reload(Call *call, GError **error)
         print_json(json_incref(reply));
     else if (reply)
         say("the new settings are in force");
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static bool run_server(Call *call, GError **error)
 {
     static const Verb verbs[] = {
-        {"start", start}, {"stop", stop}, {"status", status}, {"reload", reload}, {0}};
+        {"start", start}, {"stop", stop}, {"status", status}, {"reload", reload}, {}};
     if (call_has(call, "force") && !g_str_equal(call->operands[0], "reload"))
         return fail_usage(error, "--force goes with reload");
     return call_verb(call, verbs, error);
@@ -94,9 +94,9 @@ const Command server_command = {
         "rota.yaml again, and keeps the old settings if the new ones are bad.",
     .options =
         (const Option[]){
-            {"force", 0, NULL, "reload even if that breaks a promise"},
+            {"force", 0, nullptr, "reload even if that breaks a promise"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,
@@ -123,9 +123,9 @@ static bool run_backup(Call *call, GError **error)
         return fail(error, ROTA_ERROR_REFUSED, "%s exists: --force replaces it", target);
 
     g_autoptr(Client) client = client_open(error); /* the daemon's copy lasts while this is open */
-    g_autoptr(json_t) reply = client ? client_call(client, "backup", NULL, error) : NULL;
+    g_autoptr(json_t) reply = client ? client_call(client, "backup", nullptr, error) : nullptr;
     g_autofree char *copy =
-        reply ? bytes_from_json(json_object_get(reply, "path"), NULL, error) : NULL;
+        reply ? bytes_from_json(json_object_get(reply, "path"), nullptr, error) : nullptr;
     if (!copy)
         return false;
     bool done = copy_privately(copy, target, error);
@@ -138,7 +138,8 @@ const Command backup_command = {
     .name = "backup",
     .operands = "FILE",
     .summary = "copy the database while jobs run on",
-    .options = (const Option[]){{"force", 0, NULL, "replace FILE if it exists"}, OPTION_JSON, {0}},
+    .options =
+        (const Option[]){{"force", 0, nullptr, "replace FILE if it exists"}, OPTION_JSON, {}},
     .least_operands = 1,
     .most_operands = 1,
     .run = run_backup,

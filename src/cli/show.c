@@ -21,7 +21,7 @@ static bool run_show(Call *call, GError **error)
         print_json(json_incref(job));
     } else if (call_has(call, "script")) {
         size_t length = 0;
-        g_autofree char *script = bytes_from_json(json_object_get(job, "script"), &length, NULL);
+        g_autofree char *script = bytes_from_json(json_object_get(job, "script"), &length, nullptr);
         if (!script)
             return fail(error, ROTA_ERROR_NOT_FOUND, "job %s has no script that you may read",
                         string_at(job, "id"));
@@ -38,10 +38,10 @@ const Command show_command = {
     .summary = "show one job in full, with each attempt",
     .options =
         (const Option[]){
-            {"script", 0, NULL, "print its script as it was submitted"},
-            {"environment", 0, NULL, "with --json, include its environment"},
+            {"script", 0, nullptr, "print its script as it was submitted"},
+            {"environment", 0, nullptr, "with --json, include its environment"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,

@@ -19,7 +19,7 @@ static bool is_same_file(const char *a, const char *b)
            first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
-static void write_jobs(G_GNUC_UNUSED const Call *call, const Trial *trial, FILE *out)
+static void write_jobs(const Call *, const Trial *trial, FILE *out)
 {
     report_jobs(trial->experiment.replay, out);
 }
@@ -29,7 +29,7 @@ static void write_html(const Call *call, const Trial *trial, FILE *out)
     const char *path = call->operands[0], *config = call_value(call, "config");
     g_autofree char *workload =
         g_path_get_basename(g_str_equal(path, "-") ? "standard input" : path);
-    g_autofree char *file = config ? g_path_get_basename(config) : NULL;
+    g_autofree char *file = config ? g_path_get_basename(config) : nullptr;
     g_autofree char *settings =
         file ? g_strdup_printf("%s (%s)", file, trial->label) : g_strdup(trial->label);
     html_write(trial->experiment.replay, &trial->experiment.metrics, workload, settings, out);
@@ -91,7 +91,8 @@ static bool run_sim(Call *call, GError **error)
     if (!trials || !check_sim_options(call, error))
         return false;
     trials->shows_figures = !writes_to_stdout(call);
-    if (!trials_add(trials, NULL, call_value(call, "config"), call_value(call, "policy"), error) ||
+    if (!trials_add(trials, nullptr, call_value(call, "config"), call_value(call, "policy"),
+                    error) ||
         !trials_run(trials, call->operands[0], error))
         return false;
 
@@ -131,7 +132,7 @@ const Command sim_command = {
             {"html", 0, "OUT.html",
              "write a page with the schedule and charts; it needs no network"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,
@@ -144,10 +145,10 @@ const Command sim_command = {
 static bool add_contender(Trials *trials, const Call *call, const char *name, GError **error)
 {
     bool is_file = strpbrk(name, "./") || g_file_test(name, G_FILE_TEST_EXISTS);
-    if (is_file && !policy_find(name, NULL))
-        return trials_add(trials, name, name, NULL, error);
+    if (is_file && !policy_find(name, nullptr))
+        return trials_add(trials, name, name, nullptr, error);
     if (!policy_find(name, error))
-        return blame_usage(error, NULL);
+        return blame_usage(error, nullptr);
     return trials_add(trials, name, call_value(call, "config"), name, error);
 }
 
@@ -178,7 +179,7 @@ static bool run_compare(Call *call, GError **error)
     for (int i = 1; i < call->operand_count; i++) {
         if (!add_contender(trials, call, call->operands[i], error))
             return false;
-        has_preset |= policy_find(call->operands[i], NULL) != NULL;
+        has_preset |= policy_find(call->operands[i], nullptr) != nullptr;
     }
     if (call_has(call, "config") && !has_preset)
         return fail_usage(error, "--config is for presets, and none is named: list the file with "
@@ -216,7 +217,7 @@ const Command compare_command = {
             OPTION_POOL,
             {"shakes", 0, "N", "replays with shaken arrivals, for error bars (default: 8)"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = ANY_NUMBER,
@@ -259,7 +260,7 @@ const Command generate_command = {
             {"jobs", 0, "N", "how many (default: 5000)"},
             {"cpus", 'c', "N", "the size of the machine that it is for (default: 128)"},
             {"load", 0, "F", "the work that arrives, as a share of capacity (default: 0.8)"},
-            {0},
+            {},
         },
     .run = run_generate,
 };

@@ -16,7 +16,7 @@ static void suggest_dashes(const Call *call, GError **error)
     g_autofree char *program = g_find_program_in_path(call->operands[0]);
     if (!program || g_file_test(call->operands[0], G_FILE_TEST_EXISTS))
         return;
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (char **word = call->operands; *word; word++)
         append_shell_word(g_string_append_c(line, ' '), *word);
     g_autoptr(GError) cause = g_steal_pointer(error);
@@ -40,7 +40,7 @@ static Request *request_from_script(const Call *call, const Request *options, GE
     if (!request || (call->operand_count > 1 &&
                      !request_set_words(request, FIELD_ARGUMENTS,
                                         (const char *const *)call->operands + 1, error)))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&request);
 }
 
@@ -48,21 +48,21 @@ Request *submission_request(const Call *call, GError **error)
 {
     g_autoptr(Request) options = request_from_options(call, error);
     if (!options)
-        return NULL;
+        return nullptr;
     if (call->operand_count == 0) {
         (void)fail_usage(error, "nothing to run: give a SCRIPT, or -- COMMAND [ARGUMENT...]");
-        return NULL;
+        return nullptr;
     }
     if (call->after_dashes || options->shell)
         return request_set_words(options, FIELD_COMMAND, (const char *const *)call->operands, error)
                    ? g_steal_pointer(&options)
-                   : NULL;
+                   : nullptr;
     return request_from_script(call, options, error);
 }
 
-static Rlimits own_rlimits(void)
+static Rlimits own_rlimits()
 {
-    Rlimits rlimits = {0};
+    Rlimits rlimits = {};
     for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
         struct rlimit limit;
         if (getrlimit(resource, &limit) == 0) {
@@ -79,7 +79,7 @@ Request *submission_inheritance(GError **error)
     if (!directory) {
         set_error(error, ROTA_ERROR_SYSTEM, "cannot name the current directory (%s): cd to another",
                   g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     mode_t mask = umask(0);
     umask(mask);
@@ -91,14 +91,14 @@ Request *submission_inheritance(GError **error)
     bool done = request_set(request, FIELD_DIRECTORY, directory, 0, error) &&
                 request_set(request, FIELD_UMASK, octal, 0, error) &&
                 request_set_environment(request, (const char *const *)environ, error);
-    return done ? g_steal_pointer(&request) : NULL;
+    return done ? g_steal_pointer(&request) : nullptr;
 }
 
 bool submission_anchor(Request *request, const Request *inheritance, GError **error)
 {
     if (!request->directory || g_path_is_absolute(request->directory))
         return true;
-    g_autofree char *whole = g_build_filename(inheritance->directory, request->directory, NULL);
+    g_autofree char *whole = g_build_filename(inheritance->directory, request->directory, nullptr);
     return request_set(request, FIELD_DIRECTORY, whole, 0, error);
 }
 
@@ -125,7 +125,7 @@ json_t *submission_send(Client *client, Request *request, bool dry_run, GError *
 {
     g_autoptr(Request) inheritance = submission_inheritance(error);
     if (!inheritance || !submission_anchor(request, inheritance, error))
-        return NULL;
+        return nullptr;
     json_t *params = submission_params(inheritance, dry_run);
     json_array_append_new(json_object_get(params, "jobs"), request_to_json(request, FIELDS_ALL));
     json_t *reply = client_call(client, "submit", params, error);

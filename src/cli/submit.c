@@ -35,8 +35,8 @@ static json_t *batch_receive(Batch *batch, GError **error)
 {
     size_t length = 0;
     const char *line = client_receive(batch->client, &length, error);
-    g_autoptr(json_t) about = NULL;
-    json_t *reply = line ? rpc_reply_parse(line, length, &about, error) : NULL;
+    g_autoptr(json_t) about = nullptr;
+    json_t *reply = line ? rpc_reply_parse(line, length, &about, error) : nullptr;
     if (json_object_get(about, "job") && integer_at(about, "job") < batch->line_numbers->len)
         g_prefix_error(error, "%s:%zu: ", line_reader_name(batch->reader),
                        g_array_index(batch->line_numbers, size_t, integer_at(about, "job")));
@@ -62,7 +62,7 @@ static bool batch_add(Batch *batch, const Line *line, GError **error)
     g_autoptr(json_t) object = json_line_parse(batch->reader, line, error);
     if (!object)
         return false;
-    g_autoptr(Request) request = request_from_json(object, NULL, time_now(), error);
+    g_autoptr(Request) request = request_from_json(object, nullptr, time_now(), error);
     if (!request || !submission_anchor(request, batch->inheritance, error))
         return line_reader_blame(batch->reader, error);
 
@@ -80,7 +80,7 @@ static bool batch_open(Batch *batch, const Call *call, GError **error)
         return fail_usage(error, "--from takes its commands from the file, not from '%s'",
                           call->operands[0]);
     g_autoptr(Request) options = request_from_options(call, error);
-    batch->inheritance = options ? submission_inheritance(error) : NULL;
+    batch->inheritance = options ? submission_inheritance(error) : nullptr;
     if (!batch->inheritance || !submission_anchor(options, batch->inheritance, error))
         return false;
     if (options->key)
@@ -88,20 +88,20 @@ static bool batch_open(Batch *batch, const Call *call, GError **error)
     request_override(batch->inheritance, options);
     batch->part = submission_params(batch->inheritance, call_has(call, "dry-run"));
     batch->reader = line_reader_open(call_value(call, "from"), error);
-    batch->client = batch->reader ? client_open(error) : NULL;
-    return batch->client != NULL;
+    batch->client = batch->reader ? client_open(error) : nullptr;
+    return batch->client != nullptr;
 }
 
 static json_t *submit_file(const Call *call, GError **error)
 {
     g_auto(Batch) batch = {.line_numbers = g_array_new(FALSE, FALSE, sizeof(size_t))};
     if (!batch_open(&batch, call, error))
-        return NULL;
+        return nullptr;
     for (Line line; line_reader_next(batch.reader, &line);)
         if (line.text[strspn(line.text, " \t")] && !batch_add(&batch, &line, error))
-            return NULL;
+            return nullptr;
     if (!line_reader_finish(batch.reader, error) || !batch_send(&batch, false, error))
-        return NULL;
+        return nullptr;
     json_t *reply = batch_receive(&batch, error);
     if (!reply)
         submission_explain_doubt(error);
@@ -112,8 +112,8 @@ static json_t *submit_file(const Call *call, GError **error)
 static json_t *submit_one(const Call *call, GError **error)
 {
     g_autoptr(Request) request = submission_request(call, error);
-    g_autoptr(Client) client = request ? client_open(error) : NULL;
-    return client ? submission_send(client, request, call_has(call, "dry-run"), error) : NULL;
+    g_autoptr(Client) client = request ? client_open(error) : nullptr;
+    return client ? submission_send(client, request, call_has(call, "dry-run"), error) : nullptr;
 }
 
 static void print_dry_run(const json_t *jobs)
@@ -178,9 +178,9 @@ const Command submit_command = {
     .options =
         (const Option[]){
             {"from", 0, "FILE", "all or none of the jobs in a JSON Lines file; - is stdin"},
-            {"dry-run", 0, NULL, "submit nothing; show the job, and when it would start"},
+            {"dry-run", 0, nullptr, "submit nothing; show the job, and when it would start"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = ANY_NUMBER,
     .takes_command_line = true,

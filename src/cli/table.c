@@ -38,7 +38,8 @@ Table *table_new(const Column *columns, size_t count)
         int flags = wraps ? SCOLS_FL_WRAP : columns[i].style == COLUMN_RIGHT ? SCOLS_FL_RIGHT : 0;
         struct libscols_column *column = scols_table_new_column(table->columns, heading, 0, flags);
         if (wraps)
-            scols_column_set_wrapfunc(column, scols_wrapnl_chunksize, scols_wrapnl_nextchunk, NULL);
+            scols_column_set_wrapfunc(column, scols_wrapnl_chunksize, scols_wrapnl_nextchunk,
+                                      nullptr);
         table->layouts[i] = (Layout){columns[i].style, strlen(heading)};
     }
     return table;
@@ -57,7 +58,7 @@ void table_add(Table *table, const char *text)
 {
     size_t column = table->cells++ % table->width;
     if (column == 0)
-        table->row = scols_table_new_line(table->columns, NULL);
+        table->row = scols_table_new_line(table->columns, nullptr);
     char *cell = text_printable(text ? text : "-");
     Layout *layout = &table->layouts[column];
     glong length = g_utf8_strlen(cell, -1), most = (glong)MAX(table->room / 4, WRAP_WIDTH_MIN);
@@ -85,7 +86,7 @@ static void narrow_columns(Table *table)
     for (size_t i = 0; i < table->width; i++)
         total += table->layouts[i].width = MIN(table->layouts[i].width, table->room);
     for (; total > table->room; total--) {
-        Layout *widest = NULL;
+        Layout *widest = nullptr;
         for (Layout *each = table->layouts; each < table->layouts + table->width; each++)
             if (each->style == COLUMN_WRAP &&
                 each->width > (widest ? widest->width : WRAP_WIDTH_MIN))
@@ -99,7 +100,7 @@ static void narrow_columns(Table *table)
 /* Between words, where there is more than one on the line. */
 static char *wrap_words(const char *text, size_t width)
 {
-    GString *lines = g_string_new(NULL);
+    GString *lines = g_string_new(nullptr);
     for (glong left = g_utf8_strlen(text, -1); left > (glong)width;) {
         const char *end = g_utf8_offset_to_pointer(text, (glong)width);
         const char *space = memrchr(text + 1, ' ', (size_t)(end - text));

@@ -15,17 +15,17 @@ typedef enum {
 } ColumnStyle;
 
 typedef struct {
-    const char *heading; /* if the first column's is NULL, the table has no headings */
+    const char *heading; /* if the first column's is null, the table has no headings */
     ColumnStyle style;
 } Column;
 
 typedef struct Table Table;
 
 Table *table_new(const Column *columns, size_t count);
-void table_free(Table *table); /* accepts NULL */
+void table_free(Table *table); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
 
-void table_add(Table *table, const char *text); /* NULL shows as "-" */
+void table_add(Table *table, const char *text); /* null shows as "-" */
 void table_addf(Table *table, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 void table_print(Table *table);

@@ -14,7 +14,7 @@ Tails tails_make(const char *output, const char *errors, bool follow)
 {
     return (Tails){
         .output = {.path = g_strdup(output), .fd = -1},
-        .errors = {.path = g_strcmp0(errors, output) == 0 ? NULL : g_strdup(errors), .fd = -1},
+        .errors = {.path = g_strcmp0(errors, output) == 0 ? nullptr : g_strdup(errors), .fd = -1},
         .changes_fd = follow ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC) : -1,
     };
 }
@@ -77,19 +77,19 @@ void tails_set_job(Tails *tails, const Instance *instance, const char *id)
         tails->job = g_strdup(id);
 }
 
-/* Gives NULL with no error if the daemon is away, unless it `is_patient`. */
+/* Gives null with no error if the daemon is away, unless it `is_patient`. */
 static json_t *ask_node(Tails *tails, bool is_patient, bool removes, GError **error)
 {
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     json_t *params = json_pack("{ss so sb}", "id", tails->job, "have",
                                remote_have((int64_t[]){tails->output.start, tails->errors.start}),
                                "remove", removes);
     if (!tails->client)
-        tails->client = is_patient ? client_open_patiently() : client_open_if_running(NULL);
+        tails->client = is_patient ? client_open_patiently() : client_open_if_running(nullptr);
     if (is_patient)
         return remote_call(tails->client, "tail", params, error);
     json_t *answer =
-        tails->client ? client_call(tails->client, "tail", json_incref(params), &failure) : NULL;
+        tails->client ? client_call(tails->client, "tail", json_incref(params), &failure) : nullptr;
     json_decref(params);
     if (!answer)
         g_clear_pointer(&tails->client, client_free);
@@ -101,7 +101,7 @@ static json_t *ask_node(Tails *tails, bool is_patient, bool removes, GError **er
 void tails_remove_remote(Tails *tails)
 {
     if (tails->is_remote)
-        json_decref(ask_node(tails, false, true, NULL));
+        json_decref(ask_node(tails, false, true, nullptr));
 }
 
 static bool copy_from_node(Tails *tails, bool all, bool *is_here, GError **error)

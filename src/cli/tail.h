@@ -12,7 +12,7 @@
 enum { TAIL_TICK_MS = 250 };
 
 typedef struct {
-    char *path;  /* NULL if there is nothing to copy */
+    char *path;  /* null if there is nothing to copy */
     off_t start; /* of what has not been copied */
     int fd;      /* -1 until the file exists */
 } Tail;
@@ -21,12 +21,12 @@ typedef struct {
     Tail output, errors;
     int changes_fd; /* readable when there may be more; -1 unless it follows */
 
-    char *job;      /* on a cluster, the job whose node is asked for them; else NULL */
-    Client *client; /* for that, or NULL */
+    char *job;      /* on a cluster, the job whose node is asked for them; else null */
+    Client *client; /* for that, or null */
     bool is_remote; /* they have been found there */
 } Tails;
 
-/* `errors` may be NULL, or the same as `output`. */
+/* `errors` may be null, or the same as `output`. */
 Tails tails_make(const char *output, const char *errors, bool follow);
 void tails_clear(Tails *tails);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tails, tails_clear)

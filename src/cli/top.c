@@ -70,11 +70,11 @@ static json_t *sum_nodes(const json_t *nodes)
  * long the queue is. */
 static json_t *look(Client *client, size_t rows, GError **error)
 {
-    g_autoptr(json_t) status = client_call(client, "status", NULL, error);
-    g_autoptr(json_t) nodes = status ? client_call(client, "nodes", NULL, error) : NULL;
-    g_autoptr(json_t) calendar = nodes ? client_call(client, "calendar", NULL, error) : NULL;
+    g_autoptr(json_t) status = client_call(client, "status", nullptr, error);
+    g_autoptr(json_t) nodes = status ? client_call(client, "nodes", nullptr, error) : nullptr;
+    g_autoptr(json_t) calendar = nodes ? client_call(client, "calendar", nullptr, error) : nullptr;
     if (!calendar)
-        return NULL;
+        return nullptr;
     json_t *ids = choose_ids(calendar, rows, (size_t)integer_at(status, "waiting"));
     g_autoptr(json_t) booked = client_call(
         client, "list", json_pack("{so so}", "ids", ids, "fields", members_of(KEYS)), error);
@@ -83,9 +83,9 @@ static json_t *look(Client *client, size_t rows, GError **error)
                              json_pack("{so sI so}", "states", members_of("queued,blocked,held"),
                                        "limit", (json_int_t)rows, "fields", members_of(KEYS)),
                              error)
-               : NULL;
+               : nullptr;
     if (!oldest)
-        return NULL;
+        return nullptr;
     g_autoptr(json_t) by_id = json_object();
     add_jobs(by_id, booked, true, rows);
     add_jobs(by_id, booked, false, rows);
@@ -102,11 +102,11 @@ static json_t *look(Client *client, size_t rows, GError **error)
 
 static void print_use(const json_t *view, const char *label, const char *key)
 {
-    g_autofree char *used_key = g_strconcat("used_", key, NULL);
+    g_autofree char *used_key = g_strconcat("used_", key, nullptr);
     int64_t used = integer_at(view, used_key), all = integer_at(view, key);
     if (all == 0)
         return;
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     append_meter(line, STDOUT_FILENO, (double)used / (double)all,
                  MIN(terminal_size(STDOUT_FILENO).ws_col / 2, 50));
     if (g_str_equal(key, "mem"))
@@ -127,10 +127,10 @@ static void print_view(const json_t *view, bool is_live)
         {"CPUS", "cpus", word_job_cpus, COLUMN_RIGHT},
         {"TIME", "time", word_job_time, COLUMN_RIGHT},
         {"WHY", "note", word_job_news, is_live ? COLUMN_LEFT : COLUMN_WRAP},
-        {0},
+        {},
     };
     g_auto(Clock) clock = clock_read();
-    g_autoptr(GString) now = g_string_new(NULL);
+    g_autoptr(GString) now = g_string_new(nullptr);
     word_instant(now, view, "now", &clock);
     print_line("%s  %s  %" PRId64 " running, %" PRId64 " waiting, %" PRId64 "/%" PRId64
                " nodes up%s",
@@ -146,12 +146,12 @@ static void print_view(const json_t *view, bool is_live)
         print_line("no job is running or waiting");
 }
 
-static void redraw(void)
+static void redraw()
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Client) client = client_open_if_running(&error);
     size_t rows = (size_t)MAX(terminal_size(STDOUT_FILENO).ws_row - HEAD_LINES, 1);
-    g_autoptr(json_t) view = client ? look(client, rows, &error) : NULL;
+    g_autoptr(json_t) view = client ? look(client, rows, &error) : nullptr;
     fputs("\033[H\033[J", stdout);
     if (view)
         print_view(view, true);
@@ -199,11 +199,11 @@ static void watch(Duration interval)
     sigemptyset(&handled);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         sigaddset(&handled, numbers[i]);
-    sigprocmask(SIG_BLOCK, &handled, NULL);
+    sigprocmask(SIG_BLOCK, &handled, nullptr);
     int signals = signalfd(-1, &handled, SFD_CLOEXEC);
     static char frame[1 << 16]; /* written at once, it does not flicker */
     setvbuf(stdout, frame, _IOFBF, sizeof frame);
-    struct termios before = {0};
+    struct termios before = {};
     tcgetattr(STDIN_FILENO, &before);
     take_terminal(&before, true);
     gint64 began;
@@ -232,7 +232,7 @@ static bool run_top(Call *call, GError **error)
         print_json(json_incref(view));
     else if (view)
         print_view(view, false);
-    return view != NULL;
+    return view != nullptr;
 }
 
 const Command top_command = {
@@ -243,9 +243,9 @@ const Command top_command = {
     .options =
         (const Option[]){
             {"every", 'n', "DURATION", "how often to look (default 1s)"},
-            {"once", 0, NULL, "print one view, and exit"},
+            {"once", 0, nullptr, "print one view, and exit"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .run = run_top,
 };

@@ -20,7 +20,7 @@ Trials *trials_new(const Call *call, GError **error)
 {
     int64_t pool_cpus = 0;
     if (!call_integer(call, "cpus", 1, CPUS_MAX, &pool_cpus, error))
-        return NULL;
+        return nullptr;
     Trials *trials = g_new(Trials, 1);
     *trials = (Trials){pool_cpus, .shows_figures = true,
                        .trials = g_ptr_array_new_with_free_func(trial_free)};
@@ -43,7 +43,7 @@ bool trials_add(Trials *trials, const char *label, const char *settings_path, co
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GString) text = settings_path
                                   ? user_file_read(settings_path, SETTINGS_SIZE_MAX, error)
-                                  : g_string_new(NULL);
+                                  : g_string_new(nullptr);
     if (!text)
         return false;
     Settings *settings =

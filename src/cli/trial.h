@@ -9,9 +9,7 @@
 #include <jansson.h>
 
 #define OPTION_POOL                                                                                \
-    {                                                                                              \
-        "cpus", 'c', "N", "one pool of N cpus (default: the settings' nodes, or the log's header)" \
-    }
+    {"cpus", 'c', "N", "one pool of N cpus (default: the settings' nodes, or the log's header)"}
 
 /* One workload under one set of settings. */
 typedef struct {
@@ -37,10 +35,10 @@ static inline Trial *trial_at(const Trials *trials, guint place)
 }
 
 Trials *trials_new(const Call *call, GError **error);
-void trials_free(Trials *trials); /* accepts NULL */
+void trials_free(Trials *trials); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trials, trials_free)
 
-/* `settings_path` and `preset` may be NULL. Without a label, the trial takes its policy's name. */
+/* `settings_path` and `preset` may be null. Without a label, the trial takes its policy's name. */
 bool trials_add(Trials *trials, const char *label, const char *settings_path, const char *preset,
                 GError **error);
 

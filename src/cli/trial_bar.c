@@ -1,6 +1,5 @@
 #include "cli/trial_bar.h"
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@ static gpointer draw(gpointer data)
     enum { WIDTH = 40, FIRST_DELAY = 500000, PERIOD = 100000 /* microseconds */ };
     Bar *bar = data;
     if (g_async_queue_timeout_pop(bar->stop, FIRST_DELAY))
-        return NULL;
+        return nullptr;
     do {
         unsigned long long total = atomic_load(&bar->total), done = atomic_load(&bar->done);
         unsigned percent = total > 0 ? (unsigned)(100 * MIN(done, total) / total)
@@ -19,7 +18,7 @@ static gpointer draw(gpointer data)
                 percent);
     } while (!g_async_queue_timeout_pop(bar->stop, PERIOD));
     fputs("\r\033[K", stderr);
-    return NULL;
+    return nullptr;
 }
 
 Bar *bar_new(const char *workload_path)

@@ -119,7 +119,8 @@ static void print_figures(const Trials *trials, bool with_group_waits)
     columns[0] = (Column){"", COLUMN_LEFT};
     for (guint i = 0; i < count; i++) {
         g_autofree char *label = text_printable(trial_at(trials, i)->label);
-        g_ptr_array_add(labels, g_strconcat(label, trials->shakes > 0 ? NO_DEVIATION : "", NULL));
+        g_ptr_array_add(labels,
+                        g_strconcat(label, trials->shakes > 0 ? NO_DEVIATION : "", nullptr));
         columns[i + 1] = (Column){labels->pdata[i], COLUMN_RIGHT};
     }
     g_autoptr(Table) table = table_new(columns, count + 1);
@@ -155,7 +156,7 @@ static void describe_entries(GString *text, const Tally *tally, bool skips)
 
 static char *describe_tally(const Tally *tally)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     describe_entries(text, tally, true);
     describe_entries(text, tally, false);
     return g_string_free(text, FALSE);

@@ -38,7 +38,7 @@ static bool read_task(const Call *call, TuneTask *task, GArray *limits, GError *
             return false;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(default_limits) && !call_has(call, "limit"); i++)
-        add_limit(limits, default_limits[i], NULL);
+        add_limit(limits, default_limits[i], nullptr);
     task->limits = (const Limit *)limits->data;
     task->limit_count = limits->len;
     int64_t tries = DEFAULT_TRIES;
@@ -58,9 +58,9 @@ static char *limit_text(const Limit *limit)
 
 static char *verdict_text(const Tuning *tuning)
 {
-    g_autofree char *broken = tuning->broken ? limit_text(tuning->broken) : NULL;
+    g_autofree char *broken = tuning->broken ? limit_text(tuning->broken) : nullptr;
     g_autofree char *fault =
-        broken ? g_strconcat("does not keep ", broken, NULL) : g_strdup("is not clearly better");
+        broken ? g_strconcat("does not keep ", broken, nullptr) : g_strdup("is not clearly better");
     switch (tuning->verdict) {
     case TUNE_BETTER:
         return g_strdup_printf("Changed: %s", tuning->changes);
@@ -94,7 +94,8 @@ static json_t *tuning_json(const TuneTask *task, const Tuning *tuning)
         g_autofree char *limit = limit_text(&task->limits[i]);
         json_array_append_new(limits, json_string(limit));
     }
-    const char *settings = tuning->verdict == TUNE_INFEASIBLE ? NULL : advised_text(task, tuning);
+    const char *settings =
+        tuning->verdict == TUNE_INFEASIBLE ? nullptr : advised_text(task, tuning);
     return json_pack("{ss ss so si si si ss so so so}", "verdict", verdict_names[tuning->verdict],
                      "aim", task->aim->key, "limits", limits, "tried", tuning->tried,
                      "searched_jobs", (int)tuning->searched_jobs, "judged_jobs",
@@ -135,7 +136,7 @@ static Tuning *read_and_tune(Trials *trials, TuneTask *task, const char *path, G
 {
     g_autoptr(Bar) bar = bar_new(path);
     if (!trials_read(trials, path, bar, error))
-        return NULL;
+        return nullptr;
     task->workload = trials->workload;
     task->machine = &trial_at(trials, 0)->machine;
     atomic_store(&bar->total, tune_work(task));
@@ -146,10 +147,10 @@ static bool run_tune(Call *call, GError **error)
 {
     g_autoptr(GArray) limits = g_array_new(FALSE, FALSE, sizeof(Limit));
     g_autoptr(Trials) trials = trials_new(call, error);
-    TuneTask task = {0};
+    TuneTask task = {};
     const char *path = call_value(call, "config");
     if (!trials || !read_task(call, &task, limits, error) ||
-        !trials_add(trials, NULL, path, NULL, error))
+        !trials_add(trials, nullptr, path, nullptr, error))
         return false;
     task.path = path ? path : "rota.yaml";
     task.text = trial_at(trials, 0)->settings_text;
@@ -190,7 +191,7 @@ const Command tune_command = {
              "no worse than this; may be repeated (default: max_wait=1.25x, wide_mean_wait=1.25x)"},
             {"tries", 0, "N", "the most settings to try (default: " G_STRINGIFY(DEFAULT_TRIES) ")"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,

@@ -14,12 +14,12 @@ struct Rows {
     size_t count;
 };
 
-Time time_now(void)
+Time time_now()
 {
     return g_get_real_time() / 1000;
 }
 
-Clock clock_read(void)
+Clock clock_read()
 {
     Clock clock = {.now = time_now(), .zone = g_time_zone_new_local()};
     clock.today = instant_text(clock.now, clock.zone);
@@ -42,7 +42,7 @@ static void append_plain(GString *out, const json_t *value)
     } else if (json_is_boolean(value)) {
         g_string_append(out, json_is_true(value) ? "yes" : "no");
     } else if (json_is_object(value)) {
-        g_autofree char *bytes = bytes_from_json(value, NULL, NULL);
+        g_autofree char *bytes = bytes_from_json(value, nullptr, nullptr);
         g_string_append(out, bytes ? bytes : "");
     }
     for (size_t i = 0; i < json_array_size(value); i++) {
@@ -51,22 +51,19 @@ static void append_plain(GString *out, const json_t *value)
     }
 }
 
-void word_plain(GString *out, const json_t *object, const char *key,
-                const Clock *clock G_GNUC_UNUSED)
+void word_plain(GString *out, const json_t *object, const char *key, const Clock *)
 {
     append_plain(out, json_object_get(object, key));
 }
 
-void word_duration(GString *out, const json_t *object, const char *key,
-                   const Clock *clock G_GNUC_UNUSED)
+void word_duration(GString *out, const json_t *object, const char *key, const Clock *)
 {
     Duration duration = time_at(object, key);
     if (duration != NO_LIMIT)
         g_string_append(out, duration_text(duration).text);
 }
 
-void word_size(GString *out, const json_t *object, const char *key,
-               const Clock *clock G_GNUC_UNUSED)
+void word_size(GString *out, const json_t *object, const char *key, const Clock *)
 {
     int64_t bytes = integer_at(object, key);
     if (bytes > 0)
@@ -112,7 +109,7 @@ Rows *rows_new(const Item *view)
     *rows = (Rows){.view = view,
                    .table = table_new(&g_array_index(columns, Column, 0), columns->len),
                    .clock = clock_read(),
-                   .cell = g_string_new(NULL)};
+                   .cell = g_string_new(nullptr)};
     return rows;
 }
 
@@ -130,7 +127,7 @@ void rows_add(Rows *rows, const json_t *object)
 {
     for (const Item *item = rows->view; item->label; item++) {
         item->wording(g_string_truncate(rows->cell, 0), object, item->key, &rows->clock);
-        table_add(rows->table, rows->cell->len > 0 ? rows->cell->str : NULL);
+        table_add(rows->table, rows->cell->len > 0 ? rows->cell->str : nullptr);
     }
     rows->count++;
 }
@@ -152,10 +149,10 @@ bool print_table(const Item *view, const json_t *objects)
 
 void print_sheet(const SheetLine *sheet, const json_t *object)
 {
-    static const Column columns[] = {{NULL, COLUMN_LEFT}, {NULL, COLUMN_WRAP}};
+    static const Column columns[] = {{nullptr, COLUMN_LEFT}, {nullptr, COLUMN_WRAP}};
     g_autoptr(Table) table = table_new(columns, G_N_ELEMENTS(columns));
     g_auto(Clock) clock = clock_read();
-    g_autoptr(GString) words = g_string_new(NULL);
+    g_autoptr(GString) words = g_string_new(nullptr);
     for (const SheetLine *line = sheet; line->label; line++) {
         line->wording(g_string_truncate(words, 0), object, line->key, &clock);
         if (words->len > 0) {
@@ -172,7 +169,7 @@ void say_warnings(const json_t *warnings)
         say("warning: %s", json_string_value(json_array_get(warnings, i)));
 }
 
-void say_daemon_is_away(void)
+void say_daemon_is_away()
 {
     say("the daemon is not running; waiting until it is started again");
 }

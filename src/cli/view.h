@@ -15,8 +15,8 @@ typedef struct {
     ShortText today; /* as instant_text() words `now` */
 } Clock;
 
-Time time_now(void);
-Clock clock_read(void);
+Time time_now();
+Clock clock_read();
 void clock_clear(Clock *clock);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Clock, clock_clear)
 
@@ -33,14 +33,14 @@ Wording word_moment;   /* "2027-03-01 08:00:00 (in 5m)" */
 ShortText span_text(Duration span);
 
 typedef struct {
-    const char *label; /* NULL ends a view */
+    const char *label; /* null ends a view */
     const char *key;
     Wording *wording;
     ColumnStyle style;
 } Item;
 
 typedef struct {
-    const char *label; /* NULL ends a sheet */
+    const char *label; /* null ends a sheet */
     const char *key;
     Wording *wording;
 } SheetLine;
@@ -49,7 +49,7 @@ typedef struct {
 typedef struct Rows Rows;
 
 Rows *rows_new(const Item *view);
-void rows_free(Rows *rows); /* accepts NULL */
+void rows_free(Rows *rows); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rows, rows_free)
 void rows_add(Rows *rows, const json_t *object);
 bool rows_print(Rows *rows); /* false, and nothing is printed, if there are none */
@@ -61,4 +61,4 @@ void print_sheet(const SheetLine *sheet, const json_t *object); /* leaves out wh
 void say_warnings(const json_t *warnings);
 
 /* For a Sideline's `on_absence`. */
-void say_daemon_is_away(void);
+void say_daemon_is_away();

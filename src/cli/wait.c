@@ -33,8 +33,8 @@ static void say_failures(const json_t *reply)
     if (json_array_size(unsuccessful) > MOST_TOLD)
         say("more did not succeed: see 'rota history'");
 
-    g_autoptr(GString) held = g_string_new(NULL);
-    word_plain(held, reply, "held", NULL);
+    g_autoptr(GString) held = g_string_new(nullptr);
+    word_plain(held, reply, "held", nullptr);
     if (held->len > 0)
         say("only jobs that are held, or depend on held ones, remain: %.200s%s\n"
             "'rota release ID' lets one run",
@@ -64,13 +64,13 @@ static bool run_wait(Call *call, GError **error)
         if (!duration_parse(call_value(call, "timeout"), &longest, error))
             return blame_usage(error, "timeout");
         vigil.deadline = g_get_monotonic_time() + longest * 1000;
-        attend(&vigil, NULL);
+        attend(&vigil, nullptr);
     }
     vigil.progress = progress_new(json_object_get(params, "ids"));
     sideline.tick_ms = vigil.progress ? PROGRESS_TICK_MS : -1;
     g_autoptr(Client) client = client_open(error);
     g_autoptr(json_t) reply =
-        client ? client_await(client, "wait", json_incref(params), &sideline, error) : NULL;
+        client ? client_await(client, "wait", json_incref(params), &sideline, error) : nullptr;
     progress_free(vigil.progress);
     if (reply && call_has(call, "json"))
         print_json(json_incref(reply));
@@ -86,11 +86,11 @@ const Command wait_command = {
     .details = "Exits 0 only if they all succeeded. It rides out a restart of the daemon.",
     .options =
         (const Option[]){
-            {"all", 'a', NULL, "all your unfinished jobs; exits 1 if only held ones remain"},
-            {"start", 0, NULL, "only until they have started"},
+            {"all", 'a', nullptr, "all your unfinished jobs; exits 1 if only held ones remain"},
+            {"start", 0, nullptr, "only until they have started"},
             {"timeout", 0, "DURATION", "give up after so long, and exit 1"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .most_operands = ANY_NUMBER,
     .run = run_wait,

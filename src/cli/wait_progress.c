@@ -26,7 +26,7 @@ typedef struct {
 Progress *progress_new(json_t *ids)
 {
     if (!terminal_can_redraw(STDERR_FILENO))
-        return NULL;
+        return nullptr;
     Progress *progress = g_new0(Progress, 1);
     progress->params = ids ? json_pack("{sO sb}", "ids", ids, "all", true)
                            : json_pack("{so}", "user", text_to_json(g_get_user_name()));
@@ -87,11 +87,11 @@ void progress_update(Progress *progress)
     gint64 now = g_get_monotonic_time();
     if (!progress || now < progress->due || now - progress->began < PROGRESS_TICK_MS * 1000L)
         return;
-    g_autoptr(Client) client = client_open_if_running(NULL);
-    g_autoptr(GString) news = g_string_new(NULL);
+    g_autoptr(Client) client = client_open_if_running(nullptr);
+    g_autoptr(GString) news = g_string_new(nullptr);
     Count count = {.news = news};
     if (client &&
-        listing_jobs(client, "list", json_copy(progress->params), count_job, &count, NULL))
+        listing_jobs(client, "list", json_copy(progress->params), count_job, &count, nullptr))
         draw(progress, &count);
     progress->due = now + pause_after_look(now, PROGRESS_TICK_MS) * 1000;
 }

@@ -7,8 +7,8 @@ enum { PROGRESS_TICK_MS = 250 };
 
 typedef struct Progress Progress;
 
-/* `ids` is NULL for all of the caller's jobs. The result is NULL if there is no terminal. */
+/* `ids` is null for all of the caller's jobs. The result is null if there is no terminal. */
 Progress *progress_new(json_t *ids);
-void progress_free(Progress *progress); /* takes the line away; accepts NULL */
+void progress_free(Progress *progress); /* takes the line away; accepts null */
 
-void progress_update(Progress *progress); /* if it is time to; accepts NULL */
+void progress_update(Progress *progress); /* if it is time to; accepts null */

@@ -11,15 +11,15 @@
 static char *write_signpost(const char *url)
 {
     const char *folder = g_get_user_runtime_dir();
-    g_autofree char *path = g_build_filename(folder, "rota-web.html", NULL);
+    g_autofree char *path = g_build_filename(folder, "rota-web.html", nullptr);
     g_autofree char *text = g_markup_printf_escaped(
         "<!doctype html><title>rota</title><meta http-equiv=\"refresh\" content=\"0;url=%s\">\n",
         url);
     g_mkdir_with_parents(folder, 0700);
     unlink(path); /* or its mode would be kept */
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, NULL)
-               ? g_filename_to_uri(path, NULL, NULL)
-               : NULL;
+    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, nullptr)
+               ? g_filename_to_uri(path, nullptr, nullptr)
+               : nullptr;
 }
 
 static bool open_in_browser(const char *url)
@@ -29,18 +29,18 @@ static bool open_in_browser(const char *url)
         return false;
     g_autofree char *signpost = write_signpost(url);
     g_autofree char *quoted = g_shell_quote(signpost ? signpost : "");
-    g_autofree char *line = g_strjoin(" ", program ? program : "xdg-open", quoted, NULL);
-    g_auto(GStrv) words = NULL;
-    return signpost && g_shell_parse_argv(line, NULL, &words, NULL) &&
-           g_spawn_async(NULL, words, NULL,
+    g_autofree char *line = g_strjoin(" ", program ? program : "xdg-open", quoted, nullptr);
+    g_auto(GStrv) words = nullptr;
+    return signpost && g_shell_parse_argv(line, nullptr, &words, nullptr) &&
+           g_spawn_async(nullptr, words, nullptr,
                          G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
                              G_SPAWN_STDERR_TO_DEV_NULL,
-                         NULL, NULL, NULL, NULL);
+                         nullptr, nullptr, nullptr, nullptr);
 }
 
 static bool run_web(Call *call, GError **error)
 {
-    g_autoptr(json_t) reply = client_call_once("web", NULL, error);
+    g_autoptr(json_t) reply = client_call_once("web", nullptr, error);
     if (!reply)
         return false;
     if (call_has(call, "json")) {
@@ -61,6 +61,6 @@ const Command web_command = {
     .details = "It prints a link that logs you in, and opens it with $BROWSER or xdg-open. On a\n"
                "personal instance it turns HTTP on, on loopback, until the daemon stops. From\n"
                "another machine, forward the link's port: ssh -L PORT:127.0.0.1:PORT HOST",
-    .options = (const Option[]){{"no-open", 0, NULL, "only print the link"}, OPTION_JSON, {0}},
+    .options = (const Option[]){{"no-open", 0, nullptr, "only print the link"}, OPTION_JSON, {}},
     .run = run_web,
 };

@@ -21,18 +21,19 @@ static bool put_assignments(json_t *params, const Call *call, GError **error)
     g_autoptr(json_t) list = json_array();
     for (guint i = 0; i < call->options->len; i++) {
         const GivenOption *given = &g_array_index(call->options, GivenOption, i);
-        json_t *text = g_str_equal(given->option->name, "set") ? text_to_json(given->value) : NULL;
+        json_t *text =
+            g_str_equal(given->option->name, "set") ? text_to_json(given->value) : nullptr;
         if (text && !strchr(given->value, '=')) {
             json_decref(text);
             return fail_usage(error, "--set: write KEY=VALUE, such as backfill_depth=3");
         }
         for (size_t j = 0; j < G_N_ELEMENTS(shorthands) && !text; j++) {
             if (g_str_equal(given->option->name, shorthands[j][0])) {
-                g_autofree char *whole = g_strconcat(shorthands[j][1], "=", given->value, NULL);
+                g_autofree char *whole = g_strconcat(shorthands[j][1], "=", given->value, nullptr);
                 text = text_to_json(whole);
             }
         }
-        json_array_append_new(list, text); /* it passes over NULL */
+        json_array_append_new(list, text); /* it passes over null */
     }
     if (json_array_size(list) > 0)
         json_object_set(params, "set", list);
@@ -42,7 +43,7 @@ static bool put_assignments(json_t *params, const Call *call, GError **error)
 static bool put_settings(json_t *params, const Call *call, GError **error)
 {
     const char *path = call_value(call, "config");
-    g_autoptr(GString) text = path ? user_file_read(path, SETTINGS_SIZE_MAX, error) : NULL;
+    g_autoptr(GString) text = path ? user_file_read(path, SETTINGS_SIZE_MAX, error) : nullptr;
     if (text) {
         json_object_set_new(params, "settings", bytes_to_json(text->str, text->len));
         json_object_set_new(params, "settings_name", json_string(path));
@@ -79,7 +80,7 @@ static bool put_job(json_t *params, const Call *call, GError **error)
     if (request && (request->given || call_has(call, "user")))
         json_object_set_new(params, "job", request_to_json(request, FIELDS_ALL));
     put_text(params, call, "user");
-    return request != NULL;
+    return request != nullptr;
 }
 
 static json_t *question(const Call *call, GError **error)
@@ -87,7 +88,7 @@ static json_t *question(const Call *call, GError **error)
     g_autoptr(json_t) params = json_object();
     if (!put_settings(params, call, error) || !put_cluster(params, call, error) ||
         !put_job(params, call, error))
-        return NULL;
+        return nullptr;
     Duration steady = 0;
     bool is_sound =
         json_object_size(params) > 0 ||
@@ -97,7 +98,7 @@ static json_t *question(const Call *call, GError **error)
                    blame_usage(error, "steady");
     json_object_set_new(params, "steady", json_real((double)steady / SECOND));
     return is_sound && put_count(params, call, "limit", "limit", error) ? g_steal_pointer(&params)
-                                                                        : NULL;
+                                                                        : nullptr;
 }
 
 /* ---- The answer ---- */
@@ -107,7 +108,7 @@ static void add_waits(Table *table, const json_t *account, const char *key)
     Duration before = time_at(json_object_get(account, "before"), key);
     Duration after = time_at(json_object_get(account, "after"), key);
     if (before == NO_LIMIT)
-        table_add(table, NULL);
+        table_add(table, nullptr);
     else
         table_addf(table, "%s -> %s", span_text(before).text, span_text(after).text);
 }
@@ -221,7 +222,7 @@ static void print_comparison(const json_t *reply, const char *steady)
 static bool run_whatif(Call *call, GError **error)
 {
     json_t *params = question(call, error);
-    g_autoptr(json_t) reply = params ? client_call_once("whatif", params, error) : NULL;
+    g_autoptr(json_t) reply = params ? client_call_once("whatif", params, error) : nullptr;
     if (!reply)
         return false;
     say_warnings(json_object_get(reply, "warnings"));
@@ -260,7 +261,7 @@ const Command whatif_command = {
             {"steady", 0, "DURATION", "for so long, follow each job that starts with one like it"},
             {"limit", 'n', "N", "list so many of the jobs that gain and lose (10)"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .run = run_whatif,
 };

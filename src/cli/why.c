@@ -17,8 +17,7 @@ static void word_start(GString *out, const json_t *why, const char *key, const C
                                  : "none can be foreseen unless something changes");
 }
 
-static void word_rank(GString *out, const json_t *why, const char *key,
-                      const Clock *clock G_GNUC_UNUSED)
+static void word_rank(GString *out, const json_t *why, const char *key, const Clock *)
 {
     const json_t *rank = json_object_get(why, key), *terms = json_object_get(rank, "terms");
     if (!json_is_object(rank))
@@ -38,8 +37,7 @@ static int by_falling_time(const void *a, const void *b)
 }
 
 /* Leaves out the parts that would show as nothing. */
-static void word_waited(GString *out, const json_t *why, const char *key,
-                        const Clock *clock G_GNUC_UNUSED)
+static void word_waited(GString *out, const json_t *why, const char *key, const Clock *)
 {
     const json_t *waited = json_object_get(why, key), *causes = json_object_get(waited, "causes");
     if (!json_is_object(waited))
@@ -59,9 +57,9 @@ static void word_waited(GString *out, const json_t *why, const char *key,
 }
 
 static const SheetLine waiting_sheet[] = {
-    {"Start", NULL, word_start},  {"In the way", "blockers", word_plain},
-    {"Rank", "rank", word_rank},  {"Waited", "waited", word_waited},
-    {"Note", "note", word_plain}, {0},
+    {"Start", nullptr, word_start}, {"In the way", "blockers", word_plain},
+    {"Rank", "rank", word_rank},    {"Waited", "waited", word_waited},
+    {"Note", "note", word_plain},   {},
 };
 
 static const SheetLine started_sheet[] = {
@@ -69,7 +67,7 @@ static const SheetLine started_sheet[] = {
     {"Promised", "promised_start", word_moment},
     {"Waited", "waited", word_waited},
     {"Note", "note", word_plain},
-    {0},
+    {},
 };
 
 static void print_passers(const json_t *why)
@@ -79,7 +77,7 @@ static void print_passers(const json_t *why)
     if (count == 0)
         return;
     g_auto(Clock) clock = clock_read();
-    g_autoptr(GString) when = g_string_new(NULL);
+    g_autoptr(GString) when = g_string_new(nullptr);
     printf("\n%s%" PRId64 " later job%s started before it:\n",
            flag_at(why, "passed_by_more") ? "At least " : "", count, count == 1 ? "" : "s");
     for (int64_t i = 0; i < listed; i++) {
@@ -137,7 +135,7 @@ static bool run_why(Call *call, GError **error)
         print_json(json_incref(why));
     else if (why)
         print_why(why, call_has(call, "thorough"));
-    return why != NULL;
+    return why != nullptr;
 }
 
 const Command why_command = {
@@ -149,9 +147,9 @@ const Command why_command = {
                "every job to run to its time limit, and nothing else to arrive.",
     .options =
         (const Option[]){
-            {"thorough", 0, NULL, "spend up to 5 seconds on suggestions, in a long queue"},
+            {"thorough", 0, nullptr, "spend up to 5 seconds on suggestions, in a long queue"},
             OPTION_JSON,
-            {0},
+            {},
         },
     .least_operands = 1,
     .most_operands = 1,

@@ -19,7 +19,7 @@ struct Client {
     size_t taken; /* the length of the line at the front of `received` that was handed out */
 };
 
-GQuark client_error_quark(void)
+GQuark client_error_quark()
 {
     return g_quark_from_static_string("rota-client-error");
 }
@@ -52,11 +52,11 @@ static bool connect_to_daemon(Client *client, GError **error)
     return false;
 }
 
-static void unblock_signals(void *data G_GNUC_UNUSED)
+static void unblock_signals(void *)
 {
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 /* Of several that start at once, rotad lets one live, and each returns when that one listens. */
@@ -65,11 +65,12 @@ static bool start_daemon(GError **error)
     g_autofree char *program = program_beside_us("rotad", error);
     if (!program)
         return false;
-    g_autofree char *complaint = NULL;
+    g_autofree char *complaint = nullptr;
     int status = 0;
     /* GLib closes our other descriptors, so a pipe that we are part of is not held open. */
-    if (!g_spawn_sync(NULL, (char *[]){program, "--detach", NULL}, NULL, G_SPAWN_STDOUT_TO_DEV_NULL,
-                      unblock_signals, NULL, NULL, &complaint, &status, error))
+    if (!g_spawn_sync(nullptr, (char *[]){program, "--detach", nullptr}, nullptr,
+                      G_SPAWN_STDOUT_TO_DEV_NULL, unblock_signals, nullptr, nullptr, &complaint,
+                      &status, error))
         return false;
     if (status == 0)
         return true;
@@ -87,16 +88,16 @@ static bool is_ours_to_start(const Client *client)
 static Client *open_client(bool may_start, GError **error)
 {
     g_autoptr(Client) client = g_new(Client, 1);
-    *client = (Client){.instance = instance_find(), .received = g_string_new(NULL)};
-    g_autoptr(GError) absence = NULL;
+    *client = (Client){.instance = instance_find(), .received = g_string_new(nullptr)};
+    g_autoptr(GError) absence = nullptr;
     if (connect_to_daemon(client, &absence))
         return g_steal_pointer(&client);
     if (!may_start || absence->domain != CLIENT_ERROR || !is_ours_to_start(client)) {
         g_propagate_error(error, g_steal_pointer(&absence));
-        return NULL;
+        return nullptr;
     }
     return start_daemon(error) && connect_to_daemon(client, error) ? g_steal_pointer(&client)
-                                                                   : NULL;
+                                                                   : nullptr;
 }
 
 Client *client_open(GError **error)
@@ -138,7 +139,7 @@ static bool cut_off(Client *client, GError **error)
 bool client_send(Client *client, const char *method, json_t *params, GError **error)
 {
     g_autoptr(json_t) request = rpc_request_new(1, method, params);
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     rpc_append_line(line, request);
     if (line->len > RPC_LINE_MAX)
         return fail(error, ROTA_ERROR_REFUSED, "the request is over the limit of %d MiB",
@@ -163,7 +164,7 @@ const char *client_receive(Client *client, size_t *length, GError **error)
         ssize_t count = TEMP_FAILURE_RETRY(read(client->fd, text->str + had, READ_SIZE));
         if (count <= 0) {
             cut_off(client, error);
-            return NULL;
+            return nullptr;
         }
         g_string_truncate(text, had + (size_t)count);
         end = memchr(text->str + had, '\n', (size_t)count);
@@ -177,19 +178,19 @@ static json_t *receive_result(Client *client, GError **error)
 {
     size_t length = 0;
     const char *line = client_receive(client, &length, error);
-    return line ? rpc_reply_parse(line, length, NULL, error) : NULL;
+    return line ? rpc_reply_parse(line, length, nullptr, error) : nullptr;
 }
 
 json_t *client_call(Client *client, const char *method, json_t *params, GError **error)
 {
-    return client_send(client, method, params, error) ? receive_result(client, error) : NULL;
+    return client_send(client, method, params, error) ? receive_result(client, error) : nullptr;
 }
 
 json_t *client_call_once(const char *method, json_t *params, GError **error)
 {
     g_autoptr(json_t) held = params;
     g_autoptr(Client) client = client_open(error);
-    return client ? client_call(client, method, g_steal_pointer(&held), error) : NULL;
+    return client ? client_call(client, method, g_steal_pointer(&held), error) : nullptr;
 }
 
 /* Sleeps until something happens, and lets the caller attend to its own. */
@@ -209,7 +210,7 @@ static bool reconnect(Client *client, const Sideline *sideline, GError **error)
         bool answered = false;
         if (!idle(client, sideline, RETRY_MS, &answered, error))
             return false;
-        g_autoptr(GError) absence = NULL;
+        g_autoptr(GError) absence = nullptr;
         if (connect_to_daemon(client, &absence))
             return true;
         if (absence->domain != CLIENT_ERROR ||
@@ -231,11 +232,11 @@ json_t *client_await(Client *client, const char *method, json_t *params, const S
     g_autoptr(json_t) held = params;
     do {
         if (!client_send(client, method, json_incref(held), error))
-            return NULL;
+            return nullptr;
         for (bool answered = false; !answered;)
             if (!idle(client, sideline, sideline->tick_ms, &answered, error))
-                return NULL;
-        g_autoptr(GError) failure = NULL;
+                return nullptr;
+        g_autoptr(GError) failure = nullptr;
         json_t *result = receive_result(client, &failure);
         if (!g_error_matches(failure, CLIENT_ERROR, CLIENT_ERROR_CUT_OFF)) {
             if (failure)
@@ -243,5 +244,5 @@ json_t *client_await(Client *client, const char *method, json_t *params, const S
             return result;
         }
     } while (reconnect(client, sideline, error));
-    return NULL;
+    return nullptr;
 }

@@ -1,6 +1,6 @@
 /* client.h - calls to the daemon of the caller's instance, one at a time.
  *
- * Functions that take `params` take over the reference; it may be NULL. The daemon's refusals
+ * Functions that take `params` take over the reference; it may be null. The daemon's refusals
  * arrive as errors of the ROTA_ERROR domain.
  */
 #pragma once
@@ -9,7 +9,7 @@
 #include "protocol/instance.h"
 
 #define CLIENT_ERROR (client_error_quark())
-GQuark client_error_quark(void);
+GQuark client_error_quark();
 
 typedef enum {
     CLIENT_ERROR_STOPPED, /* no daemon was started, or it was stopped */
@@ -22,7 +22,7 @@ typedef struct Client Client;
 /* Starts a personal daemon if none is running. A system instance that is down is an error. */
 Client *client_open(GError **error);
 Client *client_open_if_running(GError **error);
-void client_free(Client *client); /* accepts NULL */
+void client_free(Client *client); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Client, client_free)
 
 const Instance *client_instance(const Client *client);
@@ -41,8 +41,8 @@ const char *client_receive(Client *client, size_t *length, GError **error);
 typedef struct {
     int fds[2];  /* `attend` is called when one is readable; -1 for none */
     int tick_ms; /* and at least so often; -1 for no need */
-    bool (*attend)(void *data, GError **error); /* false ends the wait; may be NULL */
-    void (*on_absence)(void); /* the daemon has gone and is not back at once; or NULL */
+    bool (*attend)(void *data, GError **error); /* false ends the wait; may be null */
+    void (*on_absence)(void); /* the daemon has gone and is not back at once; or null */
     void *data;
 } Sideline;
 

@@ -23,13 +23,13 @@ static bool page_split(const char *line, size_t length, Page *page, GError **err
     const char *jobs = memmem(line, length, JOBS_OPENING, strlen(JOBS_OPENING));
     if (cursor && jobs > cursor) {
         cursor += strlen(CURSOR_OPENING);
-        page->cursor = json_loadb(cursor, (size_t)(jobs - cursor), JSON_DECODE_ANY, NULL);
+        page->cursor = json_loadb(cursor, (size_t)(jobs - cursor), JSON_DECODE_ANY, nullptr);
         page->jobs = jobs + strlen(JOBS_OPENING);
         page->length = (size_t)(line + length - page->jobs) - strlen(JOBS_CLOSING);
     }
     if (page->cursor)
         return true;
-    g_autoptr(json_t) result = rpc_reply_parse(line, length, NULL, error);
+    g_autoptr(json_t) result = rpc_reply_parse(line, length, nullptr, error);
     return result ? fail(error, ROTA_ERROR_SYSTEM, "the daemon's reply is not a page of jobs")
                   : false;
 }
@@ -44,7 +44,7 @@ bool listing_pages(Client *client, const char *method, json_t *params, PageHandl
     for (bool more = true; more;) {
         size_t length = 0;
         const char *line = client_receive(client, &length, error);
-        Page page = {0};
+        Page page = {};
         if (!line || !page_split(line, length, &page, error))
             return false;
         more = !json_is_null(page.cursor);

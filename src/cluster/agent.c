@@ -14,7 +14,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#define CALLERS_WAIT (10 * SECOND) /* for a session; after that they are hung up on */
+constexpr Duration CALLERS_WAIT = 10 * SECOND; /* for a session; after that they are hung up on */
 
 struct Agent {
     const Instance *instance;
@@ -62,10 +62,10 @@ static void check_health(Agent *agent)
 {
     const char *command = string_at(agent->uplink->terms, "check");
     if (!command)
-        uplink_set_fault(agent->uplink, NULL);
+        uplink_set_fault(agent->uplink, nullptr);
     if (!command || time_since_boot() < agent->check_at)
         return;
-    Check *check = g_memdup2(&(Check){agent, g_strdup(command), NULL}, sizeof *check);
+    Check *check = g_memdup2(&(Check){agent, g_strdup(command), nullptr}, sizeof *check);
     bool is_first = agent->check_at == 0;
     agent->check_at = TIME_NEVER;
     if (is_first) {
@@ -81,7 +81,7 @@ static void check_health(Agent *agent)
 static void vouch_for(Agent *agent, int fd)
 {
     Tunnel *tunnel = &agent->uplink->tunnel;
-    g_auto(Caller) caller = {0};
+    g_auto(Caller) caller = {};
     if (!agent->uplink->is_welcome || !caller_identify(&caller, fd)) {
         close(fd);
         return;
@@ -107,8 +107,8 @@ static void serve_callers(Agent *agent)
         vouch_for(agent, GPOINTER_TO_INT(g_queue_pop_head(&agent->callers)));
 }
 
-static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket_t fd,
-                      G_GNUC_UNUSED struct sockaddr *address, G_GNUC_UNUSED int size, void *data)
+static void on_accept(struct evconnlistener *, evutil_socket_t fd, struct sockaddr *, int,
+                      void *data)
 {
     Agent *agent = data;
     g_queue_push_tail(&agent->callers, GINT_TO_POINTER(fd));
@@ -137,10 +137,10 @@ static int on_welcome(void *data, bool runs_jobs)
              agent->uplink->tunnel.term);
     check_health(agent);
     serve_callers(agent);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(RunnerLink) link =
         runs_jobs ? runner_link_open(agent->instance->folder, agent->options->runner, &error)
-                  : NULL;
+                  : nullptr;
     if (error)
         log_line("%s", error->message);
     return link ? fcntl(runner_link_fd(link), F_DUPFD_CLOEXEC, 0) : -1;
@@ -148,7 +148,7 @@ static int on_welcome(void *data, bool runs_jobs)
 
 static void on_leave(void *data)
 {
-    event_base_loopexit(((Agent *)data)->loop, NULL);
+    event_base_loopexit(((Agent *)data)->loop, nullptr);
 }
 
 ON_EVENT(on_tick)
@@ -173,8 +173,8 @@ static bool load_credential(Agent *agent, GError **error)
 {
     const Instance *instance = agent->instance;
     const char *given = agent->options->credential;
-    g_autofree char *kept = g_build_filename(instance->state, "credential.json", NULL);
-    g_autofree char *database = g_build_filename(instance->state, "rota.db", NULL);
+    g_autofree char *kept = g_build_filename(instance->state, "credential.json", nullptr);
+    g_autofree char *database = g_build_filename(instance->state, "rota.db", nullptr);
     if (g_file_test(database, G_FILE_TEST_EXISTS))
         return fail(error, ROTA_ERROR_REFUSED,
                     "%s has a queue of its own: give the agent another folder, in ROTA_HOME",
@@ -205,12 +205,12 @@ Agent *agent_new(const Instance *instance, const AgentOptions *options, GError *
     agent->tick = evtimer_new(agent->loop, on_tick, agent);
     agent->interrupt = evsignal_new(agent->loop, SIGINT, on_signal, agent);
     agent->terminate = evsignal_new(agent->loop, SIGTERM, on_signal, agent);
-    event_add(agent->interrupt, NULL);
-    event_add(agent->terminate, NULL);
+    event_add(agent->interrupt, nullptr);
+    event_add(agent->terminate, nullptr);
     g_autofree char *client = program_beside_us("rota", error);
     if (!client || !load_credential(agent, error) || !begin_listening(agent, error))
-        return NULL;
-    g_autofree char *place = g_strconcat(g_get_host_name(), ":", instance->folder, NULL);
+        return nullptr;
+    g_autofree char *place = g_strconcat(g_get_host_name(), ":", instance->folder, nullptr);
     g_autofree char *identity = g_utf8_make_valid(place, -1);
     agent->uplink = uplink_open(
         agent->loop, &agent->credential,
@@ -218,7 +218,7 @@ Agent *agent_new(const Instance *instance, const AgentOptions *options, GError *
                   "client", text_to_json(client)),
         options->lifetime == NO_LIMIT ? TIME_NEVER : time_since_boot() + options->lifetime,
         (UplinkHandlers){on_welcome, on_leave, agent}, error);
-    return agent->uplink ? g_steal_pointer(&agent) : NULL;
+    return agent->uplink ? g_steal_pointer(&agent) : nullptr;
 }
 
 void agent_run(Agent *agent)

@@ -29,8 +29,7 @@ struct Bus {
     struct event *on_bell;
 };
 
-static void on_message(G_GNUC_UNUSED natsConnection *connection,
-                       G_GNUC_UNUSED natsSubscription *subscription, natsMsg *message, void *data)
+static void on_message(natsConnection *, natsSubscription *, natsMsg *message, void *data)
 {
     Bus *bus = data;
     g_async_queue_lock(bus->inbox);
@@ -41,16 +40,14 @@ static void on_message(G_GNUC_UNUSED natsConnection *connection,
         eventfd_write(bus->bell, 1);
 }
 
-static void on_connected(G_GNUC_UNUSED natsConnection *connection, void *data)
+static void on_connected(natsConnection *, void *data)
 {
     Bus *bus = data;
     g_atomic_int_set(&bus->has_connected, true);
     eventfd_write(bus->bell, 1);
 }
 
-static void on_error(G_GNUC_UNUSED natsConnection *connection,
-                     G_GNUC_UNUSED natsSubscription *subscription, natsStatus status,
-                     G_GNUC_UNUSED void *data)
+static void on_error(natsConnection *, natsSubscription *, natsStatus status, void *)
 {
     log_line("NATS: %s", natsStatus_GetText(status));
 }
@@ -75,7 +72,7 @@ ON_EVENT(on_bell)
 
 static bool configure(natsOptions *options, const Credential *credential, Bus *bus)
 {
-    g_autofree char *url = g_strconcat("tls://", credential->address, NULL);
+    g_autofree char *url = g_strconcat("tls://", credential->address, nullptr);
     return !(natsOptions_SetURL(options, url) || natsOptions_SetSecure(options, true) ||
              natsOptions_SetCATrustedCertificates(options, credential->authority) ||
              natsOptions_SetCertificatesChain(options, credential->certificate, credential->key) ||
@@ -95,7 +92,7 @@ static bool configure(natsOptions *options, const Credential *credential, Bus *b
 
 static bool join(Bus *bus, const Credential *credential, const char *const *subjects)
 {
-    natsOptions *options = NULL;
+    natsOptions *options = nullptr;
     natsStatus status = natsOptions_Create(&options) || !configure(options, credential, bus)
                             ? NATS_ERR
                             : natsConnection_Connect(&bus->connection, options);
@@ -103,7 +100,7 @@ static bool join(Bus *bus, const Credential *credential, const char *const *subj
     if (status != NATS_OK && status != NATS_NOT_YET_CONNECTED)
         return false;
     for (; *subjects; subjects++) {
-        natsSubscription *subscription = NULL;
+        natsSubscription *subscription = nullptr;
         if (natsConnection_Subscribe(&subscription, bus->connection, *subjects, on_message, bus))
             return false;
         g_ptr_array_add(bus->subscriptions, subscription);
@@ -125,13 +122,13 @@ Bus *bus_open(struct event_base *loop, const Credential *credential, const char 
         .bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
     bus->on_bell = event_new(loop, bus->bell, EV_READ | EV_PERSIST, on_bell, bus);
-    event_add(bus->on_bell, NULL);
+    event_add(bus->on_bell, nullptr);
     if (join(bus, credential, subjects))
         return bus;
     set_error(error, ROTA_ERROR_SYSTEM, "cannot use NATS at %s: %s", bus->address,
-              nats_GetLastError(NULL));
+              nats_GetLastError(nullptr));
     bus_close(bus);
-    return NULL;
+    return nullptr;
 }
 
 void bus_close(Bus *bus)
@@ -163,7 +160,7 @@ void bus_publish(Bus *bus, const char *subject, const void *bytes, size_t size)
 char *bus_trouble(Bus *bus)
 {
     if (is_connected(bus))
-        return NULL;
+        return nullptr;
     return g_strdup_printf(natsConnection_IsClosed(bus->connection)
                                ? "nats-server at %s has refused the credential"
                                : "nats-server at %s cannot be reached, or is another cluster's",

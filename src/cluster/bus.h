@@ -16,12 +16,12 @@ typedef struct {
     void *data;
 } BusHandlers;
 
-/* `subjects` ends with NULL. */
+/* `subjects` ends with null. */
 Bus *bus_open(struct event_base *loop, const Credential *credential, const char *const *subjects,
               BusHandlers handlers, GError **error);
-void bus_close(Bus *bus); /* accepts NULL; once in a process */
+void bus_close(Bus *bus); /* accepts null; once in a process */
 
 void bus_publish(Bus *bus, const char *subject, const void *bytes, size_t size);
 
-/* Why it is not connected, or NULL. */
+/* Why it is not connected, or null. */
 char *bus_trouble(Bus *bus);

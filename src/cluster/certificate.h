@@ -9,7 +9,7 @@ typedef struct {
 
 typedef enum { FOR_AUTHORITY, FOR_SERVER, FOR_CLIENT } Purpose;
 
-/* `authority` is NULL for an authority itself. */
+/* `authority` is null for an authority itself. */
 bool key_pair_issue(KeyPair *pair, const KeyPair *authority, Purpose purpose, const char *name,
                     GError **error);
 void key_pair_clear(KeyPair *pair);

@@ -15,9 +15,10 @@
 
 enum { RENEWALS = 50 }; /* at most, in the time of one lease */
 
-#define BEAT_MAX (5 * SECOND)
-#define SILENCE_MAX (20 * SECOND)
-#define KILLING_TAKES (2 * SECOND) /* from the end of a lease, on a node that is very busy */
+constexpr Duration BEAT_MAX = 5 * SECOND;
+constexpr Duration SILENCE_MAX = 20 * SECOND;
+constexpr Duration KILLING_TAKES =
+    2 * SECOND; /* from the end of a lease, on a node that is very busy */
 
 typedef struct {
     Controller *controller;
@@ -37,7 +38,7 @@ struct Controller {
     int64_t term;
     GHashTable *members;               /* by name */
     GArray *pleas;                     /* Plea: those for which no commit has been asked yet */
-    struct Confirmation *confirmation; /* the commit that is awaited, or NULL */
+    struct Confirmation *confirmation; /* the commit that is awaited, or null */
     Time safe_after;                   /* every lease so far is over by then */
     Time earlier_safe_after;           /* every lease of earlier leaders */
     Time ticked, judge_after;
@@ -85,7 +86,7 @@ static Member *member_of(Controller *controller, Node *node)
     *member = (Member){
         .controller = controller,
         .node = node,
-        .subject = g_strconcat(SUBJECT_DOWN, node->name, NULL),
+        .subject = g_strconcat(SUBJECT_DOWN, node->name, nullptr),
         .tunnel = {server->loop, publish, member, .term = controller->term},
         .safe_after = controller->earlier_safe_after,
         .served = server_now(server),
@@ -115,7 +116,7 @@ static int open_stream(Member *member, uint32_t id)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) < 0) {
         log_line("node %s cannot be served: %s", member->node->name, g_strerror(errno));
-        tunnel_send(&member->tunnel, PACKET_CLOSE, id, NULL);
+        tunnel_send(&member->tunnel, PACKET_CLOSE, id, nullptr);
         return -1;
     }
     tunnel_add_stream(&member->tunnel, id, ends[0]);
@@ -145,32 +146,32 @@ static void answer(Member *member, Time clock)
     tunnel_send(&member->tunnel, hello ? PACKET_WELCOME : PACKET_BEAT, 0,
                 json_pack("{sI sI sb ss* sI}", "beat", (json_int_t)MIN(spec->lease / 10, BEAT_MAX),
                           "silence", (json_int_t)silence(server->settings), "runs_jobs",
-                          node->is_listed, "check", node->is_listed ? spec->health_check : NULL,
+                          node->is_listed, "check", node->is_listed ? spec->health_check : nullptr,
                           "check_every", (json_int_t)spec->health_every));
     if (hello && node->is_listed)
         attach(member, hello);
     if (!node->link || (!hello && server_now(server) - member->leased < spec->lease / RENEWALS))
         return;
     member->leased = server_now(server);
-    node_send(node, &(Order){.kind = ORDER_LEASE, .launch.time = clock + spec->lease}, NULL);
+    node_send(node, &(Order){.kind = ORDER_LEASE, .launch.time = clock + spec->lease}, nullptr);
     member->safe_after =
         MAX(member->safe_after, server_now(server) + lease_outwaited(server->settings));
 }
 
 typedef struct Confirmation {
-    Controller *controller; /* NULL once that has gone */
+    Controller *controller; /* null once that has gone */
     GArray *pleas;
 } Confirmation;
 
 /* A commit that fails shows as much: had the lock gone with it, we would not be here. */
-static void on_confirmed(void *data, G_GNUC_UNUSED const GError *failure)
+static void on_confirmed(void *data, const GError *)
 {
     g_autofree Confirmation *confirmation = data;
     g_autoptr(GArray) pleas = confirmation->pleas;
     Controller *controller = confirmation->controller;
     if (!controller)
         return;
-    controller->confirmation = NULL;
+    controller->confirmation = nullptr;
     for (guint i = 0; i < pleas->len; i++) {
         const Plea *plea = &g_array_index(pleas, Plea, i);
         if (plea->session == plea->member->tunnel.session)
@@ -224,8 +225,8 @@ static void hear_hello(Member *member, const Packet *packet)
 {
     g_autoptr(json_t) hello = packet_json(packet);
     const char *identity = string_at(hello, "identity");
-    g_autofree char *folder = bytes_from_json(json_object_get(hello, "folder"), NULL, NULL);
-    g_autofree char *client = bytes_from_json(json_object_get(hello, "client"), NULL, NULL);
+    g_autofree char *folder = bytes_from_json(json_object_get(hello, "folder"), nullptr, nullptr);
+    g_autofree char *client = bytes_from_json(json_object_get(hello, "client"), nullptr, nullptr);
     if (!identity || !folder || !client || !may_join(member, identity))
         return;
     end_session(member);
@@ -276,14 +277,14 @@ static Member *find_sender(Controller *controller, const char *subject)
     Node *node = node_find(controller->server, name);
     bool is_login = settings_have_login(controller->server->settings, name);
     if (g_str_equal(name, LOCAL_NODE) || !(is_login || (node && node->is_listed)))
-        return NULL;
+        return nullptr;
     return member_of(controller, node ? node : node_named(controller->server, name));
 }
 
 static void on_message(void *data, const char *subject, const char *bytes, size_t size)
 {
     Controller *controller = data;
-    Member *member = controller->server->is_stopping ? NULL : find_sender(controller, subject);
+    Member *member = controller->server->is_stopping ? nullptr : find_sender(controller, subject);
     Packet packet;
     if (!member || !packet_parse(bytes, size, &packet) || packet.head.session == 0)
         return;
@@ -331,13 +332,13 @@ static void look_after(Member *member, Time now)
         server_turn_soon(server);
     }
     if (node->absence && !member->tunnel.session && g_hash_table_size(node->parts) == 0)
-        node_set_identity(node, NULL);
+        node_set_identity(node, nullptr);
 }
 
 static void dismiss(void *data, Node *node)
 {
     Member *member = member_of(data, node);
-    tunnel_send(&member->tunnel, PACKET_LEAVE, 0, NULL);
+    tunnel_send(&member->tunnel, PACKET_LEAVE, 0, nullptr);
     end_session(member);
 }
 
@@ -358,7 +359,7 @@ ON_EVENT(on_tick)
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, server->nodes);
     for (Node *node;
-         now >= controller->judge_after && g_hash_table_iter_next(&iter, NULL, (void **)&node);)
+         now >= controller->judge_after && g_hash_table_iter_next(&iter, nullptr, (void **)&node);)
         if (node != server->node)
             look_after(member_of(controller, node), now);
     confirm_lead(controller);
@@ -369,28 +370,29 @@ ON_EVENT(on_tick)
 Controller *controller_new(Server *server, GError **error)
 {
     if (!server_has_cluster(server))
-        return NULL;
-    g_autofree char *path = g_build_filename(server->instance->folder, CONTROLLER_CREDENTIAL, NULL);
-    g_auto(Credential) credential = {0};
+        return nullptr;
+    g_autofree char *path =
+        g_build_filename(server->instance->folder, CONTROLLER_CREDENTIAL, nullptr);
+    g_auto(Credential) credential = {};
     if (!credential_load(path, &credential, error)) {
         g_prefix_error(error, "the settings have a cluster, so run `rota cluster init`: ");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(json_t) lease = ledger_stored_fact(server->ledger, "lease");
     g_autoptr(Controller) controller = g_new0(Controller, 1);
     controller->server = server;
     controller->ticked = server_now(server);
     controller->term = ledger_serials(server->ledger)->commit;
-    controller->members = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, member_free);
+    controller->members = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, member_free);
     controller->pleas = g_array_new(FALSE, FALSE, sizeof(Plea));
     controller->earlier_safe_after = controller->safe_after =
         server_now(server) + MAX(json_integer_value(lease), lease_outwaited(server->settings));
     controller->elastic = elastic_new(server, dismiss, controller);
     controller->tick = evtimer_new(server->loop, on_tick, controller);
     timer_set(controller->tick, 0);
-    controller->bus = bus_open(server->loop, &credential, (const char *[]){SUBJECT_UP ">", NULL},
+    controller->bus = bus_open(server->loop, &credential, (const char *[]){SUBJECT_UP ">", nullptr},
                                (BusHandlers){on_message, on_connect, controller}, error);
-    return controller->bus ? g_steal_pointer(&controller) : NULL;
+    return controller->bus ? g_steal_pointer(&controller) : nullptr;
 }
 
 void controller_free(Controller *controller)
@@ -398,7 +400,7 @@ void controller_free(Controller *controller)
     if (!controller)
         return;
     if (controller->confirmation)
-        controller->confirmation->controller = NULL;
+        controller->confirmation->controller = nullptr;
     g_hash_table_unref(controller->members);
     bus_close(controller->bus);
     elastic_free(controller->elastic);

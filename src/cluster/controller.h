@@ -12,7 +12,7 @@
 
 typedef struct Controller Controller;
 
-/* Before server_run(), and NULL with no error if the settings have no cluster. */
+/* Before server_run(), and null with no error if the settings have no cluster. */
 Controller *controller_new(Server *server, GError **error);
-void controller_free(Controller *controller); /* after server_run(); accepts NULL */
+void controller_free(Controller *controller); /* after server_run(); accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Controller, controller_free)

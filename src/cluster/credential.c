@@ -4,11 +4,11 @@ enum { CREDENTIAL_VERSION = 1 };
 
 bool credential_load(const char *path, Credential *credential, GError **error)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, error))
+    g_autofree char *text = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, error))
         return false;
     int version = 0;
-    credential->holder = json_loads(text, 0, NULL);
+    credential->holder = json_loads(text, 0, nullptr);
     json_unpack(credential->holder, "{ss ss ss ss ss si}", "name", &credential->name, "address",
                 &credential->address, "authority", &credential->authority, "certificate",
                 &credential->certificate, "key", &credential->key, "version", &version);

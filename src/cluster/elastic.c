@@ -9,9 +9,9 @@
 
 #include <inttypes.h>
 
-#define RETRY_AFTER (30 * SECOND) /* when the provider has refused */
-#define END_PREFIX "end-of-"      /* and a node's name: its window */
-#define END_DRIFT (5 * SECOND)    /* two reckonings of one end may differ by so much */
+constexpr Duration RETRY_AFTER = 30 * SECOND; /* when the provider has refused */
+#define END_PREFIX "end-of-"                  /* and a node's name: its window */
+constexpr Duration END_DRIFT = 5 * SECOND;    /* two reckonings of one end may differ by so much */
 enum { FORECAST_COST_SHARE = 20 };
 
 struct Elastic {
@@ -60,15 +60,15 @@ static void state_end(const Node *node, Time end)
 {
     Engine *engine = node->server->engine;
     char *name = node->name;
-    g_autofree char *window = g_strconcat(END_PREFIX, name, NULL);
+    g_autofree char *window = g_strconcat(END_PREFIX, name, nullptr);
     Time stated = stated_end(engine, window);
     if (ABS(stated - end) <= END_DRIFT)
         return;
-    engine_unreserve(engine, window, NULL);
+    engine_unreserve(engine, window, nullptr);
     if (end != TIME_NEVER)
         engine_reserve(engine,
-                       &(Reservation){window, end, TIME_MAX, .nodes = (char *[]){name, NULL}}, true,
-                       NULL);
+                       &(Reservation){window, end, TIME_MAX, .nodes = (char *[]){name, nullptr}},
+                       true, nullptr);
     reservations_save(node->server);
 }
 
@@ -119,7 +119,7 @@ static Duration margin(Duration walltime)
 static char *agent_script(const Server *server, const char *name)
 {
     Duration walltime = server->settings->cluster.elastic.walltime;
-    g_autofree char *program = g_strconcat(server->node->client, "d", NULL);
+    g_autofree char *program = g_strconcat(server->node->client, "d", nullptr);
     g_autofree char *path =
         g_strdup_printf("%s/" NODE_CREDENTIALS "/%s.json", server->instance->folder, name);
     g_autofree char *quoted_program = g_shell_quote(program);
@@ -144,10 +144,10 @@ static char *provider_command(const ElasticSpec *spec)
     };
     return spec->provider == PROVIDER_COMMAND
                ? g_strdup(spec->command)
-               : g_strconcat(commands[spec->provider], spec->options, NULL);
+               : g_strconcat(commands[spec->provider], spec->options, nullptr);
 }
 
-/* Takes `value`; NULL gives an empty variable. */
+/* Takes `value`; null gives an empty variable. */
 static char **with(char **environment, const char *name, char *value)
 {
     environment = g_environ_setenv(environment, name, value ? value : "", TRUE);
@@ -163,12 +163,14 @@ static void ask_for(Elastic *elastic, const NodeSpec *node)
     char **variables = with(g_get_environ(), "ROTA_NODE", g_strdup(node->name));
     variables = with(variables, "ROTA_AGENT", agent_script(server, node->name));
     variables = with(variables, "ROTA_CPUS", g_strdup_printf("%" PRId64, node->cpus));
-    variables = with(variables, "ROTA_GPUS", node->gpus ? g_strdup_printf("%d", node->gpus) : NULL);
-    variables = with(variables, "ROTA_MEM_MB",
-                     node->mem == NO_LIMIT ? NULL : g_strdup_printf("%" PRId64, node->mem >> 20));
+    variables =
+        with(variables, "ROTA_GPUS", node->gpus ? g_strdup_printf("%d", node->gpus) : nullptr);
+    variables =
+        with(variables, "ROTA_MEM_MB",
+             node->mem == NO_LIMIT ? nullptr : g_strdup_printf("%" PRId64, node->mem >> 20));
     variables = with(variables, "ROTA_WALLTIME",
                      spec->walltime == NO_LIMIT
-                         ? NULL
+                         ? nullptr
                          : g_strdup_printf("%02" PRId64 ":%02" PRId64 ":%02" PRId64, seconds / 3600,
                                            seconds / 60 % 60, seconds % 60));
     log_line("asking for node %s", node->name);
@@ -201,8 +203,8 @@ static void ask_for_what_would_be_used(Elastic *elastic, Time now)
 {
     Server *server = elastic->server;
     Duration walltime = server->settings->cluster.elastic.walltime;
-    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, NULL, TRUE);
-    g_autoptr(Engine) copy = NULL;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(0, nullptr, TRUE);
+    g_autoptr(Engine) copy = nullptr;
     for (uint32_t i = 0; i < server->settings->nodes->len; i++) {
         if (!is_to_be_had(server, i))
             continue;
@@ -216,7 +218,7 @@ static void ask_for_what_would_be_used(Elastic *elastic, Time now)
         engine_reserve(copy,
                        &(Reservation){"end of loans", now + walltime - 2 * margin(walltime),
                                       TIME_MAX, .nodes = (char **)names->pdata},
-                       true, NULL);
+                       true, nullptr);
     engine_pass(copy);
     for (uint32_t i = 0; i < server->settings->nodes->len; i++) {
         const NodeSpec *node = server_node(server, i);
@@ -234,7 +236,7 @@ static void give_back_if_idle(Elastic *elastic, Node *node, Time now)
     Server *server = elastic->server;
     if (!node->is_ready || now - node->used_at < server->settings->cluster.elastic.idle ||
         g_hash_table_size(node->parts) > 0 ||
-        !engine_drain(server->engine, node->index, false, NULL))
+        !engine_drain(server->engine, node->index, false, nullptr))
         return;
     cluster_set_absence(node, "it has been given back");
     await_until(elastic, node->name, 0);
@@ -251,7 +253,7 @@ static void forget_ends_of_the_absent(Server *server, Time now)
         const Reservation *window = all->pdata[i];
         Node *node = g_str_has_prefix(window->name, END_PREFIX)
                          ? node_find(server, window->name + strlen(END_PREFIX))
-                         : NULL;
+                         : nullptr;
         if (node && !node->is_ready && now >= window->start)
             cluster_set_absence(node, "its time is up");
         if (node && node->absence && !node->link)

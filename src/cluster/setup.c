@@ -22,9 +22,9 @@ static bool keep_pair(const Setup *setup, const char *name, Purpose purpose, Key
     g_autofree char *certificate = g_strdup_printf("%s/%s.pem", setup->folder, name);
     g_autofree char *key = g_strdup_printf("%s/%s.key", setup->folder, name);
     if (g_file_test(certificate, G_FILE_TEST_EXISTS))
-        return g_file_get_contents(certificate, &pair->certificate, NULL, error) &&
-               g_file_get_contents(key, &pair->key, NULL, error);
-    return key_pair_issue(pair, purpose == FOR_AUTHORITY ? NULL : &setup->authority, purpose,
+        return g_file_get_contents(certificate, &pair->certificate, nullptr, error) &&
+               g_file_get_contents(key, &pair->key, nullptr, error);
+    return key_pair_issue(pair, purpose == FOR_AUTHORITY ? nullptr : &setup->authority, purpose,
                           BROKER_NAME, error) &&
            write_private_file(key, pair->key, error) &&
            write_private_file(certificate, pair->certificate, error);
@@ -36,13 +36,13 @@ static bool admit(Setup *setup, const char *name, const char *path, const char *
                   GError **error)
 {
     g_auto(Credential) member = {.name = name, .authority = setup->authority.certificate};
-    g_auto(KeyPair) pair = {0};
-    g_autofree char *labelled = NULL;
+    g_auto(KeyPair) pair = {};
+    g_autofree char *labelled = nullptr;
     if (!g_file_test(path, G_FILE_TEST_EXISTS)) {
         g_autofree char *user = g_uuid_string_random();
         if (!key_pair_issue(&pair, &setup->authority, FOR_CLIENT, user, error))
             return false;
-        labelled = g_strjoin("\n", user, pair.certificate, NULL);
+        labelled = g_strjoin("\n", user, pair.certificate, nullptr);
         member.certificate = labelled;
         member.key = pair.key;
     } else if (!credential_load(path, &member, error)) {
@@ -71,32 +71,33 @@ static bool admit_node(Setup *setup, const char *name, GHashTable *files, GError
 
 static bool admit_nodes(Setup *setup, const Settings *settings, GError **error)
 {
-    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     for (guint i = 0; i < settings->nodes->len; i++)
         if (!admit_node(setup, g_array_index(settings->nodes, NodeSpec, i).name, files, error))
             return false;
     g_autoptr(GList) logins =
-        settings->cluster.login ? g_hash_table_get_keys(settings->cluster.login) : NULL;
+        settings->cluster.login ? g_hash_table_get_keys(settings->cluster.login) : nullptr;
     for (const GList *link = logins; link; link = link->next)
         if (!admit_node(setup, link->data, files, error))
             return false;
-    g_autofree char *folder = g_build_filename(setup->folder, "nodes", NULL);
+    g_autofree char *folder = g_build_filename(setup->folder, "nodes", nullptr);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, nullptr);
         if (g_str_has_suffix(name, ".json") && !g_hash_table_contains(files, path))
             unlink(path);
     }
-    return entries != NULL;
+    return entries != nullptr;
 }
 
 static bool write_all(Setup *setup, const Instance *instance, const Settings *settings,
                       GError **error)
 {
-    g_autofree char *nodes = g_build_filename(instance->folder, NODE_CREDENTIALS, NULL);
-    g_autofree char *controller = g_build_filename(instance->folder, CONTROLLER_CREDENTIAL, NULL);
-    g_autofree char *config = g_build_filename(setup->folder, "nats.conf", NULL);
-    g_auto(KeyPair) broker = {0};
+    g_autofree char *nodes = g_build_filename(instance->folder, NODE_CREDENTIALS, nullptr);
+    g_autofree char *controller =
+        g_build_filename(instance->folder, CONTROLLER_CREDENTIAL, nullptr);
+    g_autofree char *config = g_build_filename(setup->folder, "nats.conf", nullptr);
+    g_auto(KeyPair) broker = {};
     if (strpbrk(setup->folder, "\"\\\n"))
         return fail(error, ROTA_ERROR_INVALID, "nats-server cannot be told of the path %s",
                     setup->folder);
@@ -128,7 +129,7 @@ bool setup_cluster(const Instance *instance, GError **error)
                     "%s has no cluster: add `cluster: {nats: HOST:PORT}`, with the address at "
                     "which nats-server is to listen",
                     instance->settings);
-    g_autoptr(GString) config = g_string_new(NULL);
+    g_autoptr(GString) config = g_string_new(nullptr);
     Setup setup = {
         .folder = instance->cluster, .address = settings->cluster.nats, .config = config};
     bool is_written = write_all(&setup, instance, settings, error);

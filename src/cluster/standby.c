@@ -16,37 +16,37 @@ enum { TRY_EVERY_MS = 200, REQUEST_SIZE = 4096 };
 static bool answer(int fd, const char *reason)
 {
     char line[REQUEST_SIZE];
-    g_auto(Caller) caller = {0};
+    g_auto(Caller) caller = {};
     ssize_t size = poll(&(struct pollfd){fd, POLLIN, 0}, 1, TRY_EVERY_MS) > 0
                        ? recv(fd, line, sizeof line, MSG_DONTWAIT)
                        : 0;
-    g_autoptr(json_t) request = size > 0 ? rpc_request_parse(line, (size_t)size, NULL) : NULL;
+    g_autoptr(json_t) request = size > 0 ? rpc_request_parse(line, (size_t)size, nullptr) : nullptr;
     const char *method = string_at(request, "method");
     if (size <= 0 || g_strcmp0(method, "wait") == 0)
         return true; /* whoever waits will call again, as after a crash */
     bool stops = g_strcmp0(method, "stop") == 0 && caller_identify(&caller, fd) &&
                  (caller.uid == 0 || caller.uid == getuid());
-    g_autoptr(GError) refusal = NULL;
+    g_autoptr(GError) refusal = nullptr;
     set_error(&refusal, ROTA_ERROR_REFUSED, "this controller is standing by: %s", reason);
     json_t *id = json_object_get(request, "id");
     g_autoptr(json_t) reply =
         stops || g_strcmp0(method, "status") == 0
             ? rpc_result_new(id, json_pack("{si sb s[s]}", "pid", getpid(), "standby", true,
                                            "warnings", refusal->message))
-            : rpc_error_new(id, refusal, NULL);
-    g_autoptr(GString) text = g_string_new(NULL);
+            : rpc_error_new(id, refusal, nullptr);
+    g_autoptr(GString) text = g_string_new(nullptr);
     rpc_append_line(text, reply);
     send(fd, text->str, text->len, MSG_DONTWAIT | MSG_NOSIGNAL);
     return !stops;
 }
 
-/* Returns why it does not lead, or NULL. */
+/* Returns why it does not lead, or null. */
 static char *try_to_lead(Lead *lead)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (lead_try(lead, &error))
-        return NULL;
-    return error ? g_strconcat("it cannot use PostgreSQL: ", error->message, NULL)
+        return nullptr;
+    return error ? g_strconcat("it cannot use PostgreSQL: ", error->message, nullptr)
                  : g_strdup("another one leads, so use that or a login node");
 }
 
@@ -54,7 +54,7 @@ static bool answer_until(Time end, int listener, const char *reason)
 {
     for (Time now; (now = time_since_boot()) < end;) {
         int fd = poll(&(struct pollfd){listener, POLLIN, 0}, 1, (int)(end - now)) > 0
-                     ? accept4(listener, NULL, NULL, SOCK_CLOEXEC)
+                     ? accept4(listener, nullptr, nullptr, SOCK_CLOEXEC)
                      : -1;
         if (fd < 0)
             continue;
@@ -68,7 +68,7 @@ static bool answer_until(Time end, int listener, const char *reason)
 bool stand_by(const Instance *instance, Lead *lead, void (*on_listening)(void *data), void *data,
               GError **error)
 {
-    g_autofree char *reason = try_to_lead(lead), *logged = NULL;
+    g_autofree char *reason = try_to_lead(lead), *logged = nullptr;
     if (!reason)
         return true;
     int listener = socket_listen(instance->socket, instance->is_system ? 0666 : 0600);

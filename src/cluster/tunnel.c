@@ -31,7 +31,7 @@ bool packet_parse(const char *bytes, size_t size, Packet *packet)
 
 json_t *packet_json(const Packet *packet)
 {
-    return json_loadb(packet->body, packet->size, 0, NULL);
+    return json_loadb(packet->body, packet->size, 0, nullptr);
 }
 
 static PacketHead next_head(Tunnel *tunnel, PacketKind kind, uint32_t stream)
@@ -44,7 +44,7 @@ void tunnel_send(Tunnel *tunnel, PacketKind kind, uint32_t stream, json_t *body)
 {
     PacketHead head = next_head(tunnel, kind, stream);
     g_autoptr(GString) packet = g_string_new_len((const char *)&head, sizeof head);
-    g_autofree char *text = body ? json_dumps(body, JSON_COMPACT) : NULL;
+    g_autofree char *text = body ? json_dumps(body, JSON_COMPACT) : nullptr;
     json_decref(body);
     g_string_append(packet, text ? text : "");
     tunnel->publish(tunnel->data, packet->str, packet->len);
@@ -63,7 +63,7 @@ static void stream_free(void *data)
 static void close_stream(Stream *stream)
 {
     if (!stream->is_closing)
-        tunnel_send(stream->tunnel, PACKET_CLOSE, stream->id, NULL);
+        tunnel_send(stream->tunnel, PACKET_CLOSE, stream->id, nullptr);
     g_hash_table_remove(stream->tunnel->streams, GUINT_TO_POINTER(stream->id));
 }
 
@@ -95,9 +95,9 @@ static void write_out(Stream *stream)
         count = errno == EAGAIN || errno == EINTR ? 0 : bytes->len;
     g_byte_array_remove_range(bytes, 0, (guint)count);
     for (stream->owed += (size_t)count; stream->owed >= CHUNK; stream->owed -= CHUNK)
-        tunnel_send(stream->tunnel, PACKET_CREDIT, stream->id, NULL);
+        tunnel_send(stream->tunnel, PACKET_CREDIT, stream->id, nullptr);
     if (bytes->len > 0)
-        event_add(stream->writable, NULL);
+        event_add(stream->writable, nullptr);
     else if (stream->is_closing)
         close_stream(stream);
 }
@@ -121,7 +121,7 @@ bool tunnel_receive(Tunnel *tunnel, const Packet *packet)
         write_out(stream);
     } else if (packet->head.kind == PACKET_CREDIT) {
         stream->uncredited -= MIN(stream->uncredited, CHUNK);
-        event_add(stream->readable, NULL);
+        event_add(stream->readable, nullptr);
     } else if (packet->head.kind == PACKET_CLOSE) {
         stream->is_closing = true;
         event_del(stream->readable);
@@ -141,7 +141,7 @@ void tunnel_add_stream(Tunnel *tunnel, uint32_t id, int fd)
         .writable = event_new(tunnel->loop, fd, EV_WRITE, on_writable, stream),
         .unwritten = g_byte_array_new(),
     };
-    event_add(stream->readable, NULL);
+    event_add(stream->readable, nullptr);
     g_hash_table_insert(tunnel->streams, GUINT_TO_POINTER(id), stream);
 }
 
@@ -154,7 +154,7 @@ void tunnel_begin(Tunnel *tunnel, uint64_t session)
 {
     tunnel_end(tunnel);
     tunnel->session = session;
-    tunnel->streams = g_hash_table_new_full(NULL, NULL, NULL, stream_free);
+    tunnel->streams = g_hash_table_new_full(nullptr, nullptr, nullptr, stream_free);
 }
 
 void tunnel_end(Tunnel *tunnel)

@@ -23,7 +23,7 @@
 #define SUBJECT_DOWN "rota.down." /* the same */
 #define SUBJECT_ALL "rota.all"
 
-#define CLUSTER_TICK (SECOND / 4) /* how often each side looks at its clocks */
+constexpr Duration CLUSTER_TICK = SECOND / 4; /* how often each side looks at its clocks */
 
 enum { PACKET_VERSION = 1, RUNNER_STREAM = 0 };
 
@@ -55,7 +55,7 @@ typedef struct {
 
 /* False if it is too short, or of another version. */
 bool packet_parse(const char *bytes, size_t size, Packet *packet);
-json_t *packet_json(const Packet *packet); /* NULL if the body is not JSON */
+json_t *packet_json(const Packet *packet); /* null if the body is not JSON */
 
 typedef void Publisher(void *data, const void *bytes, size_t size);
 
@@ -72,7 +72,7 @@ typedef struct {
 void tunnel_begin(Tunnel *tunnel, uint64_t session);
 void tunnel_end(Tunnel *tunnel); /* harmless twice */
 
-/* Takes `body`, which may be NULL. */
+/* Takes `body`, which may be null. */
 void tunnel_send(Tunnel *tunnel, PacketKind kind, uint32_t stream, json_t *body);
 
 /* For each packet of the session. Passes on what is for a stream; false if one has been missed. */

@@ -2,7 +2,7 @@
 
 #include <sys/random.h>
 
-#define HELLO_PATIENCE_MAX (8 * SECOND)
+constexpr Duration HELLO_PATIENCE_MAX = 8 * SECOND;
 
 static Duration term_of(const Uplink *uplink, const char *name)
 {
@@ -78,8 +78,7 @@ static void take_welcome(Uplink *uplink)
         tunnel_add_stream(&uplink->tunnel, RUNNER_STREAM, runner);
 }
 
-static void on_message(void *data, G_GNUC_UNUSED const char *subject, const char *bytes,
-                       size_t size)
+static void on_message(void *data, const char *, const char *bytes, size_t size)
 {
     Uplink *uplink = data;
     Tunnel *tunnel = &uplink->tunnel;
@@ -131,7 +130,7 @@ Uplink *uplink_open(struct event_base *loop, const Credential *credential, json_
     Uplink *uplink = g_new(Uplink, 1);
     *uplink = (Uplink){
         .handlers = handlers,
-        .subject = g_strconcat(SUBJECT_UP, credential->name, NULL),
+        .subject = g_strconcat(SUBJECT_UP, credential->name, nullptr),
         .tunnel = {.loop = loop, .publish = publish, .data = uplink},
         .tick = evtimer_new(loop, on_tick, uplink),
         .hello = hello,
@@ -140,8 +139,8 @@ Uplink *uplink_open(struct event_base *loop, const Credential *credential, json_
         .heard = time_since_boot(),
     };
     timer_set(uplink->tick, CLUSTER_TICK);
-    g_autofree char *own = g_strconcat(SUBJECT_DOWN, credential->name, NULL);
-    uplink->bus = bus_open(loop, credential, (const char *[]){own, SUBJECT_ALL, NULL},
+    g_autofree char *own = g_strconcat(SUBJECT_DOWN, credential->name, nullptr);
+    uplink->bus = bus_open(loop, credential, (const char *[]){own, SUBJECT_ALL, nullptr},
                            (BusHandlers){on_message, on_connect, uplink}, error);
     if (!uplink->bus)
         g_clear_pointer(&uplink, uplink_close);
@@ -153,7 +152,7 @@ void uplink_close(Uplink *uplink)
     if (!uplink)
         return;
     if (uplink->is_welcome) /* so that launches wait for us, and are not sent into the void */
-        tunnel_send(&uplink->tunnel, PACKET_CLOSE, RUNNER_STREAM, NULL);
+        tunnel_send(&uplink->tunnel, PACKET_CLOSE, RUNNER_STREAM, nullptr);
     tunnel_end(&uplink->tunnel);
     bus_close(uplink->bus);
     event_free(uplink->tick);

@@ -21,8 +21,8 @@ typedef struct {
     Time end;
 
     bool is_welcome;
-    json_t *terms;     /* the controller's latest, or NULL */
-    char *fault;       /* what the health check says, or NULL */
+    json_t *terms;     /* the controller's latest, or null */
+    char *fault;       /* what the health check says, or null */
     Duration patience; /* with a hello */
     Time heard, beat_at, hello_at;
 } Uplink;
@@ -31,6 +31,6 @@ typedef struct {
  * time_since_boot(). */
 Uplink *uplink_open(struct event_base *loop, const Credential *credential, json_t *hello, Time end,
                     UplinkHandlers handlers, GError **error);
-void uplink_close(Uplink *uplink); /* accepts NULL */
+void uplink_close(Uplink *uplink); /* accepts null */
 
 void uplink_set_fault(Uplink *uplink, char *fault); /* takes it */

@@ -21,7 +21,7 @@ Request *batch_script(const Invocation *call, ScriptReading *reading, GError **e
     g_autoptr(Request) request = script_load(*operands ? *operands : "-", reading, error);
     if (request && *operands && operands[1] &&
         !request_set_words(request, FIELD_ARGUMENTS, operands + 1, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&request);
 }
 
@@ -29,7 +29,7 @@ char *batch_submit(Invocation *call, Request *request, GError **error)
 {
     g_autoptr(json_t) reply = invocation_client(call, error)
                                   ? submission_send(call->client, request, false, error)
-                                  : NULL;
+                                  : nullptr;
     return g_strdup(json_string_value(json_array_get(json_object_get(reply, "ids"), 0)));
 }
 
@@ -58,6 +58,6 @@ json_t *batch_wait(Invocation *call, const char *id, GError **error)
     if (!reply || !listing_jobs(call->client, "list",
                                 json_pack("{s[s] sb sb}", "ids", id, "all", true, "expand", true),
                                 keep_failure, failures, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&failures);
 }

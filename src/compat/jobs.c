@@ -54,8 +54,8 @@ void append_listed(GString *list, const char *word)
 
 static JobRef ref_of(const json_t *job)
 {
-    JobRef ref = {0};
-    job_ref_parse(string_at(job, "id"), &ref, NULL);
+    JobRef ref = {};
+    job_ref_parse(string_at(job, "id"), &ref, nullptr);
     return ref;
 }
 
@@ -88,7 +88,7 @@ static void add_attempt(json_t *job)
         return;
     json_t *attempt = json_array_get(attempts, earlier - 1);
     const json_t *nodes = json_object_get(attempt, "nodes");
-    g_autoptr(GString) hosts = g_string_new(NULL);
+    g_autoptr(GString) hosts = g_string_new(nullptr);
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         append_listed(hosts, foreign_host(member_text(nodes, i)));
         if (i == 0)
@@ -109,16 +109,16 @@ static void add_details(json_t *job, Client *client)
 {
     /* It may have been cleared away since. */
     g_autoptr(json_t) full =
-        client_call(client, "show", json_pack("{ss}", "id", string_at(job, "id")), NULL);
+        client_call(client, "show", json_pack("{ss}", "id", string_at(job, "id")), nullptr);
     json_object_update_missing(job, full);
     const char *name = string_at(job, "user");
-    const struct passwd *user = name ? getpwnam(name) : NULL;
+    const struct passwd *user = name ? getpwnam(name) : nullptr;
     if (!user)
         return;
     const struct group *group = getgrgid(user->pw_gid);
     put(job, "uid", json_integer(user->pw_uid));
     put(job, "gid", json_integer(user->pw_gid));
-    put_string(job, "group", group ? group->gr_name : NULL);
+    put_string(job, "group", group ? group->gr_name : nullptr);
 }
 
 static void hand_over(Walk *walk, json_t *job)
@@ -176,7 +176,7 @@ static bool take_element(const json_t *element, void *data)
 
 static json_t *states_wanted(const JobSearch *search)
 {
-    return search->only_running ? members_of("starting,running") : NULL;
+    return search->only_running ? members_of("starting,running") : nullptr;
 }
 
 static void take_array(Walk *walk, json_t *array)
@@ -190,7 +190,7 @@ static void take_array(Walk *walk, json_t *array)
     }
     if (view <= ARRAYS_AND_ELEMENTS)
         hand_over(walk, array);
-    g_autoptr(Client) client = view != ARRAYS_WHOLE ? client_open(&walk->fault) : NULL;
+    g_autoptr(Client) client = view != ARRAYS_WHOLE ? client_open(&walk->fault) : nullptr;
     g_autoptr(json_t) params =
         json_pack("{s[s] sb sb so*}", "ids", string_at(array, "id"), "all", true, "expand", true,
                   "states", states_wanted(walk->search));
@@ -261,9 +261,9 @@ bool jobs_search(Invocation *call, JobSearch *search, GError **error)
     Client *client = invocation_client(call, error);
     if (!client)
         return false;
-    g_auto(Walk) walk = {.search = search, .now = time_now(), .indices = g_string_new(NULL)};
+    g_auto(Walk) walk = {.search = search, .now = time_now(), .indices = g_string_new(nullptr)};
     g_autoptr(json_t) params = json_pack("{sO* sb so*}", "ids", search->ids, "all",
-                                         search->ids != NULL, "states", states_wanted(search));
+                                         search->ids != nullptr, "states", states_wanted(search));
     if (!search->ids && search->users && !strchr(search->users, ','))
         put_string(params, "user", search->users);
     bool is_done = search->ids || search->ended_since == TIME_NEVER
@@ -286,7 +286,7 @@ json_t *jobs_change(Invocation *call, const char *method, json_t *ids, json_t *c
     for (size_t i = 0; i < json_array_size(faults); i++) {
         json_t *fault = json_array_get(faults, i);
         g_autoptr(json_t) job =
-            invocation_ask(call, "show", json_pack("{ss}", "id", string_at(fault, "id")), NULL);
+            invocation_ask(call, "show", json_pack("{ss}", "id", string_at(fault, "id")), nullptr);
         put_string(fault, "state", string_at(job, "state"));
         put_string(fault, "user", string_at(job, "user"));
     }

@@ -22,8 +22,8 @@ typedef enum {
 } ArrayView;
 
 typedef struct {
-    json_t *ids; /* these are found even if they have ended; NULL for all jobs */
-    const char *users, *queues, *accounts, *names; /* lists with commas between; NULL for any */
+    json_t *ids; /* these are found even if they have ended; null for all jobs */
+    const char *users, *queues, *accounts, *names; /* lists with commas between; null for any */
     Time ended_since;                              /* TIME_NEVER for no job that has ended */
     ArrayView arrays;
     bool only_running, in_full;
@@ -35,9 +35,9 @@ typedef struct {
 bool jobs_search(Invocation *call, JobSearch *search, GError **error);
 
 bool job_has_ended(const json_t *job);
-bool is_listed(const char *list, const char *word); /* true too if `list` is NULL */
+bool is_listed(const char *list, const char *word); /* true too if `list` is null */
 
-/* Calls `method` on `ids`, with `changes` unless that is NULL. Returns a list of {id, message}
+/* Calls `method` on `ids`, with `changes` unless that is null. Returns a list of {id, message}
  * for the jobs that it failed on, with `state` and `user` added to those that exist. */
 json_t *jobs_change(Invocation *call, const char *method, json_t *ids, json_t *changes,
                     GError **error);

@@ -9,8 +9,8 @@ json_t *nodes_fetch(Invocation *call, GError **error)
                                              {"free_mem", "mem", "used_mem"},
                                              {"free_gpus", "gpus", "used_gpus"}};
     g_autoptr(GRegex) features =
-        g_regex_new("\\bFeatures = \"([^\"]+)\"", G_REGEX_CASELESS, 0, NULL);
-    json_t *nodes = invocation_ask(call, "nodes", NULL, error);
+        g_regex_new("\\bFeatures = \"([^\"]+)\"", G_REGEX_CASELESS, 0, nullptr);
+    json_t *nodes = invocation_ask(call, "nodes", nullptr, error);
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         json_t *node = json_array_get(nodes, i);
         put_string(node, "host", foreign_host(string_at(node, "name")));
@@ -20,7 +20,7 @@ json_t *nodes_fetch(Invocation *call, GError **error)
                     MAX(integer_at(node, amounts[row][1]) - integer_at(node, amounts[row][2]), 0)));
         const char *attrs = string_at(node, "attrs");
         g_auto(GStrv) parts = g_regex_split(features, attrs ? attrs : "", 0);
-        put_string(node, "features", *parts ? parts[1] : NULL);
+        put_string(node, "features", *parts ? parts[1] : nullptr);
     }
     return nodes;
 }
@@ -34,5 +34,5 @@ json_t *nodes_find(const json_t *nodes, const char *name, GError **error)
             return node;
     }
     set_error(error, ROTA_ERROR_NOT_FOUND, "Unknown node %.100s", name);
-    return NULL;
+    return nullptr;
 }

@@ -7,5 +7,5 @@
 /* What `nodes` gives, each with `host`, `free_cpus`, `free_mem`, `free_gpus` and any `features`. */
 json_t *nodes_fetch(Invocation *call, GError **error);
 
-/* NULL, with an error, if no node has that name or host. */
+/* null, with an error, if no node has that name or host. */
 json_t *nodes_find(const json_t *nodes, const char *name, GError **error);

@@ -42,7 +42,7 @@ static void as_brief(GString *out, int64_t seconds)
 static void append_date(GString *out, const char *format, int64_t seconds)
 {
     g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(seconds);
-    g_autofree char *text = date ? g_date_time_format(date, format) : NULL;
+    g_autofree char *text = date ? g_date_time_format(date, format) : nullptr;
     g_string_append(out, text ? text : "?");
 }
 
@@ -91,10 +91,10 @@ static const struct {
     {"ctime", as_ctime, 0},            /* Mon Mar  1 08:00:00 2027 */
     {"pbs", as_pbs_size, 0},           /* 2gb */
     {"slurm", as_slurm_size, 0},       /* 2G */
-    {"", NULL, 1},
-    {"minutes", NULL, 60},
-    {"kib", NULL, 1 << 10},
-    {"mib", NULL, 1 << 20},
+    {"", nullptr, 1},
+    {"minutes", nullptr, 60},
+    {"kib", nullptr, 1 << 10},
+    {"mib", nullptr, 1 << 20},
 };
 
 static void append_number(GString *out, const char *style, int64_t amount)
@@ -119,8 +119,8 @@ static bool append_value(GString *out, char *text, const json_t *value)
         append_number(out, style ? style : "", (int64_t)floor(json_number_value(value)));
         return true;
     }
-    g_autofree char *bytes = value ? bytes_from_json(value, NULL, NULL) : NULL;
-    g_autofree char *printable = bytes ? text_printable(bytes) : NULL;
+    g_autofree char *bytes = value ? bytes_from_json(value, nullptr, nullptr) : nullptr;
+    g_autofree char *printable = bytes ? text_printable(bytes) : nullptr;
     g_string_append(out, bytes ? printable : text ? text : "");
     return bytes || text;
 }
@@ -139,7 +139,7 @@ bool template_fill(GString *out, const char *template, const json_t *object)
 
 void template_print(const char *template, const json_t *object)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     template_fill(text, template, object);
     fputs(text->str, stdout);
 }
@@ -163,12 +163,12 @@ void put_same(json_t *object, const char *key, const char *other_key)
 
 void put_filled(json_t *object, const char *key, const char *template)
 {
-    put_parts(object, key, (const char *[]){template, NULL});
+    put_parts(object, key, (const char *[]){template, nullptr});
 }
 
 void put_parts(json_t *object, const char *key, const char *const *templates)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (; *templates; templates++) {
         size_t before = text->len;
         if (!template_fill(text, *templates, object))

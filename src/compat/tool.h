@@ -10,7 +10,7 @@
 
 typedef struct {
     Switches switches;
-    char **operands; /* NULL-terminated */
+    char **operands; /* null-terminated */
     bool has_dashes; /* `--` came before them all */
     Client *client;  /* see invocation_client() */
 } Invocation;
@@ -19,7 +19,7 @@ typedef struct {
     const char *front_end; /* as `rota env` names it */
     const char *name;
     const char *usage;      /* what follows the name */
-    const Switch *switches; /* NULL leaves every word an operand */
+    const Switch *switches; /* null leaves every word an operand */
     SwitchStyle style;
     int usage_status; /* for a wrong option; 1 if it is left out */
 
@@ -36,7 +36,7 @@ json_t *invocation_ask(Invocation *call, const char *method, json_t *params, GEr
 /* By an option's name or letter. */
 static inline bool has_switch(const Invocation *call, const char *option)
 {
-    return switches_find(&call->switches, option) != NULL;
+    return switches_find(&call->switches, option) != nullptr;
 }
 
 static inline const char *switch_value(const Invocation *call, const char *option)

@@ -61,7 +61,7 @@ json_t *invocation_ask(Invocation *call, const char *method, json_t *params, GEr
     g_autoptr(json_t) held = params;
     return invocation_client(call, error)
                ? client_call(call->client, method, g_steal_pointer(&held), error)
-               : NULL;
+               : nullptr;
 }
 
 void say_each_warning(const GPtrArray *warnings)
@@ -75,7 +75,7 @@ static void print_help(const Tool *tool)
     printf("Usage: %s %s\n\nThis is rota's %s. It takes these options:\n", tool->name, tool->usage,
            tool->name);
     for (const Switch *spec = tool->switches; spec && (spec->name || spec->letter); spec++) {
-        g_autofree char *letter = spec->letter ? g_strdup_printf("-%c ", spec->letter) : NULL;
+        g_autofree char *letter = spec->letter ? g_strdup_printf("-%c ", spec->letter) : nullptr;
         if (!spec->refused)
             printf("  %s%s%s%s%s%s\n", letter ? letter : "", spec->name ? "--" : "",
                    spec->name ? spec->name : "", spec->name && spec->takes == VALUE ? "=" : "",
@@ -118,7 +118,7 @@ static int run_tool(const Tool *tool, char **words)
         return EXIT_SUCCESS;
     bool is_slurm = g_str_equal(tool->front_end, "slurm");
     Invocation call = {.switches = switches_make(tool->switches)};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     int status = tool->usage_status;
     if (read_words(tool, words, &call, &error))
         status = tool->run(&call, &error);
@@ -127,7 +127,7 @@ static int run_tool(const Tool *tool, char **words)
     switches_clear(&call.switches);
     g_strfreev(call.operands);
     client_free(call.client);
-    return MAX(status, error != NULL);
+    return MAX(status, error != nullptr);
 }
 
 static int dispatch(char **argv)

@@ -17,8 +17,9 @@ Array *array_new(Job *whole, const ArrayRange *range, bool follows_another)
         .cells = g_malloc0((size_t)range->count),
         .together = range->count,
         .ready = ready,
-        .apart = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free),
-        .element_children = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref),
+        .apart = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)job_free),
+        .element_children =
+            g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_array_unref),
         .followers = g_array_new(FALSE, FALSE, sizeof(Edge)),
     };
     memset(array->cells + ready, CELL_WAITING, (size_t)(range->count - ready));
@@ -61,7 +62,7 @@ GPtrArray *array_elements_apart(const Array *array)
     GPtrArray *elements = g_ptr_array_sized_new(g_hash_table_size(array->apart));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, array->apart);
-    for (gpointer element; g_hash_table_iter_next(&iterator, NULL, &element);)
+    for (gpointer element; g_hash_table_iter_next(&iterator, nullptr, &element);)
         g_ptr_array_add(elements, element);
     g_ptr_array_sort(elements, by_position);
     return elements;
@@ -91,7 +92,7 @@ const int32_t *array_count_states(Array *array)
     array->counts[waiting_cell_state(array)] += array->together - array->ready;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, array->apart);
-    for (gpointer element; g_hash_table_iter_next(&iterator, NULL, &element);)
+    for (gpointer element; g_hash_table_iter_next(&iterator, nullptr, &element);)
         array->counts[((Job *)element)->state]++;
     return array->counts;
 }
@@ -191,10 +192,10 @@ void array_end_rest(Engine *engine, Array *array, JobState state, JobRef culprit
 
 Job *array_foremost(const Array *array)
 {
-    Job *foremost = array->together > 0 ? array->whole : NULL;
+    Job *foremost = array->together > 0 ? array->whole : nullptr;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, array->apart);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+    for (gpointer value; g_hash_table_iter_next(&iterator, nullptr, &value);) {
         Job *element = value;
         if (element->state == JOB_RUNNING)
             continue;

@@ -24,7 +24,7 @@ static Time first_running_end(const Job *job)
     Time end = TIME_NEVER;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, job->array->apart);
-    for (gpointer element; g_hash_table_iter_next(&iterator, NULL, &element);)
+    for (gpointer element; g_hash_table_iter_next(&iterator, nullptr, &element);)
         end = MIN(end, end_if_running(element));
     return end;
 }
@@ -62,7 +62,7 @@ static Search search_near(const Engine *engine, const Class *class, const Bookin
         .now = engine->now,
         .window = {from, latest, class->length, until},
         .spare_places = engine->places > 0,
-        .own_seats = own ? own->seats : NULL,
+        .own_seats = own ? own->seats : nullptr,
         .own_start = own ? own->start : TIME_NEVER,
     };
 }
@@ -84,7 +84,7 @@ static bool fits_now(Engine *engine, const Class *class, const Booking *own, uin
 
 bool booking_fits_now(Engine *engine, const Class *class, const Booking *own)
 {
-    return fits_now(engine, class, own, NULL);
+    return fits_now(engine, class, own, nullptr);
 }
 
 bool booking_next_fits_now(Engine *engine, Class *class)
@@ -92,12 +92,12 @@ bool booking_next_fits_now(Engine *engine, Class *class)
     if (class->tried_at != engine->room_version)
         class->nodes_full = 0;
     class->tried_at = engine->room_version;
-    return fits_now(engine, class, NULL, &class->nodes_full);
+    return fits_now(engine, class, nullptr, &class->nodes_full);
 }
 
 Time booking_find_by(Engine *engine, const Class *class, Time from, Time latest)
 {
-    Search search = search_near(engine, class, NULL, from, latest);
+    Search search = search_near(engine, class, nullptr, from, latest);
     return find(engine, class, &search);
 }
 

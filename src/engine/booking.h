@@ -1,6 +1,6 @@
 /* booking.h - finding room for a job, holding it, and running in it.
  *
- * The searches leave the nodes that they found in engine->seats. `own`, which may be NULL, is the
+ * The searches leave the nodes that they found in engine->seats. `own`, which may be null, is the
  * job's present booking: its room counts as free, and only an earlier start is looked for.
  */
 #pragma once

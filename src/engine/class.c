@@ -13,7 +13,7 @@ enum { IDLE_CLASSES_KEPT = 1024 };
 static guint hash_class(gconstpointer data)
 {
     const Class *class = data;
-    return shape_hash(class->shape) + (class->array ? (guint) class->array->id : 0);
+    return shape_hash(class->shape) + (class->array ? (guint)class->array->id : 0);
 }
 
 static gboolean same_class(gconstpointer a, gconstpointer b)
@@ -33,9 +33,9 @@ static void free_class(gpointer data)
     g_free(class);
 }
 
-GHashTable *class_table_new(void)
+GHashTable *class_table_new()
 {
-    return g_hash_table_new_full(hash_class, same_class, free_class, NULL);
+    return g_hash_table_new_full(hash_class, same_class, free_class, nullptr);
 }
 
 static void free_owner(gpointer data)
@@ -44,9 +44,9 @@ static void free_owner(gpointer data)
     g_free(data);
 }
 
-GHashTable *owner_table_new(void)
+GHashTable *owner_table_new()
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_owner);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, free_owner);
 }
 
 Owner *owner_find(Engine *engine, const char *name)
@@ -139,7 +139,7 @@ void class_bind(Engine *engine, Class *class)
     const Settings *settings = engine->settings;
     const Shape *shape = class->shape;
     const QueueSpec *queue = settings_queue(settings, shape->queue);
-    class->queue = queue ? queue : settings_queue(settings, NULL);
+    class->queue = queue ? queue : settings_queue(settings, nullptr);
     class->lane = site_lane(engine, class->queue, shape->reservation);
     class->share = share_tree_leaf(engine->shares, share_entity(settings, class));
     class->tenant = queue_tree_tenant(engine->site.queues, class->queue, class->share);
@@ -209,23 +209,23 @@ void class_leave(Engine *engine, Job *job)
         class_drop_idle(engine);
 }
 
-static gboolean is_idle(gpointer class, G_GNUC_UNUSED gpointer value, G_GNUC_UNUSED gpointer data)
+static gboolean is_idle(gpointer class, gpointer, gpointer)
 {
     return ((Class *)class)->members == 0;
 }
 
 void class_drop_idle(Engine *engine)
 {
-    g_hash_table_foreach_remove(engine->classes, is_idle, NULL);
+    g_hash_table_foreach_remove(engine->classes, is_idle, nullptr);
     engine->idle_classes = 0;
     engine->class_epoch++;
 }
 
 void class_mark_newcomer(Class *class, bool is_new)
 {
-    if (is_new == (class->as_newcomer.data != NULL))
+    if (is_new == (class->as_newcomer.data != nullptr))
         return;
-    class->as_newcomer.data = is_new ? class : NULL;
+    class->as_newcomer.data = is_new ? class : nullptr;
     (is_new ? g_queue_push_tail_link : g_queue_unlink)(&class->lane->newcomers,
                                                        &class->as_newcomer);
 }

@@ -3,8 +3,8 @@
 
 #include "engine/state.h"
 
-GHashTable *class_table_new(void);
-GHashTable *owner_table_new(void);
+GHashTable *class_table_new();
+GHashTable *owner_table_new();
 Owner *owner_find(Engine *engine, const char *name); /* made on first use */
 
 /* Makes `job` a member of the class for `shape`. It must be in no class. */

@@ -74,7 +74,7 @@ bool engine_configure(Engine *engine, Settings *settings, bool force, GError **e
     engine->settings = g_steal_pointer(&old_settings);
     engine->drained = g_steal_pointer(&old_drained);
     site_rebuild(engine);
-    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    repair_finish(engine, BREACH_DOWNTIME, true, nullptr);
     return false;
 }
 
@@ -88,7 +88,7 @@ bool engine_drain(Engine *engine, uint32_t node, bool force, GError **error)
     if (repair_finish(engine, BREACH_FORCED, force, error))
         return true;
     engine->drained[node] = false;
-    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    repair_finish(engine, BREACH_DOWNTIME, true, nullptr);
     return false;
 }
 

@@ -48,7 +48,7 @@ static Array *find_element(const Engine *engine, JobRef ref, int32_t *position, 
     if (*position >= 0)
         return job->array;
     set_error(error, ROTA_ERROR_NOT_FOUND, "there is no unfinished job %s", job_ref_text(ref).text);
-    return NULL;
+    return nullptr;
 }
 
 Job *control_resolve(Engine *engine, JobRef ref, GError **error)
@@ -60,12 +60,12 @@ Job *control_resolve(Engine *engine, JobRef ref, GError **error)
     int32_t position;
     Array *array = find_element(engine, ref, &position, error);
     if (!array)
-        return NULL;
+        return nullptr;
     if (array_holds_together(array, position))
         return array_set_apart(engine, array, position);
     set_error(error, ROTA_ERROR_REFUSED, "job %s has already ended (%s)", job_ref_text(ref).text,
               job_state_name(array_element_state(array, position)));
-    return NULL;
+    return nullptr;
 }
 
 bool engine_cancel(Engine *engine, JobRef ref, GError **error)

@@ -9,7 +9,7 @@ void control_end_waiting(Engine *engine, Job *job, JobState state, JobRef culpri
 /* Works out again the state of a job that is neither running nor eligible. */
 void control_reconsider(Engine *engine, Job *job);
 
-/* The job or element, set apart if need be. NULL if it is unknown or has ended. */
+/* The job or element, set apart if need be. null if it is unknown or has ended. */
 Job *control_resolve(Engine *engine, JobRef ref, GError **error);
 
 /* The job itself, or a whole array's elements that are apart and then the array. Unref it. */

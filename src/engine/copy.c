@@ -10,14 +10,14 @@
 
 static GArray *copy_list(GArray *list)
 {
-    return list ? g_array_copy(list) : NULL;
+    return list ? g_array_copy(list) : nullptr;
 }
 
 static void copy_owners(Engine *copy, const Engine *engine)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->owners);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+    for (gpointer value; g_hash_table_iter_next(&iterator, nullptr, &value);) {
         const Owner *old = value;
         Owner *owner = owner_find(copy, old->name);
         char *name = owner->name;
@@ -41,7 +41,7 @@ static Array *copy_array(const Array *old, Job *whole)
     array->followers =
         g_array_append_vals(fresh.followers, old->followers->data, old->followers->len);
     array->throttle = fresh.throttle;
-    array->holder = NULL;
+    array->holder = nullptr;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, old->element_children);
     for (gpointer position, edges; g_hash_table_iter_next(&iterator, &position, &edges);)
@@ -53,10 +53,10 @@ static Array *copy_array(const Array *old, Job *whole)
 static Job *copy_job(Engine *copy, const Job *old, Array *array)
 {
     Job *job = g_memdup2(old, sizeof *old);
-    job->booking = NULL;
-    job->wait = NULL;
-    job->link = (HeapLink){0};
-    job->retry = old->retry ? g_memdup2(old->retry, sizeof *old->retry) : NULL;
+    job->booking = nullptr;
+    job->wait = nullptr;
+    job->link = (HeapLink){};
+    job->retry = old->retry ? g_memdup2(old->retry, sizeof *old->retry) : nullptr;
     job->parents = copy_list(old->parents);
     job->children = copy_list(old->children);
     job->array = job_is_whole_array(old) ? copy_array(old->array, job) : array;
@@ -88,7 +88,7 @@ static void copy_jobs(Engine *copy, const Engine *engine)
     g_hash_table_iter_init(&iterator, engine->jobs);
     for (gpointer id, value; g_hash_table_iter_next(&iterator, &id, &value);) {
         const Job *old = value;
-        Job *job = copy_job(copy, old, NULL);
+        Job *job = copy_job(copy, old, nullptr);
         g_hash_table_insert(copy->jobs, id, job);
         if (job_is_whole_array(old))
             copy_elements(copy, old->array, job->array);
@@ -100,7 +100,7 @@ static Booking *copy_booking(const Engine *copy, const Booking *old)
     size_t seats = (size_t)old->job->class->demand.nodes * sizeof(Seat);
     Booking *booking = g_memdup2(old, sizeof *old + seats);
     booking->job = job_find_ref(copy, job_ref(old->job));
-    booking->link = (HeapLink){0};
+    booking->link = (HeapLink){};
     booking->in_order = booking->in_class = (GList){.data = booking};
     booking->is_held = false;
     return booking;

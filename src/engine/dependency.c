@@ -11,7 +11,7 @@ typedef struct {
     JobState outcome;
 } Notice;
 
-GArray *dependency_notices_new(void)
+GArray *dependency_notices_new()
 {
     return g_array_new(FALSE, FALSE, sizeof(Notice));
 }
@@ -25,7 +25,7 @@ static void leave_notice(Engine *engine, Edge edge, JobRef parent, JobState outc
 static Job *child_of(const Engine *engine, Edge edge)
 {
     Job *child = job_find(engine, edge.child);
-    return child && child->serial == edge.child_serial ? child : NULL;
+    return child && child->serial == edge.child_serial ? child : nullptr;
 }
 
 static JobRef element_ref(const Array *array, int32_t position)
@@ -71,8 +71,8 @@ bool dependency_awaits_element(const Engine *engine, const Array *array, int32_t
 static void add_edge(Job *parent, JobRef ref, Edge edge)
 {
     GArray **edges = edge.kind == AFTER_EACH ? &parent->array->followers : &parent->children;
-    GArray *of_element = NULL;
-    gpointer position = NULL;
+    GArray *of_element = nullptr;
+    gpointer position = nullptr;
     if (ref.index != NO_INDEX) {
         position = GINT_TO_POINTER(array_position(&parent->array->range, ref.index));
         of_element = g_hash_table_lookup(parent->array->element_children, position);
@@ -120,7 +120,7 @@ void dependency_attach(Engine *engine, Job *child, const Prerequisite *after, si
         if (!unfinished)
             leave_notice(engine, edge, on->parent, state);
     }
-    ArrayRange range = child->array ? child->array->range : (ArrayRange){0};
+    ArrayRange range = child->array ? child->array->range : (ArrayRange){};
     job_step_in(engine, child);
     dependency_deliver(engine);
     edge.kind = AFTER_EACH;
@@ -142,7 +142,7 @@ void dependency_refollow(Engine *engine, const Array *array)
     const Job *child = array->whole;
     for (guint i = 0; child->parents && i < child->parents->len; i++) {
         const Dependency *on = &g_array_index(child->parents, Dependency, i);
-        Job *parent = on->kind == AFTER_EACH ? job_find(engine, on->parent.id) : NULL;
+        Job *parent = on->kind == AFTER_EACH ? job_find(engine, on->parent.id) : nullptr;
         if (parent && !has_edge_to(parent->array->followers, child))
             add_edge(parent, on->parent, (Edge){child->id, child->serial, AFTER_EACH});
     }

@@ -14,7 +14,7 @@ typedef struct {
     DependencyKind kind;
 } Edge;
 
-GArray *dependency_notices_new(void);
+GArray *dependency_notices_new();
 
 /* Ties a new job to its parents, and lets it step in. It may be skipped, and so freed, at once. */
 void dependency_attach(Engine *engine, Job *child, const Prerequisite *after, size_t count);

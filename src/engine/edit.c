@@ -54,7 +54,7 @@ static void shrink_promised(Engine *engine, Job *job, const Shape *shape)
         booking->seats[i].cards = first_cards(booking->seats[i].cards, shape->gpus);
     if (booking->start < TIME_FAR)
         booking->end = booking_end(engine, job->class, booking, booking->start);
-    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    repair_finish(engine, BREACH_DOWNTIME, true, nullptr);
     promise_report_change(engine, job);
 }
 
@@ -79,7 +79,8 @@ static bool change_limit(Engine *engine, Job *job, const Shape *shape, Time end)
     job->class->running--;
     change_class(engine, job, shape);
     job->class->running++;
-    booking->end = end != TIME_NEVER ? end : booking_end(engine, job->class, NULL, booking->start);
+    booking->end =
+        end != TIME_NEVER ? end : booking_end(engine, job->class, nullptr, booking->start);
     heap_rekey(&engine->running, &booking->link, booking->end);
     booking_count(engine, booking, 1);
     return !(booking_take(engine, booking) & OVER_ROOM);
@@ -118,7 +119,7 @@ static bool edit_running(Engine *engine, Job *job, const Shape *shape, bool forc
     else if (repair_finish(engine, BREACH_FORCED, force, error))
         return true;
     change_limit(engine, job, old, old_end);
-    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    repair_finish(engine, BREACH_DOWNTIME, true, nullptr);
     return false;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
 } Seat;
 
 Engine *engine_new(Settings *settings, Time now); /* takes its own reference */
-void engine_free(Engine *engine);                 /* accepts NULL */
+void engine_free(Engine *engine);                 /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Engine, engine_free)
 
 /* A snapshot, which shares only the settings and so may go to another thread. It lacks the actions
@@ -56,12 +56,12 @@ typedef struct {
 typedef struct {
     JobId id;           /* also the job's place in submit order; below 2^39 */
     const Shape *shape; /* after admission */
-    ShapeMemo *memo;    /* or NULL */
+    ShapeMemo *memo;    /* or null */
     bool held;
     Time submitted;
     Time not_before; /* 0 for at once */
     ArrayRange array;
-    const RetryRules *retry; /* or NULL */
+    const RetryRules *retry; /* or null */
     int32_t retries_used;    /* above 0 only for a job that is restored */
     /* An AFTER_EACH parent is an array with the same indexes as this one. */
     const Prerequisite *after;

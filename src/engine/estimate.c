@@ -35,7 +35,7 @@ static double mean_run_time(const Engine *engine, const Array *array, double usu
     double sum = array->record.time_succeeded, count = array->record.succeeded;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, array->apart);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+    for (gpointer value; g_hash_table_iter_next(&iterator, nullptr, &value);) {
         const Job *element = value;
         double whole =
             element->state == JOB_RUNNING ? whole_run_time(engine, element->booking, usual) : 0;
@@ -55,7 +55,7 @@ static Outlook array_outlook(const Engine *engine, const Array *array, int32_t *
     *running = 0;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, array->apart);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+    for (gpointer value; g_hash_table_iter_next(&iterator, nullptr, &value);) {
         const Job *element = value;
         waiting += element->state != JOB_RUNNING;
         if (element->state != JOB_RUNNING)
@@ -115,7 +115,7 @@ Time estimate_end(const Engine *engine, const Job *job)
     }
     if (job->state != JOB_RUNNING || job->booking->resumes >= TIME_FAR)
         return TIME_NEVER;
-    const TrackRecord *record = job->array ? &job->array->record : NULL;
+    const TrackRecord *record = job->array ? &job->array->record : nullptr;
     double usual = record && record->succeeded > 0 ? record->time_succeeded / record->succeeded
                                                    : limit_or_zero(job->class->shape);
     double whole = whole_run_time(engine, job->booking, usual);

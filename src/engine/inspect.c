@@ -62,7 +62,7 @@ Time engine_earliest_end(Engine *engine, JobRef ref)
         return engine->now;
     Time start = job->booking
                      ? job->booking->start
-                     : booking_find(engine, job->class, NULL, MAX(engine->now, job->not_before));
+                     : booking_find(engine, job->class, nullptr, MAX(engine->now, job->not_before));
     if (start >= TIME_FAR || (job->array && job->class->running > 0))
         start = MAX(engine->now, job->not_before);
     return start + estimate_least_span(engine, job);
@@ -79,7 +79,7 @@ NodeStatus engine_node_status(const Engine *engine, uint32_t node)
 
 QueueStatus engine_queue_status(Engine *engine, const char *queue)
 {
-    QueueStatus status = {0};
+    QueueStatus status = {};
     const Branch *branch = queue_tree_find(engine->site.queues, queue);
     if (!branch)
         return status;
@@ -89,7 +89,7 @@ QueueStatus engine_queue_status(Engine *engine, const char *queue)
     }
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->classes);
-    for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+    for (gpointer key; g_hash_table_iter_next(&iterator, &key, nullptr);) {
         const Class *class = key;
         if (!branch_covers(branch, queue_tree_branch(engine->site.queues, class->queue)))
             continue;

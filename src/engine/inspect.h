@@ -9,13 +9,13 @@ const Settings *engine_settings(const Engine *engine);
 typedef struct {
     JobState state; /* of an array: array_state() */
     const Shape *shape;
-    const Seat *seats;   /* where it runs; else NULL */
+    const Seat *seats;   /* where it runs; else null */
     bool has_promise;    /* it is waiting on one */
     Time promised_start; /* as given; TIME_NEVER if none, or if it holds a place and not a time */
     Time planned_start;  /* of its booking, at or before the promise; TIME_NEVER if none */
     Time estimated_end;  /* once it has begun: by progress and ended elements, else its limit */
     bool suspended;
-    const int32_t *counts; /* of an array: its elements in each JobState; else NULL */
+    const int32_t *counts; /* of an array: its elements in each JobState; else null */
 } JobStatus;
 
 /* False if the engine does not know the job. An element of an unfinished array is known even when
@@ -77,9 +77,9 @@ typedef struct {
     FitsNow fits_now;
 } Explanation;
 
-/* NULL if the engine does not know the job. It is true of the state that the last pass left. */
+/* null if the engine does not know the job. It is true of the state that the last pass left. */
 Explanation *engine_explain(Engine *engine, JobRef ref);
-void explanation_free(Explanation *explanation); /* accepts NULL */
+void explanation_free(Explanation *explanation); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Explanation, explanation_free)
 
 /* The first cause alone, cheap enough for every row of a listing. The job must be waiting. */
@@ -105,7 +105,7 @@ typedef struct {
     Time barred_from, barred_until;
     /* Once it has started: */
     StartWay way;
-    const char *basis; /* of its rank, as static text; NULL for submit order */
+    const char *basis; /* of its rank, as static text; null for submit order */
     int32_t queue_priority;
 } WaitRecord;
 

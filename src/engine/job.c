@@ -20,9 +20,9 @@ void job_free(Job *job)
     g_free(job);
 }
 
-GHashTable *job_table_new(void)
+GHashTable *job_table_new()
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)job_free);
+    return g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)job_free);
 }
 
 Job *job_find_ref(const Engine *engine, JobRef ref)
@@ -31,7 +31,7 @@ Job *job_find_ref(const Engine *engine, JobRef ref)
     if (!job || ref.index == NO_INDEX)
         return job;
     return job->array ? array_apart(job->array, array_position(&job->array->range, ref.index))
-                      : NULL;
+                      : nullptr;
 }
 
 JobRef job_ref(const Job *job)

@@ -6,14 +6,14 @@
 
 #include "engine/state.h"
 
-GHashTable *job_table_new(void);
+GHashTable *job_table_new();
 
 static inline Job *job_find(const Engine *engine, JobId id)
 {
     return g_hash_table_lookup(engine->jobs, GSIZE_TO_POINTER(id));
 }
 
-/* The job, or the element if it has been set apart; else NULL. */
+/* The job, or the element if it has been set apart; else null. */
 Job *job_find_ref(const Engine *engine, JobRef ref);
 
 JobRef job_ref(const Job *job);

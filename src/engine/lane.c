@@ -102,7 +102,7 @@ static void gather_fitting(Engine *engine, Lane *lane)
 {
     int64_t cpus_free = calendar_cpus_free(lane->calendar, engine->now);
     Step neck = {.at = TIME_NEVER};
-    QuickBar bar = {0};
+    QuickBar bar = {};
     if (lane->refused_at == engine->room_version) {
         for (const GList *link = lane->newcomers.head; link; link = link->next) {
             Class *class = link->data;
@@ -196,7 +196,7 @@ Class *lane_best(Engine *engine, Lane *lane)
             return best;
         heap_rekey(heap, link, key);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool lane_awaits(const Lane *lane, const Class *class)

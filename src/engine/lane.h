@@ -13,7 +13,7 @@ void lane_free(Lane *lane);
 void lane_open(Engine *engine, Lane *lane);
 void lane_enter(Engine *engine, Lane *lane, Stage stage);
 
-/* The best class of the present stage, or of the next that has one; NULL when the lane is done. */
+/* The best class of the present stage, or of the next that has one; null when the lane is done. */
 Class *lane_best(Engine *engine, Lane *lane);
 
 /* Whether the class is still to be met in the present stage. */

@@ -34,8 +34,8 @@ static bool try_start(Engine *engine, Class *class, Class *turn)
     Job *job = array_next_of(engine, class_head(class));
     priority_repay(engine, turn, job);
     job_step_out(engine, job);
-    Booking *booking =
-        booking_new(job, engine->seats, engine->now, booking_end(engine, class, NULL, engine->now));
+    Booking *booking = booking_new(job, engine->seats, engine->now,
+                                   booking_end(engine, class, nullptr, engine->now));
     booking_take(engine, booking);
     booking_start(engine, booking);
     return true;
@@ -45,10 +45,10 @@ static bool try_start(Engine *engine, Class *class, Class *turn)
 static bool try_book(Engine *engine, Class *class, Class *turn, bool promise)
 {
     bool array_is_booked = class->array && class->promised.length > 0;
-    Time start =
-        array_is_booked || quota_bars_booking(engine, class)
-            ? TIME_NEVER
-            : booking_find(engine, class, NULL, promise_floor(engine, class, class->promised.tail));
+    Time start = array_is_booked || quota_bars_booking(engine, class)
+                     ? TIME_NEVER
+                     : booking_find(engine, class, nullptr,
+                                    promise_floor(engine, class, class->promised.tail));
     if (start == TIME_NEVER) {
         lane_pass_over(engine, class);
         return false;
@@ -60,7 +60,7 @@ static bool try_book(Engine *engine, Class *class, Class *turn, bool promise)
     if (promise) {
         promise_make(engine, job, start);
     } else {
-        plan_make(engine, job, start, booking_end(engine, class, NULL, start));
+        plan_make(engine, job, start, booking_end(engine, class, nullptr, start));
         class->lane->budget->planned++;
     }
     if (class->array)
@@ -146,7 +146,7 @@ static void serve_level(Engine *engine, Lane *const *lanes, guint count)
         if (lanes[i]->stopper.id == 0)
             lane_open(engine, lanes[i]);
     for (;;) {
-        Class *best = NULL;
+        Class *best = nullptr;
         for (guint i = 0; i < count; i++) {
             Class *class = lane_best(engine, lanes[i]);
             if (class && (!best || lane_class_precedes(class, best)))
@@ -162,7 +162,7 @@ static void serve_level(Engine *engine, Lane *const *lanes, guint count)
  */
 static Class *most_starved(const Engine *engine, const Lane *lane)
 {
-    Class *most = NULL;
+    Class *most = nullptr;
     Duration longest = lane->policy->max_starve;
     for (uint32_t i = 0; i < lane->line.count; i++) {
         Class *class = HEAP_ITEM(lane->line.entries[i].link, Class, in_lane);

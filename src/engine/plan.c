@@ -5,7 +5,7 @@ void plan_make(Engine *engine, Job *job, Time start, Time end)
     const Class *class = job->class;
     Plan plan = {job, start, end, engine->plan_seats->len};
     g_array_append_val(engine->plans, plan);
-    g_array_append_vals(engine->plan_seats, engine->seats, (guint) class->demand.nodes);
+    g_array_append_vals(engine->plan_seats, engine->seats, (guint)class->demand.nodes);
     engine->places += start >= TIME_FAR;
     calendar_take(class->lane->calendar, &class->demand, engine->seats,
                   (Span){engine->now, start, end});
@@ -32,5 +32,5 @@ const Plan *plan_of(const Engine *engine, const Job *job)
     for (guint i = 0; i < engine->plans->len; i++)
         if (g_array_index(engine->plans, Plan, i).job == job)
             return &g_array_index(engine->plans, Plan, i);
-    return NULL;
+    return nullptr;
 }

@@ -16,5 +16,5 @@ static inline const Seat *plan_seats(const Engine *engine, const Plan *plan)
     return &g_array_index(engine->plan_seats, Seat, plan->first_seat);
 }
 
-/* NULL if the job has none. */
+/* null if the job has none. */
 const Plan *plan_of(const Engine *engine, const Job *job);

@@ -28,7 +28,7 @@ void promise_list(Engine *engine, Booking *booking)
 void promise_unlist(Engine *engine, Booking *booking)
 {
     Class *class = booking->job->class;
-    booking->job->booking = NULL;
+    booking->job->booking = nullptr;
     g_queue_unlink(&engine->promises, &booking->in_order);
     g_queue_unlink(&class->promised, &booking->in_class);
     heap_remove(&engine->due, &booking->link);
@@ -83,10 +83,10 @@ static void leave_margin(Engine *engine, Booking *booking)
     if (margin == 0 || booking->in_class.next)
         return;
     booking_give_back(engine, booking);
-    Time start = booking_find(engine, class, NULL, booking->start + margin);
+    Time start = booking_find(engine, class, nullptr, booking->start + margin);
     /* Not if something else is booked there, and the promise would be far off. */
     if (start <= booking->start + 2 * margin)
-        place(engine, booking, start, booking_end(engine, class, NULL, start));
+        place(engine, booking, start, booking_end(engine, class, nullptr, start));
     else
         booking_take(engine, booking);
     engine->room_version++;
@@ -123,7 +123,7 @@ static void plan_sooner(Engine *engine, const Booking *booking, Time sooner)
 void promise_make(Engine *engine, Job *job, Time start)
 {
     Booking *booking =
-        booking_new(job, engine->seats, start, booking_end(engine, job->class, NULL, start));
+        booking_new(job, engine->seats, start, booking_end(engine, job->class, nullptr, start));
     booking->serial = ++engine->serial;
     booking_take(engine, booking);
     promise_list(engine, booking);

@@ -23,18 +23,18 @@ static void find_scopes(const Settings *settings, const Shape *shape, const Queu
                         Scope scopes[QUOTA_SCOPES])
 {
     const Quota *of_account =
-        shape->account ? settings_quota(settings->account_quotas, shape->account) : NULL;
-    scopes[0] = (Scope){&settings->quota, "the", "site", NULL};
-    scopes[1] = (Scope){&queue->quota, "queue", queue->name, NULL};
+        shape->account ? settings_quota(settings->account_quotas, shape->account) : nullptr;
+    scopes[0] = (Scope){&settings->quota, "the", "site", nullptr};
+    scopes[1] = (Scope){&queue->quota, "queue", queue->name, nullptr};
     scopes[2] = (Scope){&queue->user_quota, "user", shape->user, queue->name};
     scopes[3] =
-        (Scope){settings_quota(settings->user_quotas, shape->user), "user", shape->user, NULL};
-    scopes[4] = (Scope){of_account, "account", shape->account, NULL};
+        (Scope){settings_quota(settings->user_quotas, shape->user), "user", shape->user, nullptr};
+    scopes[4] = (Scope){of_account, "account", shape->account, nullptr};
     for (int i = 5; i < QUOTA_SCOPES; i++) {
         queue = queue && queue->parent >= 0
                     ? &g_array_index(settings->queues, QueueSpec, queue->parent)
-                    : NULL;
-        scopes[i] = queue ? (Scope){&queue->quota, "queue", queue->name, NULL} : (Scope){0};
+                    : nullptr;
+        scopes[i] = queue ? (Scope){&queue->quota, "queue", queue->name, nullptr} : (Scope){};
     }
 }
 
@@ -46,8 +46,8 @@ static bool limits_anything(const Quota *quota)
 
 static char *scope_text(const Scope *scope)
 {
-    return g_strconcat(scope->kind, " ", scope->name, scope->queue ? " in queue " : NULL,
-                       scope->queue, NULL);
+    return g_strconcat(scope->kind, " ", scope->name, scope->queue ? " in queue " : nullptr,
+                       scope->queue, nullptr);
 }
 
 static void free_pool(gpointer data)
@@ -59,9 +59,9 @@ static void free_pool(gpointer data)
     g_free(pool);
 }
 
-GHashTable *quota_table_new(void)
+GHashTable *quota_table_new()
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_pool);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, free_pool);
 }
 
 void demand_claim(Demand *demand, Claim claim)
@@ -124,8 +124,7 @@ void quota_count_submission(Class *class, int change)
         class->quotas[i]->submissions += change;
 }
 
-static gboolean bounds_queued(G_GNUC_UNUSED gpointer name, gpointer quota,
-                              G_GNUC_UNUSED gpointer data)
+static gboolean bounds_queued(gpointer, gpointer quota, gpointer)
 {
     return ((const Quota *)quota)->max_queued != NO_LIMIT;
 }
@@ -138,8 +137,8 @@ bool quota_bounds_queued(const Settings *settings)
             return true;
     }
     return settings->quota.max_queued != NO_LIMIT ||
-           g_hash_table_find(settings->user_quotas, bounds_queued, NULL) ||
-           g_hash_table_find(settings->account_quotas, bounds_queued, NULL);
+           g_hash_table_find(settings->user_quotas, bounds_queued, nullptr) ||
+           g_hash_table_find(settings->account_quotas, bounds_queued, nullptr);
 }
 
 bool quota_accepts(const Engine *engine, const Shape *shape, GError **error)
@@ -148,7 +147,7 @@ bool quota_accepts(const Engine *engine, const Shape *shape, GError **error)
         return true;
     Scope scopes[QUOTA_SCOPES];
     const QueueSpec *queue = settings_queue(engine->settings, shape->queue);
-    find_scopes(engine->settings, shape, queue ? queue : settings_queue(engine->settings, NULL),
+    find_scopes(engine->settings, shape, queue ? queue : settings_queue(engine->settings, nullptr),
                 scopes);
     for (const Scope *scope = scopes; scope < scopes + QUOTA_SCOPES; scope++) {
         if (!scope->quota || scope->quota->max_queued == NO_LIMIT)

@@ -7,7 +7,7 @@
 
 #include "engine/state.h"
 
-GHashTable *quota_table_new(void);
+GHashTable *quota_table_new();
 
 void demand_claim(Demand *demand, Claim claim);
 

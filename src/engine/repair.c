@@ -13,8 +13,8 @@
 
 /* A job past its booking is expected to go at any moment, until it is plainly stuck. Then it
  * counts as having no limit, so that the room around it is used. */
-#define OVERDUE_STEP (SECOND / 4)
-#define STUCK_AFTER MINUTE
+constexpr Duration OVERDUE_STEP = SECOND / 4;
+constexpr Duration STUCK_AFTER = MINUTE;
 
 const char *breach_name(Breach breach)
 {
@@ -66,7 +66,7 @@ static bool put_back(Engine *engine, const Booking *booking, Breach breach)
     return false;
 }
 
-/* A promise that had to move, and where it can go: NULL if nowhere. */
+/* A promise that had to move, and where it can go: null if nowhere. */
 typedef struct {
     Booking *old;
     Booking *new;
@@ -75,11 +75,11 @@ typedef struct {
 static Booking *rebook(Engine *engine, const Booking *old)
 {
     const Class *class = old->job->class;
-    Time start = booking_find(engine, class, NULL, engine->now);
+    Time start = booking_find(engine, class, nullptr, engine->now);
     if (start == TIME_NEVER)
-        return NULL;
+        return nullptr;
     Booking *new =
-        booking_new(old->job, engine->seats, start, booking_end(engine, class, NULL, start));
+        booking_new(old->job, engine->seats, start, booking_end(engine, class, nullptr, start));
     booking_take(engine, new);
     return new;
 }
@@ -104,7 +104,7 @@ static void carry_out(Engine *engine, const Move *move, Breach breach)
                                      .ref = job_ref(job),
                                      .promise = booking->promised,
                                      .breach = breach,
-                                     .on_promise = move->new != NULL});
+                                     .on_promise = move->new != nullptr});
         booking->promised = TIME_NEVER;
     }
     if (!move->new) {
@@ -141,11 +141,11 @@ bool repair_finish(Engine *engine, Breach breach, bool force, GError **error)
     g_autoptr(GArray) moves = g_array_new(FALSE, FALSE, sizeof(Move));
     g_array_set_clear_func(moves, clear_move);
     for (const GList *link = engine->promises.head; link; link = link->next) {
-        Move move = {link->data, NULL};
+        Move move = {link->data, nullptr};
         if (!put_back(engine, move.old, breach))
             g_array_append_val(moves, move);
     }
-    const Move *broken = NULL;
+    const Move *broken = nullptr;
     for (guint i = 0; i < moves->len; i++) {
         Move *move = &g_array_index(moves, Move, i);
         move->new = rebook(engine, move->old);
@@ -192,10 +192,10 @@ void repair_before_pass(Engine *engine)
             extend_overdue(engine, HEAP_ITEM(heap_least(&engine->running), Booking, link));
         if (engine->site.reservations_are_short || (overrun && reserve_pass_on_overdrafts(engine)))
             site_rebuild(engine);
-        repair_finish(engine, breach, true, NULL);
+        repair_finish(engine, breach, true, nullptr);
     }
     if (engine->suspended->len > 0 && !suspend_repair(engine)) {
         repair_begin(engine);
-        repair_finish(engine, breach, true, NULL);
+        repair_finish(engine, breach, true, nullptr);
     }
 }

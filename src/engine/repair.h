@@ -6,7 +6,7 @@
 
 #include "engine/state.h"
 
-#define NO_NODE UINT32_MAX /* in a promise's seat, when the node is gone */
+constexpr uint32_t NO_NODE = UINT32_MAX; /* in a promise's seat, when the node is gone */
 
 /* Takes all promises out of the calendar. */
 void repair_begin(Engine *engine);

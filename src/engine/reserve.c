@@ -20,7 +20,7 @@ static void clear_reserved(gpointer data)
         g_array_unref(reserved->nodes);
 }
 
-GArray *reserve_list_new(void)
+GArray *reserve_list_new()
 {
     GArray *list = g_array_new(FALSE, FALSE, sizeof(Reserved));
     g_array_set_clear_func(list, clear_reserved);
@@ -52,8 +52,8 @@ void reserve_build(Engine *engine)
         reserved->nodes = find_nodes(engine->settings, reserved->reservation);
         if (reserved->reservation->users) {
             reserved->calendar = calendar_new_empty(site->calendar);
-            reserved->lane =
-                site_add_lane(site, &engine->settings->policy, INT32_MAX, NULL, reserved->calendar);
+            reserved->lane = site_add_lane(site, &engine->settings->policy, INT32_MAX, nullptr,
+                                           reserved->calendar);
         }
         for (guint j = 0; j < reserved->nodes->len; j++)
             site->reservations_collide |= !calendar_set_aside(
@@ -80,7 +80,7 @@ const Reserved *reserve_find(const Engine *engine, const char *name)
     for (guint i = 0; i < engine->reservations->len; i++)
         if (g_str_equal(reserved_at(engine, i)->reservation->name, name))
             return reserved_at(engine, i);
-    return NULL;
+    return nullptr;
 }
 
 static bool fail_unknown_reservation(const char *name, GError **error)
@@ -163,7 +163,7 @@ static void remove_at(Engine *engine, guint index)
 {
     g_array_remove_index(engine->reservations, index);
     site_rebuild(engine);
-    repair_finish(engine, BREACH_DOWNTIME, true, NULL);
+    repair_finish(engine, BREACH_DOWNTIME, true, nullptr);
 }
 
 bool engine_reserve(Engine *engine, const Reservation *reservation, bool force, GError **error)
@@ -194,7 +194,7 @@ static void cancel_waiting_for(Engine *engine, const Reserved *reserved)
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(JobId));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->jobs);
-    for (gpointer job; reserved->lane && g_hash_table_iter_next(&iterator, NULL, &job);)
+    for (gpointer job; reserved->lane && g_hash_table_iter_next(&iterator, nullptr, &job);)
         if (((Job *)job)->class->lane == reserved->lane)
             g_array_append_val(ids, ((Job *)job)->id);
     g_array_sort(ids, by_id);

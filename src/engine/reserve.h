@@ -7,7 +7,7 @@
 
 #include "engine/state.h"
 
-GArray *reserve_list_new(void);
+GArray *reserve_list_new();
 
 /* Puts the reservations into a new site. */
 void reserve_build(Engine *engine);

@@ -15,7 +15,7 @@
 void engine_restore_element(Engine *engine, JobRef ref, JobState state, int32_t retries_used)
 {
     WITNESS(engine, INPUT_RESTORE_ELEMENT, .ref = ref, .state = state, .number = retries_used);
-    Job *element = control_resolve(engine, ref, NULL);
+    Job *element = control_resolve(engine, ref, nullptr);
     if (!element)
         return; /* it has been skipped again already */
     job_step_out(engine, element);
@@ -36,7 +36,7 @@ void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
 {
     WITNESS(engine, INPUT_RESTORE_RUNNING, .ref = ref, .running = running);
     Time started = running->started;
-    Job *job = control_resolve(engine, ref, NULL);
+    Job *job = control_resolve(engine, ref, nullptr);
     g_assert(job && !job_is_whole_array(job) && !job->booking);
     job_step_out(engine, job);
     job->cancelled = running->cancelled;
@@ -44,7 +44,7 @@ void engine_restore_running(Engine *engine, JobRef ref, const Running *running)
 
     /* Endless jobs go back in the order of their starts, whatever the order of these calls. */
     Time far_clock = engine->far_clock;
-    Time end = booking_end(engine, job->class, NULL, started);
+    Time end = booking_end(engine, job->class, nullptr, started);
     if (engine->far_clock != far_clock)
         end = TIME_FAR + 1 + CLAMP(started, 0, engine->now);
     engine->far_clock = MAX(engine->far_clock, end);
@@ -80,7 +80,7 @@ bool engine_promise(const Engine *engine, JobRef ref, Promise *promise)
 void engine_restore_promise(Engine *engine, JobRef ref, const Promise *promise)
 {
     WITNESS(engine, INPUT_RESTORE_PROMISE, .ref = ref, .promise = promise);
-    Job *job = control_resolve(engine, ref, NULL);
+    Job *job = control_resolve(engine, ref, nullptr);
     if (!job || !job_is_eligible(job) || job->booking || job->class->never_fits)
         return;
     job = array_next_of(engine, job);
@@ -94,8 +94,9 @@ void engine_restore_promise(Engine *engine, JobRef ref, const Promise *promise)
         engine->seats[i] = exists ? promise->seats[i] : (Seat){.node = NO_NODE};
     }
     Time start = has_room ? promise->booked : TIME_NEVER;
-    Booking *booking = booking_new(job, engine->seats, start,
-                                   has_room ? booking_end(engine, job->class, NULL, start) : start);
+    Booking *booking =
+        booking_new(job, engine->seats, start,
+                    has_room ? booking_end(engine, job->class, nullptr, start) : start);
     booking->promised = promise->promised;
     booking->serial = promise->serial;
     engine->serial = MAX(engine->serial, promise->serial);

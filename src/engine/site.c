@@ -23,7 +23,7 @@ void site_clear(Site *site)
     matchmaker_free(site->matchmaker);
     queue_tree_free(site->queues);
     calendar_free(site->calendar);
-    *site = (Site){0};
+    *site = (Site){};
 }
 
 static Budget *add_budget(Site *site, const Policy *policy)
@@ -58,7 +58,7 @@ static Lane *shared_lane(const Site *site, const QueueSpec *queues, guint index)
         if (!queues[i].own_order && !queues[i].own_depth && queues[i].priority == queue->priority &&
             queues[i].policy.preempt_for == queue->policy.preempt_for)
             return site->lane_of_queue[i];
-    return NULL;
+    return nullptr;
 }
 
 static void add_queue_lanes(Site *site, const Settings *settings)
@@ -68,12 +68,12 @@ static void add_queue_lanes(Site *site, const Settings *settings)
     for (guint i = 0; i < settings->queues->len; i++) {
         if (queues[i].has_children)
             continue;
-        Lane *lane = site->weighs_queues ? NULL : shared_lane(site, queues, i);
+        Lane *lane = site->weighs_queues ? nullptr : shared_lane(site, queues, i);
         if (!lane)
             lane = site_add_lane(site, &queues[i].policy, queues[i].priority,
-                                 queues[i].own_depth ? NULL : common, site->calendar);
+                                 queues[i].own_depth ? nullptr : common, site->calendar);
         lane->own_order = queues[i].own_order || site->weighs_queues;
-        lane->branch = site->weighs_queues ? queue_tree_branch(site->queues, &queues[i]) : NULL;
+        lane->branch = site->weighs_queues ? queue_tree_branch(site->queues, &queues[i]) : nullptr;
         site->preempts |= site->weighs_queues && grounds_has_timeout(&queues[i]);
         site->lane_of_queue[i] = lane;
     }
@@ -108,7 +108,7 @@ static void make_site(Engine *engine)
 
 Lane *site_lane(const Engine *engine, const QueueSpec *queue, const char *reservation)
 {
-    const Reserved *reserved = reservation ? reserve_find(engine, reservation) : NULL;
+    const Reserved *reserved = reservation ? reserve_find(engine, reservation) : nullptr;
     if (reserved && reserved->lane)
         return reserved->lane;
     return engine->site
@@ -120,14 +120,14 @@ static void rebind_classes(Engine *engine)
     class_drop_idle(engine);
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->classes);
-    for (gpointer key; g_hash_table_iter_next(&iterator, &key, NULL);) {
+    for (gpointer key; g_hash_table_iter_next(&iterator, &key, nullptr);) {
         Class *class = key;
         if (class->array) {
             timeline_clear(&class->array->throttle);
             timeline_init(&class->array->throttle, MAX(class->array->range.max_running, 0));
         }
-        class->in_lane = (HeapLink){0};
-        class->as_newcomer = (GList){0};
+        class->in_lane = (HeapLink){};
+        class->as_newcomer = (GList){};
         class_bind(engine, class);
         if (class->array && class->array->whole->class == class &&
             g_steal_pointer(&class->array->holder))
@@ -157,7 +157,7 @@ const Job *site_rebuild(Engine *engine)
     rebind_classes(engine);
     engine->room_version++;
 
-    const Job *overdrawn = NULL;
+    const Job *overdrawn = nullptr;
     for (uint32_t i = 0; i < engine->running.count; i++) {
         Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
         booking->is_held = false;

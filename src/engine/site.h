@@ -4,7 +4,7 @@
 #include "engine/state.h"
 
 /* Makes the site afresh, and puts the running jobs in it. Promises must be out of the calendar
- * (repair_begin), and stay out. Returns a running job whose room is overdrawn, or NULL. */
+ * (repair_begin), and stay out. Returns a running job whose room is overdrawn, or null. */
 const Job *site_rebuild(Engine *engine);
 void site_clear(Site *site);
 

@@ -21,7 +21,7 @@ typedef struct Wait Wait;
 
 /* A job's place in submit order is its id, then its position in its array. */
 enum { POSITION_BITS = 24 };
-#define NO_POSITION (-1)
+constexpr int32_t NO_POSITION = -1;
 
 /* A plain job, a whole array, or an element that has been set apart from its array. */
 struct Job {
@@ -46,7 +46,7 @@ struct Job {
     RetryRules *retry; /* elements use their array's */
     GArray *parents;   /* Dependency: those that were in the engine at submission */
     GArray *children;  /* Edge */
-    Wait *wait;        /* see reasons/waits.h; or NULL */
+    Wait *wait;        /* see reasons/waits.h; or null */
 };
 
 /* Room in the calendar. While its job waits it is a promise, unless it was seized. */
@@ -138,7 +138,7 @@ typedef struct {
     bool relative;  /* see order_is_relative() */
     Budget *budget;
     Calendar *calendar;
-    const Branch *branch; /* its one queue, if queues share by weight; else NULL */
+    const Branch *branch; /* its one queue, if queues share by weight; else null */
     Heap line;            /* of classes */
     Heap fitting;         /* during a pass: those that may fit now */
     /* Since room_version was `refused_at`, only `newcomers` to its line can have come to fit. */
@@ -177,7 +177,7 @@ struct Class {
     Heap line;       /* of jobs, by place */
     Rank rank;
 
-    GList as_newcomer; /* its data is NULL unless it is one */
+    GList as_newcomer; /* its data is null unless it is one */
 
     Shape *shape;
     Array *array; /* an array's elements have a class to themselves */
@@ -191,7 +191,7 @@ struct Class {
     Time paused_since;
     Time last_served; /* on that clock */
     Evidence evidence;
-    Meter *meter; /* or NULL */
+    Meter *meter; /* or null */
     CauseCode main_cause;
     uint64_t main_cause_at; /* the rank_version at which it was found */
 
@@ -200,7 +200,7 @@ struct Class {
     const QueueSpec *queue;
     ShareNode *share;
     Tenant *tenant;
-    Match *match; /* or NULL */
+    Match *match; /* or null */
     double usage_rate;
     bool never_fits;
     Demand demand;
@@ -211,7 +211,7 @@ struct Class {
 typedef struct {
     Reservation *reservation;
     GArray *nodes;      /* uint32_t */
-    Calendar *calendar; /* of the jobs inside it; NULL for maintenance */
+    Calendar *calendar; /* of the jobs inside it; null for maintenance */
     Lane *lane;
 } Reserved;
 

@@ -30,7 +30,7 @@ static void add_waiting(GArray *list, GHashTable *jobs)
 {
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, jobs);
-    for (gpointer value; g_hash_table_iter_next(&iterator, NULL, &value);) {
+    for (gpointer value; g_hash_table_iter_next(&iterator, nullptr, &value);) {
         const Job *job = value;
         if (job->state != JOB_RUNNING)
             add_job(list, job);
@@ -71,8 +71,7 @@ Duration engine_assumed_run_time(const Engine *engine, const Shape *shape)
     const Owner *owner = g_hash_table_lookup(engine->owners, shape->user);
     if (!owner || owner->history.count == 0)
         return HOUR;
-    return MAX((Duration)history_forecast(&owner->history, &engine->pace, shape, &(Evidence){0}),
-               1);
+    return MAX((Duration)history_forecast(&owner->history, &engine->pace, shape, &(Evidence){}), 1);
 }
 
 Time engine_assumed_end(const Engine *engine, JobRef ref)

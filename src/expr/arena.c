@@ -53,5 +53,5 @@ void arena_rewind(Arena *arena)
 void arena_clear(Arena *arena)
 {
     free_blocks(arena->newest);
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

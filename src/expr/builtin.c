@@ -115,7 +115,7 @@ const Builtin *builtin_find(const char *name, Dialect dialect)
     for (size_t i = 0; i < G_N_ELEMENTS(builtins); i++)
         if ((builtins[i].dialects & dialect) && g_ascii_strcasecmp(builtins[i].name, name) == 0)
             return &builtins[i];
-    return NULL;
+    return nullptr;
 }
 
 const char **builtin_names(Dialect dialect)
@@ -154,7 +154,7 @@ Value builtin_call(Evaluator *evaluator, const Expr *expr, const Scope *scope)
     const Builtin *builtin = expr->call.builtin;
     if (!builtin)
         return value_error();
-    Call call = {evaluator, expr, scope, NULL, expr->count, builtin->variant};
+    Call call = {evaluator, expr, scope, nullptr, expr->count, builtin->variant};
     if (builtin->rule == ARGS_LAZY)
         return builtin->run(&call);
 

@@ -12,7 +12,7 @@ typedef struct {
     Evaluator *evaluator;
     const Expr *expr;
     const Scope *scope;
-    const Value *args; /* NULL if the builtin is lazy */
+    const Value *args; /* null if the builtin is lazy */
     size_t count;
     int variant;
 } Call;
@@ -37,7 +37,7 @@ struct Builtin {
 };
 
 const Builtin *builtin_find(const char *name, Dialect dialect);
-const char **builtin_names(Dialect dialect); /* ends with NULL; free only the array */
+const char **builtin_names(Dialect dialect); /* ends with null; free only the array */
 Value builtin_call(Evaluator *evaluator, const Expr *expr, const Scope *scope);
 
 /* builtin_numbers.c */

@@ -172,7 +172,7 @@ static size_t split_into(const Call *call, Value *parts)
 
 Value builtin_split(const Call *call)
 {
-    Value *parts = evaluator_take(call->evaluator, split_into(call, NULL) * sizeof *parts);
+    Value *parts = evaluator_take(call->evaluator, split_into(call, nullptr) * sizeof *parts);
     return parts ? value_list(parts, split_into(call, parts)) : value_error();
 }
 

@@ -142,7 +142,7 @@ static const Pattern *pattern_for(const Call *call)
     const Pattern *pattern =
         pattern_compile(arena, call->args[0].text, call->count > 2 ? call->args[2].text : "");
     size_t steps = call->args[0].length + (arena->used - before) / EXPR_BYTES_PER_STEP;
-    return evaluator_spend(call->evaluator, steps) ? pattern : NULL;
+    return evaluator_spend(call->evaluator, steps) ? pattern : nullptr;
 }
 
 /* The subject is a string or a list of them. */

@@ -21,7 +21,7 @@ bool evaluator_spend(Evaluator *evaluator, size_t steps)
 void *evaluator_take(Evaluator *evaluator, size_t size)
 {
     if (!evaluator_spend(evaluator, size / EXPR_BYTES_PER_STEP + 1))
-        return NULL;
+        return nullptr;
     return arena_take(&evaluator->arena, size);
 }
 
@@ -53,7 +53,7 @@ inline Value evaluate_tree(Evaluator *evaluator, const Expr *expr, const Scope *
     return value;
 }
 
-/* Looks in `*scope`, which may be NULL, and then outwards, and leaves it where the name is. */
+/* Looks in `*scope`, which may be null, and then outwards, and leaves it where the name is. */
 static inline const Expr *climb(Evaluator *evaluator, const Name *name, const Scope **scope)
 {
     for (const Scope *at = *scope; at; at = at->parent, evaluator->steps--) {
@@ -65,7 +65,7 @@ static inline const Expr *climb(Evaluator *evaluator, const Name *name, const Sc
         if (evaluator->steps < 0)
             break;
     }
-    return NULL;
+    return nullptr;
 }
 
 inline const Expr *evaluator_resolve(Evaluator *evaluator, const Expr *reference,
@@ -159,14 +159,12 @@ static Value evaluate_index(Evaluator *evaluator, const Expr *expr, const Scope 
     return attribute ? evaluate_tree(evaluator, attribute->expr, from.scope) : value_undefined();
 }
 
-static Value evaluate_constant(G_GNUC_UNUSED Evaluator *evaluator, const Expr *expr,
-                               G_GNUC_UNUSED const Scope *scope)
+static Value evaluate_constant(Evaluator *, const Expr *expr, const Scope *)
 {
     return expr->constant;
 }
 
-static Value evaluate_input(Evaluator *evaluator, const Expr *expr,
-                            G_GNUC_UNUSED const Scope *scope)
+static Value evaluate_input(Evaluator *evaluator, const Expr *expr, const Scope *)
 {
     const FormulaInput *input = &evaluator->inputs[expr->input];
     if (!input->text)
@@ -270,19 +268,19 @@ inline Value evaluate(Evaluator *evaluator, const Expr *expr, const Scope *scope
 Value evaluator_run(Evaluator *evaluator, const Expr *expr, const Scope *scope)
 {
     evaluator->steps = EXPR_MAX_STEPS;
-    evaluator->failure = NULL;
+    evaluator->failure = nullptr;
     Value value = evaluate_tree(evaluator, expr, scope);
     return evaluator_spend(evaluator, 0) ? value : value_error();
 }
 
 Value expr_evaluate(Evaluator *evaluator, const Expr *expr, const Ad *my, const Ad *target)
 {
-    static Attribute *const no_attribute = NULL;
+    static Attribute *const no_attribute = nullptr;
     static const Ad empty = {.slots = (Attribute **)&no_attribute};
 
     arena_rewind(&evaluator->arena);
     Scope *sides = arena_take(&evaluator->arena, 2 * sizeof *sides); /* a result may be one */
-    sides[0] = (Scope){my ? my : &empty, .target = target ? &sides[1] : NULL};
+    sides[0] = (Scope){my ? my : &empty, .target = target ? &sides[1] : nullptr};
     sides[1] = (Scope){target, .target = &sides[0]};
     return evaluator_run(evaluator, expr, &sides[0]);
 }
@@ -295,11 +293,11 @@ static bool accepts(Evaluator *evaluator, const Ad *my, const Ad *target)
 
 bool ads_match(Evaluator *evaluator, const Ad *one, const Ad *other)
 {
-    evaluator->failure = NULL;
+    evaluator->failure = nullptr;
     return accepts(evaluator, one, other) && accepts(evaluator, other, one);
 }
 
-Evaluator *evaluator_new(void)
+Evaluator *evaluator_new()
 {
     Evaluator *evaluator = g_new0(Evaluator, 1);
     evaluator->dialect = DIALECT_CLASSAD;

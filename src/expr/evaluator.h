@@ -13,8 +13,8 @@
 /* An ad in its place. */
 typedef struct Scope {
     const Ad *ad;
-    const struct Scope *parent; /* NULL unless it is nested */
-    const struct Scope *target; /* NULL if there is none */
+    const struct Scope *parent; /* null unless it is nested */
+    const struct Scope *target; /* null if there is none */
 } Scope;
 
 struct Evaluator {
@@ -39,10 +39,10 @@ Value evaluate_tree(Evaluator *evaluator, const Expr *expr, const Scope *scope);
 /* Evaluates the second or the third operand of `expr`, as its first decides. */
 Value evaluate_choice(Evaluator *evaluator, const Expr *expr, const Scope *scope);
 
-/* The expression that a plain reference stands for, with `*scope` moved to its ad; or NULL. */
+/* The expression that a plain reference stands for, with `*scope` moved to its ad; or null. */
 const Expr *evaluator_resolve(Evaluator *evaluator, const Expr *reference, const Scope **scope);
 
-/* These fail (false, NULL, error) when the budget is spent. */
+/* These fail (false, null, error) when the budget is spent. */
 bool evaluator_spend(Evaluator *evaluator, size_t steps);
 void *evaluator_take(Evaluator *evaluator, size_t size);
 Value evaluator_copy_text(Evaluator *evaluator, const char *text, size_t length);

@@ -27,7 +27,7 @@ Formula *formula_compile(const char *text, const char *const *names, size_t *col
     };
     formula->expr = source_compile(&parser, text, column, error);
     if (!formula->expr)
-        return NULL;
+        return nullptr;
     formula->source = arena_copy_text(&formula->arena, text, strlen(text));
     return g_steal_pointer(&formula);
 }
@@ -52,7 +52,7 @@ bool formula_reads(const Formula *formula, size_t name_index)
 double formula_number(const Formula *formula, const FormulaInput *inputs)
 {
     Evaluator evaluator = {.dialect = DIALECT_FORMULA, .inputs = inputs};
-    Value value = evaluator_run(&evaluator, formula->expr, NULL);
+    Value value = evaluator_run(&evaluator, formula->expr, nullptr);
     evaluator_clear(&evaluator);
     return value_is_number(value) && isfinite(value_number(value)) ? value_number(value) : NAN;
 }
@@ -60,8 +60,8 @@ double formula_number(const Formula *formula, const FormulaInput *inputs)
 char *formula_string(const Formula *formula, const FormulaInput *inputs)
 {
     Evaluator evaluator = {.dialect = DIALECT_FORMULA, .inputs = inputs};
-    Value value = evaluator_run(&evaluator, formula->expr, NULL);
-    char *text = value.type == VALUE_STRING ? g_strdup(value.text) : NULL;
+    Value value = evaluator_run(&evaluator, formula->expr, nullptr);
+    char *text = value.type == VALUE_STRING ? g_strdup(value.text) : nullptr;
     evaluator_clear(&evaluator);
     return text;
 }

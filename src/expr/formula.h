@@ -18,11 +18,11 @@ typedef struct {
     const char *text;
 } FormulaInput;
 
-/* `names` ends with NULL and is matched without regard to case. On failure `*column`, if given,
+/* `names` ends with null and is matched without regard to case. On failure `*column`, if given,
  * is where in `text` the fault lies, counted from 1; the message does not repeat it. */
 Formula *formula_compile(const char *text, const char *const *names, size_t *column,
                          GError **error);
-void formula_free(Formula *formula); /* accepts NULL */
+void formula_free(Formula *formula); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Formula, formula_free)
 
 const char *formula_source(const Formula *formula);
@@ -31,5 +31,5 @@ bool formula_reads(const Formula *formula, size_t name_index);
 /* `inputs` has one entry for each name. True is 1; NAN if the result is not a finite number. */
 double formula_number(const Formula *formula, const FormulaInput *inputs);
 
-/* The result if it is a string, for the caller to free; else NULL. */
+/* The result if it is a string, for the caller to free; else null. */
 char *formula_string(const Formula *formula, const FormulaInput *inputs);

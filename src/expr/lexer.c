@@ -24,7 +24,7 @@ static const Token *find_keyword(const char *word)
     for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
         if (g_ascii_strcasecmp(word, keywords[i].spelling) == 0)
             return &keywords[i].token;
-    return NULL;
+    return nullptr;
 }
 
 static size_t word_length(const char *text)
@@ -93,8 +93,8 @@ static void read_number(Lexer *lexer, const char *start)
     bool whole = end == point;
 
     errno = 0;
-    Value value = whole && !formula ? value_integer(g_ascii_strtoll(start, NULL, 10))
-                                    : value_real(g_ascii_strtod(start, NULL));
+    Value value = whole && !formula ? value_integer(g_ascii_strtoll(start, nullptr, 10))
+                                    : value_real(g_ascii_strtod(start, nullptr));
     bool too_large = value.type == VALUE_REAL ? isinf(value.real) : errno == ERANGE;
     lexer->token = (Token){TOKEN_LITERAL, start, end, .value = value};
     if (word_length(end) > 0 || *end == '.')
@@ -195,7 +195,7 @@ static void read_symbol(Lexer *lexer, const char *start)
     const SymbolInfo *info = &symbols[token->symbol];
     if (token->end == start)
         lexer_fail(lexer, start, "unexpected character '%.*s'",
-                   (int)(g_utf8_find_next_char(start, NULL) - start), start);
+                   (int)(g_utf8_find_next_char(start, nullptr) - start), start);
     else if (start[0] == '/' && start[1] == '*')
         lexer_fail(lexer, start, "this comment is never closed");
     else if (info->dialects == DIALECT_FORMULA && lexer->dialect != DIALECT_FORMULA)
@@ -226,7 +226,7 @@ void lexer_advance(Lexer *lexer)
 void lexer_start(Lexer *lexer, const char *text)
 {
     if (!lexer->buffer)
-        lexer->buffer = g_string_new(NULL);
+        lexer->buffer = g_string_new(nullptr);
     lexer->token = (Token){TOKEN_END, .start = text, .end = text};
     lexer_advance(lexer);
 }

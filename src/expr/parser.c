@@ -160,7 +160,7 @@ static Expr *parse_nested_ad(Parser *parser)
     Ad *ad = arena_take(parser->arena, sizeof *ad);
     ad_init(ad, parser->arena);
     parse_attributes(parser, ad);
-    Expr *node = make(parser, NODE_AD, NULL, 0);
+    Expr *node = make(parser, NODE_AD, nullptr, 0);
     node->ad = ad;
     node->cost += (uint32_t)ad->cost;
     for (const Attribute *attribute = ad->first; attribute; attribute = attribute->next)
@@ -171,7 +171,7 @@ static Expr *parse_nested_ad(Parser *parser)
 static void fail_misspelt(Parser *parser, const char *where, const char *kind, const char *word,
                           const char *const *known)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     fail_unknown(&error, kind, word, known);
     lexer_fail(&parser->lexer, where, "%s", error->message);
 }
@@ -193,11 +193,12 @@ static void fail_call(Parser *parser, const char *where, const char *name, const
 
 static const Pattern *compile_constant_pattern(Parser *parser, const Expr *call)
 {
-    const Expr *pattern = call->operands[0], *options = call->count > 2 ? call->operands[2] : NULL;
+    const Expr *pattern = call->operands[0],
+               *options = call->count > 2 ? call->operands[2] : nullptr;
     if (pattern->kind != NODE_CONSTANT || pattern->constant.type != VALUE_STRING ||
         (options && (options->kind != NODE_CONSTANT || options->constant.type != VALUE_STRING)) ||
         parser->arena->used > MOST_BYTES_WITH_PATTERNS)
-        return NULL;
+        return nullptr;
     return pattern_compile(parser->arena, pattern->constant.text,
                            options ? options->constant.text : "");
 }
@@ -220,7 +221,7 @@ static Expr *parse_call(Parser *parser, const char *start, const char *name)
 
 static Expr *bind_input(Parser *parser, const char *start, const char *name)
 {
-    Expr *node = make(parser, NODE_INPUT, NULL, 0);
+    Expr *node = make(parser, NODE_INPUT, nullptr, 0);
     const char *const *inputs = parser->inputs;
     while (inputs[node->input] && g_ascii_strcasecmp(inputs[node->input], name) != 0)
         node->input++;
@@ -264,9 +265,9 @@ static Expr *parse_name(Parser *parser)
     if ((meaning == MEANING_MY || meaning == MEANING_TARGET) && take(parser, SYMBOL_DOT)) {
         NodeKind kind = meaning == MEANING_MY ? NODE_MY_NAME : NODE_TARGET_NAME;
         name = expect_name(parser);
-        return with_name(make(parser, kind, NULL, 0), name);
+        return with_name(make(parser, kind, nullptr, 0), name);
     }
-    Expr *node = with_name(make(parser, NODE_NAME, NULL, 0), name);
+    Expr *node = with_name(make(parser, NODE_NAME, nullptr, 0), name);
     node->meaning = meaning;
     return node;
 }

@@ -20,7 +20,7 @@ static void *take_from_arena(size_t size, void *arena)
     return arena_take(arena, size);
 }
 
-static void leave_in_arena(G_GNUC_UNUSED void *piece, G_GNUC_UNUSED void *arena)
+static void leave_in_arena(void *, void *)
 {
 }
 
@@ -47,11 +47,11 @@ static int count_step(pcre2_callout_block *block, void *data)
     return matcher->steps < 0 ? PCRE2_ERROR_MATCHLIMIT : 0;
 }
 
-Matcher *matcher_new(void)
+Matcher *matcher_new()
 {
     Matcher *matcher = g_new0(Matcher, 1);
-    matcher->data = pcre2_match_data_create(1, NULL);
-    matcher->context = pcre2_match_context_create(NULL);
+    matcher->data = pcre2_match_data_create(1, nullptr);
+    matcher->context = pcre2_match_context_create(nullptr);
     pcre2_set_callout(matcher->context, count_step, matcher);
     pcre2_set_heap_limit(matcher->context, MOST_BACKTRACKING_KIB);
     return matcher;

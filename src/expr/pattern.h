@@ -11,10 +11,10 @@
 typedef struct Pattern Pattern;
 typedef struct Matcher Matcher; /* working memory for one search after another */
 
-/* The arena owns the result. NULL if it is malformed. Options are the letters i, m, s and x. */
+/* The arena owns the result. null if it is malformed. Options are the letters i, m, s and x. */
 const Pattern *pattern_compile(Arena *arena, const char *text, const char *options);
 
-Matcher *matcher_new(void);
+Matcher *matcher_new();
 void matcher_free(Matcher *matcher);
 
 /* A boolean. The work comes off `*steps`; if they run out it leaves them negative: error. */

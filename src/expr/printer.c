@@ -55,7 +55,7 @@ static void print_real(const Printer *printer, double real)
     } else if (printer->for_builtin && real != 0) {
         put(printer, g_ascii_formatd(text, sizeof text, "%.15E", real));
     } else {
-        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", real), NULL) != real)
+        if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", real), nullptr) != real)
             g_ascii_dtostr(text, sizeof text, real);
         put(printer, text);
         put(printer, strpbrk(text, ".e") ? "" : ".0");
@@ -220,7 +220,7 @@ const char *value_type_name(ValueType type)
 
 static char *print_to_text(Value value, bool for_builtin)
 {
-    Printer printer = {g_string_new(NULL), for_builtin};
+    Printer printer = {g_string_new(nullptr), for_builtin};
     print_value(&printer, value);
     return g_string_free(printer.out, FALSE);
 }
@@ -242,7 +242,7 @@ char *ad_to_text(const Ad *ad)
 
 char *expr_to_text(const Expr *expr)
 {
-    Printer printer = {g_string_new(NULL), false};
+    Printer printer = {g_string_new(nullptr), false};
     print_expr(&printer, expr, BINDS_LOOSEST);
     return g_string_free(printer.out, FALSE);
 }

@@ -23,7 +23,7 @@ Expr *source_compile(Parser *parser, const char *text, size_t *column, GError **
     lexer_start(lexer, text);
     Expr *expr = parser_read_expression(parser);
     if (lexer->error) {
-        expr = NULL;
+        expr = nullptr;
         if (column)
             *column = column_of(text, lexer->fault);
         g_propagate_error(error, g_steal_pointer(&lexer->error));
@@ -34,7 +34,7 @@ Expr *source_compile(Parser *parser, const char *text, size_t *column, GError **
 
 Expr *expr_parse(const char *text, size_t *column, GError **error)
 {
-    Arena arena = {0};
+    Arena arena = {};
     Parser parser = {.lexer.dialect = DIALECT_CLASSAD, .arena = &arena};
     Expr *expr = source_compile(&parser, text, column, error);
     if (expr)
@@ -58,7 +58,7 @@ bool ad_set_expression(Ad *ad, const char *name, const char *text, size_t *colum
     const Expr *expr = source_compile(&parser, text, column, error);
     if (expr)
         ad_define(ad, &ad->arena, name_make(&ad->arena, name, strlen(name)), expr);
-    return expr != NULL;
+    return expr != nullptr;
 }
 
 /* The old syntax: a definition on each line, but for blank lines and comments. */

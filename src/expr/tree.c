@@ -44,7 +44,7 @@ static Value copy_value(Arena *arena, Value value, uint32_t *cost)
 
 Expr *node_constant(Arena *arena, Value value)
 {
-    Expr *node = node_new(arena, NODE_CONSTANT, NULL, 0);
+    Expr *node = node_new(arena, NODE_CONSTANT, nullptr, 0);
     node->constant = copy_value(arena, value, &node->cost);
     return node;
 }
@@ -105,7 +105,7 @@ void ad_define(Ad *ad, Arena *arena, Name name, const Expr *expr)
         make_slots(ad, arena, (ad->mask + 1) * 2);
 }
 
-Ad *ad_new(void)
+Ad *ad_new()
 {
     Ad *ad = g_new0(Ad, 1);
     ad_init(ad, &ad->arena);
@@ -127,9 +127,9 @@ void ad_set(Ad *ad, const char *name, Value value)
 
 const Expr *ad_lookup(const Ad *ad, const char *name)
 {
-    Arena scratch = {0};
+    Arena scratch = {};
     Name key = name_make(&scratch, name, strlen(name));
     const Attribute *attribute = *slot_for(ad, &key);
     arena_clear(&scratch);
-    return attribute ? attribute->expr : NULL;
+    return attribute ? attribute->expr : nullptr;
 }

@@ -65,7 +65,7 @@ struct Expr {
         const Ad *ad;
         struct {
             const char *name;
-            const Builtin *builtin; /* NULL if none has this name and takes so many arguments */
+            const Builtin *builtin; /* null if none has this name and takes so many arguments */
             const Pattern *pattern; /* if the builtin takes one, and it is constant */
         } call;
     };
@@ -82,7 +82,7 @@ struct Ad {
     Attribute **slots; /* open addressing; at most half full */
     uint32_t mask;     /* slots - 1 */
     uint32_t count;
-    const Expr *requirements; /* NULL if it has none */
+    const Expr *requirements; /* null if it has none */
     Attribute *first, *last;
     size_t cost; /* of all the attributes */
     Arena arena; /* empty in a nested ad */

@@ -5,7 +5,6 @@
  */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -32,12 +31,12 @@ typedef struct Value {
     };
 } Value;
 
-static inline Value value_undefined(void)
+static inline Value value_undefined()
 {
     return (Value){.type = VALUE_UNDEFINED};
 }
 
-static inline Value value_error(void)
+static inline Value value_error()
 {
     return (Value){.type = VALUE_ERROR};
 }

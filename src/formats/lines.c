@@ -19,7 +19,7 @@ struct LineReader {
     size_t start, end; /* what has not been handed out; a NUL follows it */
     size_t number;
     bool drained;
-    const char *fault; /* why the reading stopped early, or NULL */
+    const char *fault; /* why the reading stopped early, or null */
 };
 
 LineReader *line_reader_open(const char *path, GError **error)
@@ -29,7 +29,7 @@ LineReader *line_reader_open(const char *path, GError **error)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         set_error(error, ROTA_ERROR_SYSTEM, "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     LineReader *reader = g_new(LineReader, 1);
     *reader = (LineReader){
@@ -80,7 +80,7 @@ static void refill(LineReader *reader)
     }
 }
 
-/* The newline or the end of the file that closes the next line; NULL if there is no line. */
+/* The newline or the end of the file that closes the next line; null if there is no line. */
 static char *find_line_end(LineReader *reader)
 {
     while (!reader->fault) {
@@ -92,11 +92,11 @@ static char *find_line_end(LineReader *reader)
         else if (stop < reader->buffer + reader->end)
             reader->fault = "a NUL byte: the file is binary or UTF-16, and must be UTF-8 text";
         else if (reader->drained)
-            return stop > start ? stop : NULL;
+            return stop > start ? stop : nullptr;
         else
             refill(reader);
     }
-    return NULL;
+    return nullptr;
 }
 
 bool line_reader_next(LineReader *reader, Line *line)

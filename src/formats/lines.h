@@ -19,7 +19,7 @@ typedef struct {
 } Line;
 
 LineReader *line_reader_open(const char *path, GError **error); /* "-" is standard input */
-void line_reader_free(LineReader *reader);                      /* accepts NULL */
+void line_reader_free(LineReader *reader);                      /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(LineReader, line_reader_free)
 
 /* False at the end, and then line_reader_finish() says whether that was the end of the file. */

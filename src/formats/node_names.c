@@ -17,7 +17,7 @@ static bool read_span(const char **cursor, Span *span)
     size_t first_digits = strspn(first, G_CSET_DIGITS);
     const char *last = first[first_digits] == '-' ? first + first_digits + 1 : first;
     size_t last_digits = strspn(last, G_CSET_DIGITS);
-    *span = (Span){g_ascii_strtoll(first, NULL, 10), g_ascii_strtoll(last, NULL, 10),
+    *span = (Span){g_ascii_strtoll(first, nullptr, 10), g_ascii_strtoll(last, nullptr, 10),
                    (int)first_digits};
     *cursor = last + last_digits;
     return MIN(first_digits, last_digits) > 0 && MAX(first_digits, last_digits) <= DIGITS_MAX &&
@@ -49,7 +49,8 @@ static void expand(GString *name, const char *pattern, GPtrArray *names)
         return;
     }
     const char *rest = strchr(at, ']') + 1;
-    for (Span span; *at++ != ']' && read_span(&at, &span);) {
+    Span span;
+    for (at++; at < rest && read_span(&at, &span); at++) {
         for (int64_t number = span.first; number <= span.last; number++) {
             g_string_append_printf(g_string_truncate(name, stem), "%0*" PRId64, span.width, number);
             expand(name, rest, names);
@@ -66,7 +67,7 @@ bool node_names_expand(const char *pattern, size_t room, GPtrArray *names, GErro
                     pattern);
     if (count > (double)room)
         return fail(error, ROTA_ERROR_REFUSED, "too many nodes: the most is %d", NODES_MAX);
-    g_autoptr(GString) name = g_string_new(NULL);
+    g_autoptr(GString) name = g_string_new(nullptr);
     expand(name, pattern, names);
     return true;
 }

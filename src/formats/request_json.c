@@ -35,7 +35,7 @@ static char *scalar_text(const json_t *value, GError **error)
         return g_strdup_printf("%" PRId64, (int64_t)json_number_value(value));
     if (json_is_integer(value))
         return g_strdup_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
-    return bytes_from_json(value, NULL, error);
+    return bytes_from_json(value, nullptr, error);
 }
 
 static bool read_text(Request *request, Field field, const json_t *value, Time now, GError **error)
@@ -78,7 +78,7 @@ static bool read_counters(Request *request, json_t *object, GError **error)
     json_t *value;
     json_object_foreach(object, name, value)
     {
-        g_autofree char *text = scalar_text(value, NULL);
+        g_autofree char *text = scalar_text(value, nullptr);
         int64_t amount;
         if (!text)
             return fail(error, ROTA_ERROR_INVALID, "expected a whole number for '%.100s'", name);
@@ -97,12 +97,12 @@ static char *attribute_text(const json_t *value, GError **error)
     if (json_is_number(value) || json_is_boolean(value))
         return json_dumps(value, JSON_ENCODE_ANY);
     const json_t *expression = json_object_get(value, "expression");
-    g_autofree char *text = expression ? bytes_from_json(expression, NULL, NULL) : NULL;
+    g_autofree char *text = expression ? bytes_from_json(expression, nullptr, nullptr) : nullptr;
     if (text)
-        return g_strconcat("(", text, ")", NULL);
+        return g_strconcat("(", text, ")", nullptr);
     set_error(error, ROTA_ERROR_INVALID,
               "expected a string, a number, true, false or {\"expression\": \"...\"}");
-    return NULL;
+    return nullptr;
 }
 
 static bool read_attributes(Request *request, json_t *object, GError **error)
@@ -124,14 +124,14 @@ static char **read_strings(const json_t *list, GError **error)
 {
     if (!json_is_array(list)) {
         set_error(error, ROTA_ERROR_INVALID, "expected a list of strings, one for each word");
-        return NULL;
+        return nullptr;
     }
     g_auto(GStrv) strings = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++) {
         strings[i] = scalar_text(json_array_get(list, i), error);
         if (!strings[i]) {
             g_prefix_error(error, "item %zu: ", i + 1);
-            return NULL;
+            return nullptr;
         }
     }
     return g_steal_pointer(&strings);
@@ -145,16 +145,16 @@ static char **read_variables(json_t *object, GError **error)
     json_t *value;
     json_object_foreach(object, name, value)
     {
-        g_autofree char *text = NULL;
+        g_autofree char *text = nullptr;
         if (!*name || strchr(name, '='))
             set_error(error, ROTA_ERROR_INVALID, "not the name of a variable");
         else
             text = scalar_text(value, error);
         if (!text) {
             g_prefix_error(error, "'%.100s': ", name);
-            return NULL;
+            return nullptr;
         }
-        variables[count++] = g_strconcat(name, "=", text, NULL);
+        variables[count++] = g_strconcat(name, "=", text, nullptr);
     }
     return g_steal_pointer(&variables);
 }
@@ -184,7 +184,7 @@ static bool read_rlimits(Request *request, json_t *object, GError **error)
 {
     if (!json_is_object(object))
         return fail(error, ROTA_ERROR_INVALID, "expected an object such as {\"nofile\": 1024}");
-    Rlimits rlimits = {0};
+    Rlimits rlimits = {};
     const char *name;
     json_t *value;
     json_object_foreach(object, name, value)
@@ -258,7 +258,7 @@ static bool fail_unknown_key(const char *key, const char *const *other_keys, GEr
         g_ptr_array_add(known, (char *)field_key(field));
     for (size_t i = 0; other_keys && other_keys[i]; i++)
         g_ptr_array_add(known, (char *)other_keys[i]);
-    g_ptr_array_add(known, NULL);
+    g_ptr_array_add(known, nullptr);
     return fail_unknown(error, "key", key, (const char *const *)known->pdata);
 }
 
@@ -289,7 +289,7 @@ Request *request_from_json(const json_t *object, const char *const *other_keys, 
 {
     g_autoptr(Request) request = request_new();
     if (!read_object(request, (json_t *)object, other_keys, now, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&request);
 }
 
@@ -324,13 +324,13 @@ static json_t *counters_to_json(const Shape *shape)
 static json_t *attributes_to_json(const char *attrs)
 {
     json_t *object = json_object();
-    g_autoptr(Ad) ad = ad_parse(attrs, NULL);
+    g_autoptr(Ad) ad = ad_parse(attrs, nullptr);
     g_autofree const char **names = ad_names(ad);
     for (const char **name = names; *name; name++) {
         g_autofree char *text = expr_to_text(ad_lookup(ad, *name));
         g_autoptr(json_t) plain = strchr(text, '\\') || strchr("[{n", *text)
-                                      ? NULL
-                                      : json_loads(text, JSON_DECODE_ANY, NULL);
+                                      ? nullptr
+                                      : json_loads(text, JSON_DECODE_ANY, nullptr);
         json_object_set_new(object, *name,
                             plain ? g_steal_pointer(&plain)
                                   : json_pack("{so}", "expression", text_to_json(text)));
@@ -340,7 +340,7 @@ static json_t *attributes_to_json(const char *attrs)
 
 static json_t *array_to_json(const ArrayRange *range)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_string_printf(text, "%" PRId64 "-%" PRId64, range->first,
                     array_index_at(range, range->count - 1));
     if (range->step > 1)
@@ -426,7 +426,7 @@ static json_t *field_to_json(const Request *request, Field field)
     case KIND_WORDS:
         return strings_to_json(FIELD_MEMBER(const char **, request, field));
     case KIND_SCRIPT:
-        return bytes_to_json(g_bytes_get_data(request->script, NULL),
+        return bytes_to_json(g_bytes_get_data(request->script, nullptr),
                              g_bytes_get_size(request->script));
     case KIND_ENVIRONMENT: {
         g_autofree const char **variables = environment_list(request->environment);
@@ -462,7 +462,7 @@ json_t *json_line_parse(const LineReader *reader, const Line *line, GError **err
                             : fault.text;
     set_error(error, ROTA_ERROR_INVALID, "%s:%zu:%d: %s; each line must be one JSON object",
               line_reader_name(reader), line->number, object ? 1 : MAX(fault.column, 1), cause);
-    return NULL;
+    return nullptr;
 }
 
 json_t *json_lines_next(LineReader *reader, GError **error)
@@ -471,5 +471,5 @@ json_t *json_lines_next(LineReader *reader, GError **error)
         if (line.text[strspn(line.text, " \t")])
             return json_line_parse(reader, &line, error);
     line_reader_finish(reader, error);
-    return NULL;
+    return nullptr;
 }

@@ -10,14 +10,14 @@
 #include "formats/lines.h"
 #include "model/request.h"
 
-/* An unknown key is an error, unless it is in `other_keys`, which ends with NULL or is NULL. */
+/* An unknown key is an error, unless it is in `other_keys`, which ends with null or is null. */
 Request *request_from_json(const json_t *object, const char *const *other_keys, Time now,
                            GError **error);
 
 /* Those of `fields` that were given. */
 json_t *request_to_json(const Request *request, FieldSet fields);
 
-/* The next object of a JSON Lines file, past blank lines. NULL at the end or on an error, which
+/* The next object of a JSON Lines file, past blank lines. null at the end or on an error, which
  * names the file, line and column. */
 json_t *json_lines_next(LineReader *reader, GError **error);
 

@@ -61,7 +61,7 @@ static bool take_option(Scan *scan, char ***words, GError **error)
                     "'%.100s' is not an option: quote a value that holds spaces", word);
     bool is_long = word[1] == '-';
     size_t length = is_long ? strcspn(word, "=") : 2;
-    const char *value = word[length] ? word + length + (word[length] == '=') : NULL;
+    const char *value = word[length] ? word + length + (word[length] == '=') : nullptr;
     g_autofree char *option = g_strndup(word, length);
     Field field;
     if (!field_for_option(option, &field, error))
@@ -98,14 +98,14 @@ static size_t before_comment(const char *options, bool even_in_word)
 static char **split_words(const char *line, bool comments_in_words, GError **error)
 {
     g_autofree char *options = g_strndup(line, before_comment(line, comments_in_words));
-    char **words = NULL;
-    g_autoptr(GError) fault = NULL;
-    if (g_shell_parse_argv(options, NULL, &words, &fault))
+    char **words = nullptr;
+    g_autoptr(GError) fault = nullptr;
+    if (g_shell_parse_argv(options, nullptr, &words, &fault))
         return words;
     if (g_error_matches(fault, G_SHELL_ERROR, G_SHELL_ERROR_EMPTY_STRING))
         return g_new0(char *, 1);
     set_error(error, ROTA_ERROR_INVALID, "a quote is not closed, or the line ends with \\");
-    return NULL;
+    return nullptr;
 }
 
 static bool read_directive(Scan *scan, const char *options, GError **error)
@@ -114,15 +114,15 @@ static bool read_directive(Scan *scan, const char *options, GError **error)
     for (char **rest = words; rest && *rest;)
         if (!take_option(scan, &rest, error))
             return false;
-    return words != NULL;
+    return words != nullptr;
 }
 
-/* What follows `marker` as a word of its own, in any case; or NULL. */
+/* What follows `marker` as a word of its own, in any case; or null. */
 static const char *past_marker(const char *text, const char *marker)
 {
     size_t length = strlen(marker);
     bool found = g_ascii_strncasecmp(text, marker, length) == 0 && strchr(blanks, text[length]);
-    return found ? text + length + strspn(text + length, blanks) : NULL;
+    return found ? text + length + strspn(text + length, blanks) : nullptr;
 }
 
 /* Warns of a directive that stands where it does not count. */
@@ -210,7 +210,7 @@ static bool read_line(Scan *scan, const char *line, GError **error)
 
 static bool read_lines(Scan *scan, const char *text, size_t length, GError **error)
 {
-    g_autoptr(GString) line = g_string_new(NULL);
+    g_autoptr(GString) line = g_string_new(nullptr);
     for (size_t at = 0; at < length; at += line->len + 1) {
         const char *end = memchr(text + at, '\n', length - at);
         g_string_truncate(line, 0);
@@ -337,7 +337,7 @@ static bool read_job(const char *name, const GString *script, ScriptReading *rea
                          .now = reading->now,
                          .request = request_new(),
                          .warnings = reading->warnings,
-                         .unfinished = g_string_new(NULL)};
+                         .unfinished = g_string_new(nullptr)};
     for (size_t i = 0; i < DIALECT_COUNT; i++) {
         scan.directives[i] = g_array_new(FALSE, FALSE, sizeof(Directive));
         g_array_set_clear_func(scan.directives[i], directive_clear);
@@ -359,19 +359,19 @@ Request *script_parse(const char *path, const char *text, size_t length, ScriptR
     if (!text_check(script, error) ||
         !request_set_script(request, script->str, script->len, error)) {
         g_prefix_error(error, "%s: ", shown);
-        return NULL;
+        return nullptr;
     }
     /* A file whose name will not do leaves the job a plain one. */
     g_autofree char *name = is_stdin ? g_strdup("stdin") : g_path_get_basename(path);
-    if (!request_set(request, FIELD_NAME, reading->name ? reading->name : name, 0, NULL))
-        request_set(request, FIELD_NAME, "script", 0, NULL);
-    return read_job(shown, script, reading, request, error) ? g_steal_pointer(&request) : NULL;
+    if (!request_set(request, FIELD_NAME, reading->name ? reading->name : name, 0, nullptr))
+        request_set(request, FIELD_NAME, "script", 0, nullptr);
+    return read_job(shown, script, reading, request, error) ? g_steal_pointer(&request) : nullptr;
 }
 
 Request *script_load(const char *path, ScriptReading *reading, GError **error)
 {
     g_autoptr(GString) text = user_file_read(path, SCRIPT_SIZE_MAX, error);
-    return text ? script_parse(path, text->str, text->len, reading, error) : NULL;
+    return text ? script_parse(path, text->str, text->len, reading, error) : nullptr;
 }
 
 Request *script_of_command(const char *const *command, ScriptReading *reading, GError **error)
@@ -379,6 +379,6 @@ Request *script_of_command(const char *const *command, ScriptReading *reading, G
     g_autoptr(Request) request = request_new();
     bool is_read = request_set_words(request, FIELD_COMMAND, command, error) &&
                    request_set(request, FIELD_NAME, reading->name, 0, error) &&
-                   read_job(NULL, NULL, reading, request, error);
-    return is_read ? g_steal_pointer(&request) : NULL;
+                   read_job(nullptr, nullptr, reading, request, error);
+    return is_read ? g_steal_pointer(&request) : nullptr;
 }

@@ -7,8 +7,8 @@
 
 /* What is still to be done beneath a node: the keys that lead to the place, and what goes there. */
 typedef struct {
-    char *const *path;     /* NULL if nothing is */
-    const YamlNode *value; /* NULL to take the key away */
+    char *const *path;     /* null if nothing is */
+    const YamlNode *value; /* null to take the key away */
 } Amendment;
 
 static const YamlNode nothing = {.kind = YAML_EMPTY, .text = ""};
@@ -46,14 +46,14 @@ static bool write_member(GString *out, const YamlNode *key, const YamlNode *valu
 static bool write_members(GString *out, const YamlNode *node, Amendment amendment, GError **error)
 {
     bool is_list = node->kind == YAML_LIST, is_found = !amendment.path;
-    Amendment rest = {amendment.path ? amendment.path + 1 : NULL, amendment.value};
+    Amendment rest = {amendment.path ? amendment.path + 1 : nullptr, amendment.value};
     g_string_append(out, is_list ? "[" : "{");
     for (size_t i = 0; node->kind != YAML_EMPTY && i < node->count; i++) {
         const YamlNode *name = is_list ? yaml_lookup(node->items[i], "name") : node->keys[i];
         bool is_it = amendment.path && name && g_str_equal(name->text, amendment.path[0]);
         is_found |= is_it;
-        if (!write_member(out, is_list ? NULL : name, node->items[i], is_it ? rest : (Amendment){0},
-                          error))
+        if (!write_member(out, is_list ? nullptr : name, node->items[i],
+                          is_it ? rest : (Amendment){}, error))
             return false;
     }
     if (!is_found && is_list)
@@ -69,7 +69,7 @@ static bool write_members(GString *out, const YamlNode *node, Amendment amendmen
 static bool write_node(GString *out, const YamlNode *node, Amendment amendment, GError **error)
 {
     if (amendment.path && !amendment.path[0])
-        return !amendment.value || write_node(out, amendment.value, (Amendment){0}, error);
+        return !amendment.value || write_node(out, amendment.value, (Amendment){}, error);
     if (node->kind == YAML_TEXT && amendment.path)
         return write_members(out, &nothing, amendment, error);
     if (node->kind == YAML_TEXT)
@@ -84,22 +84,22 @@ char *settings_amend(const char *text, const char *assignment, GError **error)
     g_auto(GStrv) sides = g_strsplit(assignment, "=", 2);
     if (g_strv_length(sides) != 2 || !*g_strstrip(sides[0])) {
         set_error(error, ROTA_ERROR_INVALID, "write KEY=VALUE, such as backfill_depth=3");
-        return NULL;
+        return nullptr;
     }
     const char *value = g_strstrip(sides[1]);
     bool is_yaml = *value && strchr("[{'\"", *value);
     Place fault;
     g_autoptr(YamlTree) tree = yaml_tree_parse(text, strlen(text), &fault, error);
     g_autoptr(YamlTree) given =
-        tree && is_yaml ? yaml_tree_parse(value, strlen(value), &fault, error) : NULL;
+        tree && is_yaml ? yaml_tree_parse(value, strlen(value), &fault, error) : nullptr;
     if (!tree || (is_yaml && !given))
-        return NULL;
+        return nullptr;
 
     g_auto(GStrv) path = g_strsplit(sides[0], ".", YAML_DEPTH_MAX);
     YamlNode plain = {.kind = YAML_TEXT, .text = value};
-    Amendment amendment = {path, given ? yaml_tree_root(given) : *value ? &plain : NULL};
-    g_autoptr(GString) out = g_string_new(NULL);
+    Amendment amendment = {path, given ? yaml_tree_root(given) : *value ? &plain : nullptr};
+    g_autoptr(GString) out = g_string_new(nullptr);
     return write_node(out, yaml_tree_root(tree), amendment, error)
                ? g_string_free(g_steal_pointer(&out), FALSE)
-               : NULL;
+               : nullptr;
 }

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define LEASE_LEAST (2 * SECOND)
+constexpr Duration LEASE_LEAST = 2 * SECOND;
 
 static bool read_text(Loader *loader, const YamlNode *value, void *member, GError **error)
 {
@@ -28,10 +28,9 @@ static bool read_lease(Loader *loader, const YamlNode *value, void *member, GErr
             fail(error, ROTA_ERROR_INVALID, "the least is %s", duration_text(LEASE_LEAST).text));
 }
 
-static bool read_provider(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                          GError **error)
+static bool read_provider(Loader *, const YamlNode *value, void *member, GError **error)
 {
-    static const char *const choices[] = {"slurm", "pbs", NULL};
+    static const char *const choices[] = {"slurm", "pbs", nullptr};
     int choice = 0;
     bool sound = value_choice(value, choices, &choice, error);
     *(Provider *)member = choice == 0 ? PROVIDER_SLURM : PROVIDER_PBS;
@@ -47,13 +46,13 @@ static bool read_elastic(Loader *loader, const YamlNode *value, void *member, GE
         {"walltime", read_period, offsetof(ElasticSpec, walltime)},
         {"idle", read_period, offsetof(ElasticSpec, idle)},
         {"patience", read_period, offsetof(ElasticSpec, patience)},
-        {0},
+        {},
     };
     ElasticSpec *spec = member;
     *spec = (ElasticSpec){.walltime = NO_LIMIT, .idle = MINUTE, .patience = HOUR};
     if (!read_keys(loader, value, SECTIONS({keys, spec}), error))
         return false;
-    if ((spec->provider != PROVIDER_NONE) == (spec->command != NULL))
+    if ((spec->provider != PROVIDER_NONE) == (spec->command != nullptr))
         return fail(error, ROTA_ERROR_INVALID, "give either 'from' (slurm or pbs) or 'command'");
     if (spec->command && spec->options)
         return fail(error, ROTA_ERROR_INVALID, "'options' are for sbatch or qsub, with 'from'");
@@ -71,7 +70,7 @@ bool read_cluster(Loader *loader, const YamlNode *value, void *member, GError **
         {"health_check", read_text, offsetof(ClusterSpec, health_check)},
         {"health_every", read_period, offsetof(ClusterSpec, health_every)},
         {"elastic", read_elastic, offsetof(ClusterSpec, elastic)},
-        {0},
+        {},
     };
     ClusterSpec *spec = &((Settings *)member)->cluster;
     *spec = (ClusterSpec){.lease = 15 * MINUTE, .health_every = MINUTE};

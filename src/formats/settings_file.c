@@ -23,7 +23,7 @@ static bool read_member(Loader *loader, const char *name, const YamlNode *value,
     static const Key group_keys[] = {
         {"shares", read_weight, offsetof(Group, shares)},
         {"members", read_members, 0},
-        {0},
+        {},
     };
     const Group *parent = data;
     GArray *tree = loader->settings->shares;
@@ -54,18 +54,18 @@ static bool read_members(Loader *loader, const YamlNode *value, void *member, GE
                                     : read_entries(loader, value, read_member, member, error);
 }
 
-static bool read_shares(Loader *loader, const YamlNode *value, void *member G_GNUC_UNUSED,
-                        GError **error)
+static bool read_shares(Loader *loader, const YamlNode *value, void *, GError **error)
 {
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
     return read_members(loader, value, &(Group){.taken = taken}, error);
 }
 
-static bool read_share_by(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                          GError **error)
+static bool read_share_by(Loader *, const YamlNode *value, void *member, GError **error)
 {
-    static const char *const choices[] = {
-        [SHARE_BY_USER] = "user", [SHARE_BY_ACCOUNT] = "account", [SHARE_BY_QUEUE] = "queue", NULL};
+    static const char *const choices[] = {[SHARE_BY_USER] = "user",
+                                          [SHARE_BY_ACCOUNT] = "account",
+                                          [SHARE_BY_QUEUE] = "queue",
+                                          nullptr};
     int choice;
     bool sound = value_choice(value, choices, &choice, error);
     *(ShareEntity *)member = (ShareEntity)choice;
@@ -79,7 +79,7 @@ static bool read_command(Loader *loader, const YamlNode *value, void *member, GE
 {
     char ***words = member;
     if (value->kind == YAML_TEXT)
-        return g_shell_parse_argv(value->text, NULL, words, NULL) ||
+        return g_shell_parse_argv(value->text, nullptr, words, nullptr) ||
                fail(error, ROTA_ERROR_INVALID, "it is empty, or a quote is not closed");
     return read_words(loader, value, member, error);
 }
@@ -89,7 +89,7 @@ static bool read_hook(Loader *loader, const YamlNode *value, void *member, GErro
     static const Key hook_keys[] = {
         {"command", read_command, offsetof(Settings, submit_hook)},
         {"timeout", read_period, offsetof(Settings, submit_hook_timeout)},
-        {0},
+        {},
     };
     Settings *settings = member;
     if (value->kind == YAML_MAP ? !read_keys(loader, value, SECTIONS({hook_keys, settings}), error)
@@ -104,7 +104,7 @@ static bool read_history(Loader *loader, const YamlNode *value, void *member, GE
     static const Key history_keys[] = {
         {"age", read_time_bound, offsetof(Settings, history_age)},
         {"count", read_bound, offsetof(Settings, history_count)},
-        {0},
+        {},
     };
     return read_keys(loader, value, SECTIONS({history_keys, member}), error);
 }
@@ -136,7 +136,7 @@ static const Key site_keys[] = {
     {"store", read_store, 0},
     {"aws", read_aws, offsetof(Settings, aws_images)},
     {"http", read_http, offsetof(Settings, http)},
-    {0},
+    {},
 };
 
 static bool apply_options(Settings *settings, const SettingsOptions *options, GError **error)
@@ -149,7 +149,7 @@ static bool apply_options(Settings *settings, const SettingsOptions *options, GE
     if (options->machine) {
         NodeSpec *machine = g_memdup2(options->machine, sizeof *machine);
         machine->attrs =
-            machine->attrs ? g_string_chunk_insert(settings->strings, machine->attrs) : NULL;
+            machine->attrs ? g_string_chunk_insert(settings->strings, machine->attrs) : nullptr;
         g_ptr_array_add(settings->blocks, machine);
         settings->machine = machine;
         settings->kill_grace = 10 * SECOND;
@@ -161,7 +161,7 @@ static bool apply_options(Settings *settings, const SettingsOptions *options, GE
 static bool read_file(Loader *loader, const YamlNode *root, GError **error)
 {
     Settings *settings = loader->settings;
-    loader->queue_defaults = *settings_queue(settings, NULL);
+    loader->queue_defaults = *settings_queue(settings, nullptr);
     if (!read_keys(loader, root,
                    SECTIONS({policy_keys, &settings->policy},
                             {preemption_keys, &settings->preemption},
@@ -173,7 +173,7 @@ static bool read_file(Loader *loader, const YamlNode *root, GError **error)
     warn_of_unused_default(loader, root, &loader->queue_defaults);
 
     if (!yaml_lookup(root, "queues"))
-        read_queues(loader, &(YamlNode){.kind = YAML_EMPTY}, settings, NULL);
+        read_queues(loader, &(YamlNode){.kind = YAML_EMPTY}, settings, nullptr);
     warn_of_idle_terms(loader, &(QueueScope){root, 0, settings->queues->len});
     for (guint i = 0; i < loader->scopes->len; i++)
         warn_of_idle_terms(loader, &g_array_index(loader->scopes, QueueScope, i));
@@ -188,7 +188,7 @@ static bool read_file(Loader *loader, const YamlNode *root, GError **error)
 Settings *settings_parse(const char *path, const char *text, size_t length,
                          const SettingsOptions *options, GPtrArray *warnings, GError **error)
 {
-    const SettingsOptions plain = {0};
+    const SettingsOptions plain = {};
     g_autoptr(Settings) settings = settings_new();
     g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(QueueScope));
     Loader loader = {.path = path,
@@ -197,20 +197,20 @@ Settings *settings_parse(const char *path, const char *text, size_t length,
                      .settings = settings,
                      .scopes = scopes};
     if (!apply_options(settings, loader.options, error))
-        return NULL;
+        return nullptr;
     settings->source = g_string_chunk_insert_len(settings->strings, text, (gssize)length);
     Place fault = {1, 1};
     g_autoptr(YamlTree) tree = yaml_tree_parse(text, length, &fault, error);
     loader.tree = tree;
     bool sound =
         tree ? read_file(&loader, yaml_tree_root(tree), error) : blame(&loader, fault, error);
-    return sound ? g_steal_pointer(&settings) : NULL;
+    return sound ? g_steal_pointer(&settings) : nullptr;
 }
 
 Settings *settings_load(const char *path, const SettingsOptions *options, GPtrArray *warnings,
                         GError **error)
 {
     g_autoptr(GString) text =
-        path ? user_file_read(path, SETTINGS_SIZE_MAX, error) : g_string_new(NULL);
-    return text ? settings_parse(path, text->str, text->len, options, warnings, error) : NULL;
+        path ? user_file_read(path, SETTINGS_SIZE_MAX, error) : g_string_new(nullptr);
+    return text ? settings_parse(path, text->str, text->len, options, warnings, error) : nullptr;
 }

@@ -8,7 +8,7 @@
 
 enum { SETTINGS_SIZE_MAX = 4 << 20 };
 
-/* Zeroed, or NULL in its place, it gives the file as it stands with a simulation's defaults. */
+/* Zeroed, or null in its place, it gives the file as it stands with a simulation's defaults. */
 typedef struct {
     const char *preset; /* in place of the file's `policy` */
     /* This machine as detected; its name is not read. With it the defaults are those of a daemon:
@@ -18,7 +18,7 @@ typedef struct {
     bool shared; /* the instance serves many users */
 } SettingsOptions;
 
-/* A NULL `path` gives the defaults. Warnings are added to `warnings`, which may be NULL, as
+/* A null `path` gives the defaults. Warnings are added to `warnings`, which may be null, as
  * strings for g_free(). */
 Settings *settings_load(const char *path, const SettingsOptions *options, GPtrArray *warnings,
                         GError **error);

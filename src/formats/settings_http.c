@@ -16,11 +16,11 @@ static bool read_address(Loader *loader, const YamlNode *value, void *member, GE
     HttpSettings *http = member;
     if (!expect_text(value, error))
         return false;
-    g_autofree char *uri = g_strconcat("http://", value->text, NULL);
-    g_autofree char *host = NULL;
+    g_autofree char *uri = g_strconcat("http://", value->text, nullptr);
+    g_autofree char *host = nullptr;
     if (strpbrk(value->text, "/@?#") ||
-        !g_uri_split_network(uri, G_URI_FLAGS_NONE, NULL, &host, &http->port, NULL) || !*host ||
-        http->port < 0)
+        !g_uri_split_network(uri, G_URI_FLAGS_NONE, nullptr, &host, &http->port, nullptr) ||
+        !*host || http->port < 0)
         return fail(error, ROTA_ERROR_INVALID,
                     "it needs an address and a port, such as \"127.0.0.1:8470\" or \"[::]:8470\"");
     bool is_localhost = g_ascii_strcasecmp(host, "localhost") == 0;
@@ -34,7 +34,7 @@ static bool read_path(Loader *loader, const YamlNode *value, void *member, GErro
     if (!expect_text(value, error))
         return false;
     g_autofree char *folder = g_path_get_dirname(loader->path ? loader->path : ".");
-    g_autofree char *base = g_canonicalize_filename(folder, NULL);
+    g_autofree char *base = g_canonicalize_filename(folder, nullptr);
     g_autofree char *path = g_canonicalize_filename(value->text, base);
     *(const char **)member = g_string_chunk_insert(loader->settings->strings, path);
     return true;
@@ -49,7 +49,7 @@ bool read_http(Loader *loader, const YamlNode *value, void *member, GError **err
         {"max_body", read_size_bound, offsetof(HttpSettings, max_body)},
         {"max_connections", read_nonzero_bound, offsetof(HttpSettings, max_connections)},
         {"timeout", read_period, offsetof(HttpSettings, timeout)},
-        {0},
+        {},
     };
     HttpSettings *http = member;
     if (!read_keys(loader, value, SECTIONS({http_keys, http}), error))
@@ -84,6 +84,6 @@ static bool read_images(Loader *loader, const YamlNode *value, void *member, GEr
 
 bool read_aws(Loader *loader, const YamlNode *value, void *member, GError **error)
 {
-    static const Key keys[] = {{"images", read_images, 0}, {0}};
+    static const Key keys[] = {{"images", read_images, 0}, {}};
     return read_keys(loader, value, SECTIONS({keys, member}), error);
 }

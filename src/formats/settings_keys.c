@@ -35,7 +35,7 @@ void warn_at(Loader *loader, Place place, const char *format, ...)
     g_autofree char *warning =
         g_strdup_printf("%s:%zu:%zu: %s", loader->path, place.line, place.column, text);
     /* An alias has its anchor's keys read again. */
-    if (!g_ptr_array_find_with_equal_func(loader->warnings, warning, g_str_equal, NULL))
+    if (!g_ptr_array_find_with_equal_func(loader->warnings, warning, g_str_equal, nullptr))
         g_ptr_array_add(loader->warnings, g_steal_pointer(&warning));
 }
 
@@ -58,7 +58,7 @@ static bool key_check(Loader *loader, const YamlNode *key, const Section *sectio
                 return true;
         }
     }
-    g_ptr_array_add(known, NULL);
+    g_ptr_array_add(known, nullptr);
     if (strpbrk(key->text, ":="))
         return fail_at(loader, key, error, "'%.100s' is no key: write 'key: value', with a space",
                        key->text);
@@ -156,7 +156,7 @@ bool value_decimal(const YamlNode *value, double least, double most, double *num
            fail(error, ROTA_ERROR_INVALID, "expected a number from %.15g to %.15g", least, most);
 }
 
-bool read_weight(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member, GError **error)
+bool read_weight(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return value_decimal(value, 0, 1e9, member, error);
 }
@@ -173,11 +173,11 @@ bool read_fixed_formula(Loader *loader, const YamlNode *value, void *member, GEr
     return value_formula(loader, value, value->text, fixed_keyword_names, member, error);
 }
 
-bool read_flag(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member, GError **error)
+bool read_flag(Loader *, const YamlNode *value, void *member, GError **error)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", nullptr};
     int index;
-    if (!value_choice(value, words, &index, NULL))
+    if (!value_choice(value, words, &index, nullptr))
         return fail(error, ROTA_ERROR_INVALID, "expected true or false");
     *(bool *)member = index % 2;
     return true;
@@ -191,8 +191,7 @@ bool read_word(Loader *loader, const YamlNode *value, void *member, GError **err
     return true;
 }
 
-static bool add_text(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *builder,
-                     GError **error)
+static bool add_text(Loader *, const YamlNode *value, void *builder, GError **error)
 {
     g_strv_builder_add(builder, value->text);
     return expect_text(value, error);
@@ -218,8 +217,7 @@ static bool nonzero_check(const void *member, GError **error)
     return *(const int64_t *)member > 0 || fail(error, ROTA_ERROR_INVALID, "it must be above 0");
 }
 
-bool read_duration(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                   GError **error)
+bool read_duration(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return expect_text(value, error) && duration_parse(value->text, member, error);
 }
@@ -234,7 +232,7 @@ bool read_time_bound(Loader *loader, const YamlNode *value, void *member, GError
     return is_unbounded(value, member) || read_period(loader, value, member, error);
 }
 
-bool read_size(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member, GError **error)
+bool read_size(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return expect_text(value, error) && size_parse(value->text, member, error);
 }
@@ -245,7 +243,7 @@ bool read_size_bound(Loader *loader, const YamlNode *value, void *member, GError
            (read_size(loader, value, member, error) && nonzero_check(member, error));
 }
 
-bool read_bound(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member, GError **error)
+bool read_bound(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return is_unbounded(value, member) || value_whole(value, 0, COUNTER_AMOUNT_MAX, member, error);
 }

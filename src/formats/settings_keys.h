@@ -41,7 +41,7 @@ typedef struct {
     void *target;
 } Section;
 
-#define SECTIONS(...) ((const Section[]){__VA_ARGS__, {0}})
+#define SECTIONS(...) ((const Section[]){__VA_ARGS__, {}})
 
 /* Every key of `map` must be in one of the sections. */
 bool read_keys(Loader *loader, const YamlNode *map, const Section *sections, GError **error);

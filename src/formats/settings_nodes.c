@@ -55,7 +55,7 @@ static bool read_node_counters(Loader *loader, const YamlNode *value, void *memb
     if (!read_counters(loader, value, counters, error))
         return false;
     node->counter_count = (int32_t)counters->len;
-    node->counters = g_array_steal(counters, NULL);
+    node->counters = g_array_steal(counters, nullptr);
     g_ptr_array_add(loader->settings->blocks, (Counter *)node->counters);
     return true;
 }
@@ -105,20 +105,17 @@ static bool add_nodes(Expansion *expansion, GError **error)
 
 /* ---- Nodes ---- */
 
-static bool read_cpus(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                      GError **error)
+static bool read_cpus(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return value_whole(value, 1, CPUS_MAX, member, error);
 }
 
-static bool read_count(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                       GError **error)
+static bool read_count(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return value_whole(value, 1, NODES_MAX, member, error);
 }
 
-static bool read_gpus(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                      GError **error)
+static bool read_gpus(Loader *, const YamlNode *value, void *member, GError **error)
 {
     int64_t gpus;
     if (!value_whole(value, 0, GPUS_MAX, &gpus, error))
@@ -139,27 +136,27 @@ static bool read_wish(Loader *loader, const YamlNode *value, void *member, GErro
     return ads_check_expression(value->text, error);
 }
 
-static bool add_attribute(Loader *loader G_GNUC_UNUSED, const char *name, const YamlNode *value,
-                          void *data, GError **error)
+static bool add_attribute(Loader *, const char *name, const YamlNode *value, void *data,
+                          GError **error)
 {
     char **attrs = data;
     if (!expect_text(value, error))
         return false;
     g_autofree char *before = *attrs;
-    g_autofree char *string = value->is_quoted ? value_to_text(value_string(value->text)) : NULL;
+    g_autofree char *string = value->is_quoted ? value_to_text(value_string(value->text)) : nullptr;
     *attrs = ads_add_attribute(before, name, string ? string : value->text, error);
-    return *attrs != NULL;
+    return *attrs != nullptr;
 }
 
 static bool read_attributes(Loader *loader, const YamlNode *value, void *member, GError **error)
 {
-    g_autofree char *attrs = NULL;
+    g_autofree char *attrs = nullptr;
     if (value->count > ATTRIBUTES_MAX)
         return fail(error, ROTA_ERROR_REFUSED, "the most is %d attributes", ATTRIBUTES_MAX);
     if (!read_entries(loader, value, add_attribute, &attrs, error))
         return false;
     *(const char **)member =
-        attrs ? g_string_chunk_insert_const(loader->settings->strings, attrs) : NULL;
+        attrs ? g_string_chunk_insert_const(loader->settings->strings, attrs) : nullptr;
     return true;
 }
 
@@ -175,7 +172,7 @@ static const Key node_keys[] = {
     {"require", read_wish, offsetof(Expansion, node.require)},
     {"rank", read_wish, offsetof(Expansion, node.rank)},
     {"elastic", read_flag, offsetof(Expansion, node.is_elastic)},
-    {0},
+    {},
 };
 
 static bool read_node(Loader *loader, const YamlNode *item, void *data, GError **error)

@@ -7,18 +7,17 @@
 
 static bool read_preset(Loader *loader, const YamlNode *value, void *member, GError **error)
 {
-    const Policy *preset = expect_text(value, error) ? policy_find(value->text, error) : NULL;
+    const Policy *preset = expect_text(value, error) ? policy_find(value->text, error) : nullptr;
     bool overridden = loader->options->preset && member == &loader->settings->policy;
     if (preset && !overridden)
         *(Policy *)member = *preset;
-    return preset != NULL;
+    return preset != nullptr;
 }
 
-static bool read_depth(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                       GError **error)
+static bool read_depth(Loader *, const YamlNode *value, void *member, GError **error)
 {
     int64_t depth = DEPTH_ALL;
-    if (!value_is(value, "all") && !value_whole(value, 0, DEPTH_ALL, &depth, NULL))
+    if (!value_is(value, "all") && !value_whole(value, 0, DEPTH_ALL, &depth, nullptr))
         return fail(error, ROTA_ERROR_INVALID, "expected a number of jobs, or 'all'");
     *(int32_t *)member = (int32_t)depth;
     return true;
@@ -26,7 +25,8 @@ static bool read_depth(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void
 
 static bool read_when_blocked(Loader *loader, const YamlNode *value, void *member, GError **error)
 {
-    static const char *const choices[] = {[BLOCKED_SKIP] = "skip", [BLOCKED_STOP] = "stop", NULL};
+    static const char *const choices[] = {
+        [BLOCKED_SKIP] = "skip", [BLOCKED_STOP] = "stop", nullptr};
     Policy *policy = member;
     int choice;
     if (!value_choice(value, choices, &choice, error))
@@ -67,10 +67,9 @@ static bool read_sort(Loader *loader, const YamlNode *value, void *member, GErro
     return read_items(loader, value, read_sort_key, member, error);
 }
 
-static bool read_ground(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                        GError **error)
+static bool read_ground(Loader *, const YamlNode *value, void *member, GError **error)
 {
-    static const char *const choices[] = {"rank", "priority", "queue", NULL};
+    static const char *const choices[] = {"rank", "priority", "queue", nullptr};
     static const PreemptFor grounds[] = {PREEMPT_RANK, PREEMPT_PRIORITY, PREEMPT_QUEUE};
     int choice;
     if (!value_choice(value, choices, &choice, error))
@@ -83,7 +82,7 @@ static bool read_grounds(Loader *loader, const YamlNode *value, void *member, GE
 {
     bool is_on = false;
     *(uint32_t *)member = 0;
-    if (value->kind == YAML_EMPTY || read_flag(loader, value, &is_on, NULL) ||
+    if (value->kind == YAML_EMPTY || read_flag(loader, value, &is_on, nullptr) ||
         value_is(value, "none"))
         return (!is_on && value->kind != YAML_EMPTY) ||
                fail(error, ROTA_ERROR_INVALID,
@@ -100,7 +99,7 @@ const Key policy_keys[] = {
     {"sort", read_sort, 0},
     {"max_starve", read_time_bound, offsetof(Policy, max_starve)},
     {"preempt", read_grounds, offsetof(Policy, preempt_for)},
-    {0},
+    {},
 };
 
 /* Whoever names a preset to try expects to see just that. */
@@ -126,19 +125,17 @@ static bool read_timeout(Loader *loader, const YamlNode *value, void *member, GE
     return value_is(value, "none") || read_duration(loader, value, member, error);
 }
 
-static bool read_threshold(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                           GError **error)
+static bool read_threshold(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return value_decimal(value, 0, 1, member, error);
 }
 
-static bool read_fate(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                      GError **error)
+static bool read_fate(Loader *, const YamlNode *value, void *member, GError **error)
 {
     static const char *const choices[] = {[VICTIM_REQUEUE] = "requeue",
                                           [VICTIM_SUSPEND] = "suspend",
                                           [VICTIM_CANCEL] = "cancel",
-                                          NULL};
+                                          nullptr};
     int choice;
     bool sound = value_choice(value, choices, &choice, error);
     *(VictimFate *)member = (VictimFate)choice;
@@ -154,7 +151,7 @@ const Key preemption_keys[] = {
     {"when_preempted", read_fate, offsetof(Preemption, fate)},
     {"retirement", read_duration, offsetof(Preemption, retirement)},
     {"preempt_notice", read_duration, offsetof(Preemption, notice)},
-    {0},
+    {},
 };
 
 /* ---- Terms that nothing heeds ---- */

@@ -15,7 +15,7 @@ const Key quota_keys[] = {
     {"max_cpus", read_nonzero_bound, offsetof(Quota, max_cpus)},
     {"max_mem", read_size_bound, offsetof(Quota, max_mem)},
     {"max_gpus", read_bound, offsetof(Quota, max_gpus)},
-    {0},
+    {},
 };
 
 static bool read_quota(Loader *loader, const YamlNode *value, void *member, GError **error)
@@ -48,7 +48,7 @@ static bool read_factor(Loader *loader, const YamlNode *value, void *member, GEr
 static bool read_owner(Loader *loader, const char *name, const YamlNode *value, void *quotas,
                        GError **error)
 {
-    static const Key owner_keys[] = {{"priority_factor", read_factor, 0}, {0}};
+    static const Key owner_keys[] = {{"priority_factor", read_factor, 0}, {}};
     if (g_hash_table_contains(quotas, name))
         return true;
     const Quota *everybody = settings_quota(quotas, name);
@@ -91,7 +91,7 @@ const Key job_keys[] = {
     {"max_job_mem", read_size_bound, offsetof(QueueSpec, max_job_mem)},
     {"max_job_gpus", read_bound, offsetof(QueueSpec, max_job_gpus)},
     {"max_job_nodes", read_nonzero_bound, offsetof(QueueSpec, max_job_nodes)},
-    {0},
+    {},
 };
 
 void warn_of_unused_default(Loader *loader, const YamlNode *map, const QueueSpec *queue)
@@ -101,8 +101,7 @@ void warn_of_unused_default(Loader *loader, const YamlNode *map, const QueueSpec
         warn_at(loader, given->place, "'default_time' has no effect beside 'require_time: true'");
 }
 
-static bool read_priority(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                          GError **error)
+static bool read_priority(Loader *, const YamlNode *value, void *member, GError **error)
 {
     int64_t priority;
     if (!value_whole(value, -PRIORITY_MAX, PRIORITY_MAX, &priority, error))
@@ -121,15 +120,13 @@ static bool read_people(Loader *loader, const YamlNode *value, void *member, GEr
     return read_words(loader, value, member, error);
 }
 
-static bool read_amount(Loader *loader G_GNUC_UNUSED, const YamlNode *value, void *member,
-                        GError **error)
+static bool read_amount(Loader *, const YamlNode *value, void *member, GError **error)
 {
     return value_whole(value, 0, COUNTER_AMOUNT_MAX, member, error);
 }
 
 /* For a key that is read apart, because that moves the queue or names it. */
-static bool read_later(Loader *loader G_GNUC_UNUSED, const YamlNode *value G_GNUC_UNUSED,
-                       void *member G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+static bool read_later(Loader *, const YamlNode *, void *, GError **)
 {
     return true;
 }
@@ -144,7 +141,7 @@ static const Key queue_keys[] = {
     {"min_mem", read_size, offsetof(QueueSpec, min[AMOUNT_MEM])},
     {"min_gpus", read_amount, offsetof(QueueSpec, min[AMOUNT_GPUS])},
     {"queues", read_later, 0},
-    {0},
+    {},
 };
 
 /* The queue or the site whose `queues` are being read. */
@@ -173,7 +170,7 @@ static QueueSpec *add_queue(Loader *loader, int32_t parent)
     queue.weight = 1;
     memset(queue.min, 0, sizeof queue.min);
     queue.quota = QUOTA_NONE;
-    queue.allowed = NULL;
+    queue.allowed = nullptr;
     g_array_append_val(settings->queues, queue);
     return queue_at(loader, (int32_t)settings->queues->len - 1);
 }
@@ -185,7 +182,7 @@ static bool name_queue(Loader *loader, QueueSpec *queue, const YamlNode *item, G
         return fail(error, ROTA_ERROR_INVALID, "a queue needs a 'name'");
     if (queue->parent >= 0) {
         g_autofree char *whole =
-            g_strconcat(queue_at(loader, queue->parent)->name, ".", queue->name, NULL);
+            g_strconcat(queue_at(loader, queue->parent)->name, ".", queue->name, nullptr);
         if (!word_check(whole, error))
             return blame(loader, name->place, error);
         queue->name = g_string_chunk_insert(loader->settings->strings, whole);
@@ -201,7 +198,7 @@ static bool minimum_check(Loader *loader, const QueueSpec *queue, const YamlNode
 {
     static const char *const keys[AMOUNT_COUNT] = {"min_cpus", "min_mem", "min_gpus"};
     for (const QueueSpec *over = queue; over;
-         over = over->parent >= 0 ? queue_at(loader, over->parent) : NULL) {
+         over = over->parent >= 0 ? queue_at(loader, over->parent) : nullptr) {
         const int64_t most[AMOUNT_COUNT] = {over->quota.max_cpus, over->quota.max_mem,
                                             over->quota.max_gpus};
         for (Amount amount = 0; amount < AMOUNT_COUNT; amount++)

@@ -42,7 +42,7 @@ static bool read_amount(Loader *loader, const YamlNode *value, KeyReader *read, 
 {
     int64_t amount;
     bool is_amount = g_ascii_isdigit(*value->text) && is_plain_word(value->text);
-    if (!read(loader, value, &amount, is_amount ? error : NULL))
+    if (!read(loader, value, &amount, is_amount ? error : nullptr))
         return !is_amount && read_fixed_formula(loader, value, member, error);
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     g_ascii_dtostr(text, sizeof text, (double)amount / unit);
@@ -67,7 +67,7 @@ static bool read_set(Loader *loader, const YamlNode *value, void *member, GError
         [RULE_TIME] = read_time,
         [RULE_MEM] = read_mem,
     };
-    Key keys[RULE_TARGET_COUNT + 1] = {{0}};
+    Key keys[RULE_TARGET_COUNT + 1] = {{}};
     for (size_t target = 0; target < RULE_TARGET_COUNT; target++)
         keys[target] =
             (Key){rule_target_names[target], readers[target] ? readers[target] : read_fixed_formula,
@@ -79,7 +79,7 @@ static bool read_message(Loader *loader, const YamlNode *value, void *member, GE
 {
     char *message = g_string_chunk_insert(loader->settings->strings, value->text);
     *(const char **)member = g_strstrip(message);
-    return (*message && expect_text(value, NULL)) ||
+    return (*message && expect_text(value, nullptr)) ||
            fail(error, ROTA_ERROR_INVALID, "expected the message that the user will see");
 }
 
@@ -87,19 +87,19 @@ static const Key rule_keys[] = {
     {"if", read_fixed_formula, offsetof(SubmitRule, condition)},
     {"refuse", read_message, offsetof(SubmitRule, refusal)},
     {"set", read_set, offsetof(SubmitRule, set)},
-    {0},
+    {},
 };
 
 static bool read_rule(Loader *loader, const YamlNode *item, void *rules, GError **error)
 {
     enum { RULES_MAX = 1000 };
-    SubmitRule rule = {0};
+    SubmitRule rule = {};
     if (((GArray *)rules)->len == RULES_MAX)
         return fail(error, ROTA_ERROR_REFUSED, "too many rules: the most is %d", RULES_MAX);
     if (!read_keys(loader, item, SECTIONS({rule_keys, &rule}), error))
         return false;
     const YamlNode *set = yaml_lookup(item, "set");
-    if ((rule.refusal != NULL) == (set && set->count > 0))
+    if ((rule.refusal != nullptr) == (set && set->count > 0))
         return fail(error, ROTA_ERROR_INVALID, "a rule needs either 'refuse' or 'set'");
     g_array_append_val(rules, rule);
     return true;

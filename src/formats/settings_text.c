@@ -11,8 +11,8 @@ void settings_text_set(GString *text, const char *key, const char *value)
     g_autofree char *pattern = g_strdup_printf(
         "^[\"']?%s[\"']?[ \\t]*:.*\\n(?:(?:[ \\t]*+(?:#.*)?\\r?\\n)*+(?:[ \\t]|- ).*\\n)*+", key);
     g_autoptr(GRegex) entry =
-        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+        g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW | G_REGEX_NEWLINE_LF, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     int start, end;
     if (g_regex_match(entry, text->str, 0, &match) &&
         g_match_info_fetch_pos(match, 0, &start, &end))

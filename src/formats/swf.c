@@ -55,7 +55,7 @@ static char *skip_field(char *text)
     return text;
 }
 
-/* Returns the end of the field, or NULL if it is not a number. strtoll() would take as long as
+/* Returns the end of the field, or null if it is not a number. strtoll() would take as long as
  * scheduling the job does. */
 static char *read_number(char *text, int64_t *number, bool *has_fraction)
 {
@@ -67,12 +67,12 @@ static char *read_number(char *text, int64_t *number, bool *has_fraction)
     while (is_digit(*text))
         value = value * 10 + (uint64_t)(*text++ - '0');
     if (text == first_digit || text - first_digit > DIGITS_MAX)
-        return NULL;
+        return nullptr;
     if (*text == '.')
         while (is_digit(*++text))
             *has_fraction |= *text != '0';
     *number = negative ? -(int64_t)value : (int64_t)value;
-    return is_visible(*text) ? NULL : text;
+    return is_visible(*text) ? nullptr : text;
 }
 
 /* Cuts the line after the user, which the record borrows. */
@@ -109,7 +109,7 @@ static bool add_record(Workload *workload, const Record *record, GError **error)
     const Reason *dropped = field[FIELD_RUNTIME] <= 0 ? &workload_no_runtime
                             : width <= 0              ? &no_width
                             : field[FIELD_SUBMIT] < 0 ? &workload_no_submit
-                                                      : NULL;
+                                                      : nullptr;
     if (dropped) {
         tally_add(&workload->tally, dropped, 1);
         return true;
@@ -149,7 +149,7 @@ static void read_header(Workload *workload, char *comment)
     comment = skip_blanks(comment);
     if (workload->cpus <= 0 && g_ascii_strncasecmp(comment, key, strlen(key)) == 0) {
         const char *colon = skip_blanks(comment + strlen(key));
-        int64_t cpus = *colon == ':' ? g_ascii_strtoll(colon + 1, NULL, 10) : 0;
+        int64_t cpus = *colon == ':' ? g_ascii_strtoll(colon + 1, nullptr, 10) : 0;
         workload->cpus = MAX(0, cpus);
     }
 }
@@ -168,7 +168,7 @@ static bool read_line(Reading *reading, const Line *line, GError **error)
         read_header(workload, text + 1);
         return true;
     }
-    Record record = {0};
+    Record record = {};
     return (read_record(text, &record, error) && add_record(workload, &record, error)) ||
            line_reader_blame(reading->lines, error);
 }

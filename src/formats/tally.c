@@ -7,7 +7,7 @@ void tally_clear(Tally *tally)
     for (size_t i = 0; i < tally->count; i++)
         g_free(tally->entries[i].example);
     g_free(tally->entries);
-    *tally = (Tally){0};
+    *tally = (Tally){};
 }
 
 TallyEntry *tally_add(Tally *tally, const Reason *reason, int64_t count)

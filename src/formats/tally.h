@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     const Reason *reason;
     int64_t count;
-    char *example; /* or NULL */
+    char *example; /* or null */
 } TallyEntry;
 
 typedef struct {

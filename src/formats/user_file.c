@@ -8,10 +8,10 @@
 GString *user_file_read(const char *path, size_t most, GError **error)
 {
     FILE *file = g_str_equal(path, "-") ? stdin : fopen(path, "rbe");
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     char chunk[BUFSIZ];
-    for (size_t got; file && text->len <= most && (got = fread(chunk, 1, sizeof chunk, file));)
-        g_string_append_len(text, chunk, (gssize)got);
+    while (file && text->len <= most && !feof(file) && !ferror(file))
+        g_string_append_len(text, chunk, (gssize)fread(chunk, 1, sizeof chunk, file));
     int fault = !file || ferror(file) ? errno : 0;
     if (file && file != stdin)
         fclose(file);
@@ -23,7 +23,7 @@ GString *user_file_read(const char *path, size_t most, GError **error)
                   size_text((int64_t)most).text);
     else
         return g_steal_pointer(&text);
-    return NULL;
+    return nullptr;
 }
 
 void add_warning(GPtrArray *warnings, const char *format, ...)

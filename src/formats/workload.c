@@ -5,7 +5,7 @@
 static const Reason out_of_order = {"out_of_order",
                                     "were listed after a later job, and were sorted", false};
 
-Workload *workload_new(void)
+Workload *workload_new()
 {
     Workload *workload = g_new(Workload, 1);
     *workload = (Workload){
@@ -44,7 +44,7 @@ static uint32_t intern_shape(Workload *workload, const Shape *shape)
 {
     /* Equal jobs often come in a row. */
     const WorkloadJob *last =
-        workload->jobs->len > 0 ? workload_job(workload, workload->jobs->len - 1) : NULL;
+        workload->jobs->len > 0 ? workload_job(workload, workload->jobs->len - 1) : nullptr;
     if (last && shape_equal(workload->shapes->pdata[last->shape], shape))
         return last->shape;
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(workload->shape_places, shape));
@@ -128,7 +128,7 @@ static GHashTable *places_by_id(const Workload *workload)
 
 static ArrayRange array_of(const WorkloadJob *job)
 {
-    return job->details ? job->details->array : (ArrayRange){0};
+    return job->details ? job->details->array : (ArrayRange){};
 }
 
 /* "7.3" is the job of that id if there is one, and else element 3 of job 7. */
@@ -137,13 +137,13 @@ static guint find_parent(GHashTable *places, const char *id, int64_t *index)
     *index = NO_INDEX;
     guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, id));
     const char *dot = strrchr(id, '.');
-    if (place > 0 || !dot || !g_ascii_string_to_signed(dot + 1, 10, 0, G_MAXINT64, index, NULL))
+    if (place > 0 || !dot || !g_ascii_string_to_signed(dot + 1, 10, 0, G_MAXINT64, index, nullptr))
         return place;
     g_autofree char *array_id = g_strndup(id, (gsize)(dot - id));
     return GPOINTER_TO_UINT(g_hash_table_lookup(places, array_id));
 }
 
-/* What is wrong with a dependency of the job at `child`, from 1; NULL if nothing is. */
+/* What is wrong with a dependency of the job at `child`, from 1; null if nothing is. */
 static const char *dependency_fault(const Workload *workload, guint child, const Dependency *on)
 {
     if (on->parent.id == 0)
@@ -161,7 +161,7 @@ static const char *dependency_fault(const Workload *workload, guint child, const
         (on->parent.index != NO_INDEX || own.count == 0 || own.count != parents.count ||
          own.first != parents.first || own.step != parents.step))
         return "is not an array with the same indexes as this job, as after_each needs";
-    return NULL;
+    return nullptr;
 }
 
 static bool find_parents(const Workload *workload, GHashTable *places, guint child, GError **error)
@@ -181,7 +181,7 @@ static bool find_parents(const Workload *workload, GHashTable *places, guint chi
 bool workload_finish(Workload *workload, size_t *line, GError **error)
 {
     sort_jobs(workload);
-    g_autoptr(GHashTable) places = NULL;
+    g_autoptr(GHashTable) places = nullptr;
     uint32_t row = 0;
     for (guint i = 0; i < workload->jobs->len; i++) {
         WorkloadJob *job = &g_array_index(workload->jobs, WorkloadJob, i);
@@ -237,7 +237,7 @@ Workload *workload_retimed(const Workload *source, const Time *submits)
     g_autofree guint *places = g_new0(guint, source->jobs->len);
     for (guint i = 0; i < order->len; i++) {
         guint old = g_array_index(order, guint, i);
-        places[old] = i + 1;
+        places[old] = i + 1; /* NOLINT(*ArrayBound): `order` holds indexes of `source` */
         WorkloadJob job = *workload_job(source, old);
         job.submit = submits[old];
         job.first_row = workload->rows;

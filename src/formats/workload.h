@@ -17,8 +17,8 @@ typedef struct {
     Dependency on; /* the parent's id is its place in `jobs`, from 1; it is an earlier job */
 } WorkloadDependency;
 
-#define PROGRESS_UNTOLD 0.0
-#define PROGRESS_TRUE (-1.0)
+constexpr double PROGRESS_UNTOLD = 0.0;
+constexpr double PROGRESS_TRUE = -1.0;
 
 /* What few jobs have. */
 typedef struct {
@@ -33,15 +33,15 @@ typedef struct {
     WorkloadDependency after[];
 } JobDetails;
 
-#define NOT_RECORDED INT64_C(-1)
+constexpr int64_t NOT_RECORDED = -1;
 
 typedef struct {
     const char *id;   /* as the file has it; not always unique */
-    const char *name; /* or NULL */
+    const char *name; /* or null */
     Time submit;
     Duration recorded_wait; /* how long it waited where the log was made; or NOT_RECORDED */
     Duration runtime;       /* may pass the limit */
-    JobDetails *details;    /* or NULL */
+    JobDetails *details;    /* or null */
     uint32_t shape;         /* index into `shapes` */
     uint32_t first_row;     /* of a table that has a row for each job or element, in order */
 } WorkloadJob;
@@ -77,7 +77,7 @@ Workload *workload_retimed(const Workload *source, const Time *submits);
 /* The most cpus that were busy at once by the log's own start times; 0 if it has none. */
 int64_t workload_peak_cpus(const Workload *workload);
 
-void workload_free(Workload *workload); /* accepts NULL */
+void workload_free(Workload *workload); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Workload, workload_free)
 
 static inline const WorkloadJob *workload_job(const Workload *workload, size_t place)
@@ -107,7 +107,7 @@ char *workload_row_id(const WorkloadJob *job, uint32_t place);
 
 /* ---- For readers ---- */
 
-Workload *workload_new(void);
+Workload *workload_new();
 
 /* Copies the id, the name and the shape, and takes the details even if it fails. */
 bool workload_add(Workload *workload, WorkloadJob job, const Shape *shape, GError **error);

@@ -9,7 +9,7 @@
 typedef struct {
     Workload *workload;
     LineReader *lines;
-    void *state; /* the format's own; NULL at first */
+    void *state; /* the format's own; null at first */
     atomic_uint *percent;
 } Reading;
 
@@ -19,7 +19,7 @@ typedef struct {
     /* For each line that is not blank. A record of several lines may take more of them. Errors
      * name the file and the line. */
     bool (*read_line)(Reading *reading, const Line *line, GError **error);
-    void (*finish)(Reading *reading); /* also after an error; frees the state. May be NULL */
+    void (*finish)(Reading *reading); /* also after an error; frees the state. May be null */
 } WorkloadFormat;
 
 extern const Reason workload_no_runtime, workload_no_submit;

@@ -9,12 +9,12 @@
 #include <math.h>
 
 static const char *const own_keys[] = {"id",        "user",     "submit", "runtime",
-                                       "exit_code", "progress", NULL};
+                                       "exit_code", "progress", nullptr};
 
 static const json_t *member(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    return json_is_null(value) ? NULL : value;
+    return json_is_null(value) ? nullptr : value;
 }
 
 static bool is_whole(const json_t *value)
@@ -41,7 +41,7 @@ static const char *read_name(const json_t *value, const char *key, char digits[D
         return json_string_value(value);
     set_error(error, ROTA_ERROR_INVALID,
               "%s: write a whole number, or text of 1 to %d bytes in quotes", key, WORD_LENGTH_MAX);
-    return NULL;
+    return nullptr;
 }
 
 static bool read_seconds(const json_t *object, const char *key, int64_t most, int64_t *time,
@@ -86,7 +86,7 @@ static bool read_progress(const json_t *object, double *progress, GError **error
 
 static bool add_outage(Workload *workload, json_t *object, GError **error)
 {
-    static const char *const keys[] = {"node_down", "at", "for", NULL};
+    static const char *const keys[] = {"node_down", "at", "for", nullptr};
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
         if (!g_strv_contains(keys, json_object_iter_key(at)))
             return fail_unknown(error, "key", json_object_iter_key(at), keys);
@@ -109,7 +109,7 @@ static bool take_dependencies(Workload *workload, json_t *object, GArray *after,
     for (int kind = 0; kind < DEPENDENCY_KINDS; kind++) {
         const char *key = field_key(FIELD_AFTER + kind);
         const json_t *parents = member(object, key);
-        size_t count = json_is_array(parents) ? json_array_size(parents) : parents != NULL;
+        size_t count = json_is_array(parents) ? json_array_size(parents) : parents != nullptr;
         for (size_t i = 0; i < count; i++) {
             const json_t *parent = json_is_array(parents) ? json_array_get(parents, i) : parents;
             char digits[DECIMAL_SIZE];
@@ -125,14 +125,14 @@ static bool take_dependencies(Workload *workload, json_t *object, GArray *after,
     return true;
 }
 
-/* NULL for a job that has none. */
+/* null for a job that has none. */
 static JobDetails *details_new(const Request *request, const GArray *after, int exit_code,
                                double progress, size_t line)
 {
     if (after->len == 0 && exit_code == 0 && progress == PROGRESS_UNTOLD &&
         request->not_before == 0 && !request->hold && request->array.count == 0 &&
         request->retry.retries == 0)
-        return NULL;
+        return nullptr;
     JobDetails *details = g_malloc(sizeof *details + after->len * sizeof *details->after);
     *details = (JobDetails){
         .not_before = request->not_before,
@@ -162,7 +162,7 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
     /* A misspelt key is the better message, so the request has its say before `submit` is missed.
      */
     WorkloadJob job = {.recorded_wait = NOT_RECORDED};
-    read_seconds(object, "submit", TIME_MAX, &job.submit, NULL);
+    read_seconds(object, "submit", TIME_MAX, &job.submit, nullptr);
     g_autoptr(Request) request = request_from_json(object, own_keys, job.submit, error);
     int exit_code;
     double progress;
@@ -234,7 +234,7 @@ static json_t *take_object(LineReader *lines, GError **error)
 {
     if (next_character(lines) != '{') {
         set_error(error, ROTA_ERROR_INVALID, "expected a job, as {...}");
-        return NULL;
+        return nullptr;
     }
     for (size_t least = 4096;; least *= 4) {
         Line rest = line_reader_peek(lines, least);
@@ -248,7 +248,7 @@ static json_t *take_object(LineReader *lines, GError **error)
         if (rest.length < least || least >= LINE_LENGTH_MAX) {
             line_reader_skip(lines, MIN((size_t)fault.position, rest.length));
             set_error(error, ROTA_ERROR_INVALID, "%s", fault.text);
-            return NULL;
+            return nullptr;
         }
     }
 }

@@ -14,9 +14,9 @@ static const WorkloadFormat *find_format(const char *line, GError **error)
     if (strchr(line, '\r')) {
         set_error(error, ROTA_ERROR_INVALID,
                   "its lines end with a carriage return alone: convert it with tr '\\r' '\\n'");
-        return NULL;
+        return nullptr;
     }
-    g_autoptr(GString) names = g_string_new(NULL);
+    g_autoptr(GString) names = g_string_new(nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         if (formats[i]->recognises(line))
             return formats[i];
@@ -25,7 +25,7 @@ static const WorkloadFormat *find_format(const char *line, GError **error)
     set_error(error, ROTA_ERROR_INVALID,
               "'%.40s' does not begin a workload: remove any title, and give one of these: %s",
               line, names->str);
-    return NULL;
+    return nullptr;
 }
 
 static bool read_lines(Reading *reading, const WorkloadFormat **format, GError **error)
@@ -51,7 +51,7 @@ static bool read_jobs(Reading *reading, GError **error)
 {
     if (json_list_follows(reading->lines))
         return json_list_read(reading, error);
-    const WorkloadFormat *format = NULL;
+    const WorkloadFormat *format = nullptr;
     bool done = read_lines(reading, &format, error);
     if (format && format->finish)
         format->finish(reading);
@@ -63,11 +63,11 @@ Workload *workload_read(const char *path, atomic_uint *percent, GError **error)
     g_autoptr(LineReader) reader = line_reader_open(path, error);
     g_autoptr(Workload) workload = workload_new();
     if (!reader || !read_jobs(&(Reading){workload, reader, .percent = percent}, error))
-        return NULL;
+        return nullptr;
     size_t line;
     if (!workload_finish(workload, &line, error)) {
         g_prefix_error(error, "%s:%zu: ", line_reader_name(reader), line);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&workload);
 }

@@ -106,7 +106,7 @@ static YamlNode *new_node(YamlTree *tree, Place place)
 
 static bool fill_text(Builder *builder, YamlNode *node, GError **error)
 {
-    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
+    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", nullptr};
     const char *text = (const char *)builder->event.data.scalar.value;
     if (strlen(text) != builder->event.data.scalar.length)
         return fail(error, ROTA_ERROR_INVALID, "a value may not hold a NUL");
@@ -156,8 +156,9 @@ static bool add_entries(Entries *entries, const GPtrArray *children, Place *faul
         *fault = key->place;
         if (key->kind != YAML_TEXT)
             return fail(error, ROTA_ERROR_INVALID, "a key must be a word");
-        const YamlNode *earlier =
-            g_str_equal(key->text, "<<") ? NULL : add_entry(entries, key, children->pdata[i + 1]);
+        const YamlNode *earlier = g_str_equal(key->text, "<<")
+                                      ? nullptr
+                                      : add_entry(entries, key, children->pdata[i + 1]);
         if (earlier)
             return fail(error, ROTA_ERROR_INVALID, "'%.100s' is given twice: first on line %zu",
                         key->text, earlier->place.line);
@@ -204,7 +205,7 @@ static bool fill_collection(Builder *builder, YamlNode *node, int depth, GError 
     if (node->kind == YAML_MAP)
         return fill_map(builder, node, children, error);
     node->count = children->len;
-    node->items = keep(builder->tree, g_ptr_array_steal(children, NULL));
+    node->items = keep(builder->tree, g_ptr_array_steal(children, nullptr));
     return true;
 }
 
@@ -214,7 +215,7 @@ static const YamlNode *follow_alias(Builder *builder, GError **error)
     const YamlNode *node = g_hash_table_lookup(builder->anchors, name);
     if (!node)
         set_error(error, ROTA_ERROR_INVALID, "no anchor &%.100s comes before this alias", name);
-    return node && grow(builder, node->expanded_size, error) ? node : NULL;
+    return node && grow(builder, node->expanded_size, error) ? node : nullptr;
 }
 
 /* The node that begins with the latest event. */
@@ -232,7 +233,7 @@ static const YamlNode *build(Builder *builder, int depth, GError **error)
     YamlNode *node = new_node(builder->tree, place_of(event->start_mark));
     if (!grow(builder, NODE_SIZE, error) ||
         !(is_text ? fill_text(builder, node, error) : fill_collection(builder, node, depth, error)))
-        return NULL;
+        return nullptr;
     node->expanded_size = builder->expanded_size - size_before;
     if (anchor)
         g_hash_table_insert(builder->anchors, g_steal_pointer(&anchor), node);
@@ -248,7 +249,7 @@ static bool build_stream(Builder *builder, GError **error)
             return true;
         if (builder->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
-        const YamlNode *root = advance(builder, error) ? build(builder, 0, error) : NULL;
+        const YamlNode *root = advance(builder, error) ? build(builder, 0, error) : nullptr;
         if (!root)
             return false;
         *builder->fault = root->place;
@@ -263,15 +264,15 @@ YamlTree *yaml_tree_parse(const char *text, size_t length, Place *fault, GError 
 {
     size_t mark = length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0; /* has no column */
     g_autoptr(YamlTree) tree = g_new(YamlTree, 1);
-    *tree = (YamlTree){text + mark, text + length, g_ptr_array_new_with_free_func(g_free), NULL};
-    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    *tree = (YamlTree){text + mark, text + length, g_ptr_array_new_with_free_func(g_free), nullptr};
+    g_autoptr(GHashTable) anchors = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     Builder builder = {.tree = tree, .anchors = anchors, .fault = fault};
     yaml_parser_initialize(&builder.parser);
     yaml_parser_set_input_string(&builder.parser, (const unsigned char *)tree->text, length - mark);
     bool sound = build_stream(&builder, error);
     yaml_event_delete(&builder.event);
     yaml_parser_delete(&builder.parser);
-    return sound ? g_steal_pointer(&tree) : NULL;
+    return sound ? g_steal_pointer(&tree) : nullptr;
 }
 
 void yaml_tree_free(YamlTree *tree)
@@ -317,5 +318,5 @@ const YamlNode *yaml_lookup(const YamlNode *map, const char *key)
     for (size_t i = 0; map->kind == YAML_MAP && i < map->count; i++)
         if (g_str_equal(map->keys[i]->text, key))
             return map->items[i];
-    return NULL;
+    return nullptr;
 }

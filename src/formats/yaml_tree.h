@@ -34,7 +34,7 @@ typedef struct YamlTree YamlTree;
 
 /* Borrows `text`. On failure `*fault` is the place; the message does not repeat it. */
 YamlTree *yaml_tree_parse(const char *text, size_t length, Place *fault, GError **error);
-void yaml_tree_free(YamlTree *tree); /* accepts NULL */
+void yaml_tree_free(YamlTree *tree); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(YamlTree, yaml_tree_free)
 
 const YamlNode *yaml_tree_root(const YamlTree *tree);
@@ -42,5 +42,5 @@ const YamlNode *yaml_tree_root(const YamlTree *tree);
 /* Where byte `offset` of a node's text stands in the file, through quotes, escapes and folds. */
 Place yaml_tree_place(const YamlTree *tree, const YamlNode *node, size_t offset);
 
-/* The value for `key`; NULL if there is none, or if `map` is no map. */
+/* The value for `key`; null if there is none, or if `map` is no map. */
 const YamlNode *yaml_lookup(const YamlNode *map, const char *key);

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdckdint.h>
 
 struct Admission {
     Settings *settings;
@@ -59,10 +60,10 @@ static bool set_name(Admission *admission, Shape *shape, RuleTarget target, cons
     if (!name)
         return fail(error, ROTA_ERROR_REFUSED, "the result is not a string");
     if (target == RULE_QUEUE)
-        return enter_queue(admission->settings, shape, name, error) != NULL;
+        return enter_queue(admission->settings, shape, name, error) != nullptr;
     if (*name && !word_check(name, error))
         return false;
-    shape->account = *name ? g_string_chunk_insert_const(admission->accounts, name) : NULL;
+    shape->account = *name ? g_string_chunk_insert_const(admission->accounts, name) : nullptr;
     return true;
 }
 
@@ -98,7 +99,7 @@ static bool set_fields(Admission *admission, const SubmitRule *rule, const Formu
         if (!value)
             continue;
         bool is_name = target == RULE_QUEUE || target == RULE_ACCOUNT;
-        g_autofree char *name = is_name ? formula_string(value, inputs) : NULL;
+        g_autofree char *name = is_name ? formula_string(value, inputs) : nullptr;
         if (is_name ? !set_name(admission, shape, target, name, error)
                     : !set_amount(shape, target, formula_number(value, inputs), error)) {
             g_prefix_error(error, "a submit rule cannot set %s to '%s' for this job: ",
@@ -136,7 +137,8 @@ static bool run_rules(Admission *admission, Shape *shape, GError **error)
 
 static const QueueSpec *parent_of(const Settings *settings, const QueueSpec *queue)
 {
-    return queue->parent >= 0 ? &g_array_index(settings->queues, QueueSpec, queue->parent) : NULL;
+    return queue->parent >= 0 ? &g_array_index(settings->queues, QueueSpec, queue->parent)
+                              : nullptr;
 }
 
 static bool access_check(const QueueSpec *queue, const char *user, const char *const *groups,
@@ -213,7 +215,7 @@ static bool total_check(const Shape *shape, int64_t on_each, int64_t most, const
     if (on_each <= most / shape->nodes)
         return true;
     int64_t total;
-    if (__builtin_mul_overflow(on_each, shape->nodes, &total))
+    if (ckd_mul(&total, on_each, shape->nodes))
         total = INT64_MAX;
     Figures figures = figures_text(total, most, unit);
     return fail(error, ROTA_ERROR_REFUSED, "the job asks for %s in all, and %s%s is %s",
@@ -245,7 +247,7 @@ static bool settle_size(const Admission *admission, const QueueSpec *queue, Shap
                     shape->nodes, queue->name, queue->max_job_nodes);
     for (const Ceiling *ceiling = ceilings; ceiling < ceilings + count; ceiling++)
         if (!total_check(shape, shape->cpus, ceiling->cpus, "cpu", ceiling, error) ||
-            !total_check(shape, shape->mem, ceiling->mem, NULL, ceiling, error) ||
+            !total_check(shape, shape->mem, ceiling->mem, nullptr, ceiling, error) ||
             !total_check(shape, shape->gpus, ceiling->gpus, "GPU", ceiling, error))
             return false;
     return true;

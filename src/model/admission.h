@@ -13,11 +13,11 @@ typedef struct Admission Admission;
 
 /* Takes its own reference. Make a new one whenever the settings are replaced. */
 Admission *admission_new(Settings *settings);
-void admission_free(Admission *admission); /* accepts NULL */
+void admission_free(Admission *admission); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Admission, admission_free)
 
 /* Names the queue, runs the submit rules, fills in defaults, and refuses what is against a limit
- * or could never start. `shape->user` must be set. `groups` ends with NULL, or is NULL; it is read
+ * or could never start. `shape->user` must be set. `groups` ends with null, or is null; it is read
  * only if a queue has an access list. Strings that it puts in `shape` last as long as `admission`.
  * After a refusal the shape may be partly changed. */
 bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, GError **error);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define MEBIBYTE (INT64_C(1) << 20)
+constexpr int64_t MEBIBYTE = INT64_C(1) << 20;
 
 static bool size_check(const char *text, GError **error)
 {
@@ -19,12 +19,12 @@ bool ads_check_expression(const char *text, GError **error)
     g_autoptr(Expr) expr = expr_parse(text, &column, error);
     if (!expr)
         g_prefix_error(error, "column %zu: ", column);
-    return expr != NULL;
+    return expr != nullptr;
 }
 
 static Ad *own_attributes(const char *attrs)
 {
-    Ad *ad = attrs ? ad_parse(attrs, NULL) : NULL;
+    Ad *ad = attrs ? ad_parse(attrs, nullptr) : nullptr;
     return ad ? ad : ad_new();
 }
 
@@ -43,17 +43,17 @@ char *ads_add_attribute(const char *attrs, const char *name, const char *value, 
         g_ascii_strcasecmp(name, "Rank") == 0) {
         set_error(error, ROTA_ERROR_INVALID, "'%s' cannot name an attribute: use %s", name,
                   is_name ? "require or rank" : "letters, digits and _");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(Ad) ad = own_attributes(attrs);
     if (!is_expression(value))
         ad_set(ad, name, value_string(value));
     else if (!ads_check_expression(value, error) ||
-             !ad_set_expression(ad, name, value, NULL, error))
-        return NULL;
+             !ad_set_expression(ad, name, value, nullptr, error))
+        return nullptr;
     g_autofree char *text = ad_to_text(ad);
-    g_autoptr(Ad) again = size_check(text, error) ? ad_parse(text, error) : NULL;
-    return again ? g_steal_pointer(&text) : NULL;
+    g_autoptr(Ad) again = size_check(text, error) ? ad_parse(text, error) : nullptr;
+    return again ? g_steal_pointer(&text) : nullptr;
 }
 
 typedef struct {
@@ -104,9 +104,9 @@ bool ads_check_job(const Shape *shape, GError **error)
 
 static void set_wishes(Ad *ad, const char *require, const char *rank)
 {
-    if (!ad_set_expression(ad, "Requirements", require ? require : "true", NULL, NULL))
+    if (!ad_set_expression(ad, "Requirements", require ? require : "true", nullptr, nullptr))
         ad_set(ad, "Requirements", value_error());
-    if (!ad_set_expression(ad, "Rank", rank ? rank : "0", NULL, NULL))
+    if (!ad_set_expression(ad, "Rank", rank ? rank : "0", nullptr, nullptr))
         ad_set(ad, "Rank", value_error());
 }
 
@@ -114,7 +114,7 @@ Ad *ads_of_job(const Shape *shape)
 {
     Ad *ad = own_attributes(shape->attrs);
     for (int32_t i = 0; i < shape->counter_count; i++) {
-        g_autofree char *name = g_strconcat("Request", shape->counters[i].name, NULL);
+        g_autofree char *name = g_strconcat("Request", shape->counters[i].name, nullptr);
         ad_set(ad, name, value_integer(shape->counters[i].amount));
     }
     g_autoptr(GArray) facts = job_facts(shape);

@@ -13,7 +13,7 @@ enum { AD_TEXT_MAX = 64 << 10 }; /* bytes in a requirement, a rank, or all attri
 /* Whether `text` will do as a `require` or a `rank`. An error gives the column. */
 bool ads_check_expression(const char *text, GError **error);
 
-/* A copy of `attrs`, which may be NULL, with one attribute set. A number, true, false, and what
+/* A copy of `attrs`, which may be null, with one attribute set. A number, true, false, and what
  * starts with a quote or a bracket are expressions; any other value is a string. */
 char *ads_add_attribute(const char *attrs, const char *name, const char *value, GError **error);
 

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#define INDEX_MAX INT64_C(999999999999999)
+constexpr int64_t INDEX_MAX = 999999999999999;
 
 /* Digits only: the C library would also take blanks and a sign. */
 static bool read_whole(const char **cursor, int64_t *number)

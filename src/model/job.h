@@ -9,7 +9,7 @@ typedef struct {
     int64_t index;
 } JobRef;
 
-#define NO_INDEX INT64_C(-1)
+constexpr int64_t NO_INDEX = -1;
 #define JOB_REF(job_id) ((JobRef){(job_id), NO_INDEX})
 
 bool job_ref_parse(const char *text, JobRef *ref, GError **error);

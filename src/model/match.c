@@ -40,13 +40,14 @@ Matchmaker *matchmaker_new(const Settings *settings)
     Matchmaker *matchmaker = g_new0(Matchmaker, 1);
     matchmaker->settings = settings;
     matchmaker->evaluator = evaluator_new();
-    matchmaker->admitted = g_hash_table_new_full((GHashFunc)shape_hash, shapes_alike, g_free, NULL);
+    matchmaker->admitted =
+        g_hash_table_new_full((GHashFunc)shape_hash, shapes_alike, g_free, nullptr);
     matchmaker->matches = g_hash_table_new_full(
         g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, (GDestroyNotify)match_unref);
     for (guint i = 0; i < settings->nodes->len; i++) {
         const NodeSpec *node = &g_array_index(settings->nodes, NodeSpec, i);
         matchmaker->nodes_choose |= node->require || node->rank;
-        matchmaker->nodes_rank |= node->rank != NULL;
+        matchmaker->nodes_rank |= node->rank != nullptr;
         matchmaker->nodes_read_names |= reads_names(node->require, node->rank, node->attrs);
     }
     return matchmaker;
@@ -183,7 +184,7 @@ static Match *match_new(GArray *verdicts, guint node_count)
 Match *matchmaker_match(Matchmaker *matchmaker, const Shape *shape)
 {
     if (!has_wishes(matchmaker, shape))
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) verdicts = judge_kinds(matchmaker, shape);
     g_autoptr(GBytes) key = g_bytes_new(verdicts->data, verdicts->len * sizeof(Verdict));
     Match *match = g_hash_table_lookup(matchmaker->matches, key);
@@ -235,9 +236,9 @@ static Veto *find_veto(GPtrArray *vetoes, const Expr *clause, bool is_the_jobs)
             return veto;
     }
     if (vetoes->len == CLAUSES_NAMED_MAX)
-        return NULL;
+        return nullptr;
     Veto *veto = g_new(Veto, 1);
-    *veto = (Veto){g_steal_pointer(&text), is_the_jobs, true, 0, g_string_new(NULL)};
+    *veto = (Veto){g_steal_pointer(&text), is_the_jobs, true, 0, g_string_new(nullptr)};
     g_ptr_array_add(vetoes, veto);
     return veto;
 }
@@ -249,7 +250,8 @@ static void gather_vetoes(const Matchmaker *matchmaker, const Ad *job, const Kin
     g_autoptr(GPtrArray) clauses = expr_clauses(ad_lookup(my, "Requirements"));
     for (guint i = 0; i < clauses->len; i++) {
         Value value = expr_evaluate(matchmaker->evaluator, clauses->pdata[i], my, target);
-        Veto *veto = value_is_true(value) ? NULL : find_veto(vetoes, clauses->pdata[i], of_the_job);
+        Veto *veto =
+            value_is_true(value) ? nullptr : find_veto(vetoes, clauses->pdata[i], of_the_job);
         if (!veto)
             continue;
         veto->is_undefined &= value.type == VALUE_UNDEFINED;

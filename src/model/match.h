@@ -21,10 +21,10 @@ typedef struct {
     double *node_rank; /* of the job, for every node; NAN if it is not among `nodes` */
 } Match;
 
-/* NULL if neither the job nor any node has a requirement or a rank. Shapes that fare alike on every
+/* null if neither the job nor any node has a requirement or a rank. Shapes that fare alike on every
  * node share one. */
 Match *matchmaker_match(Matchmaker *matchmaker, const Shape *shape);
-void match_unref(Match *match); /* accepts NULL */
+void match_unref(Match *match); /* accepts null */
 
 /* Fails, with the clauses at fault, if too few nodes match. */
 bool matchmaker_admits(Matchmaker *matchmaker, const Shape *shape, GError **error);

@@ -103,7 +103,7 @@ static const Counter *cluster_counter(const Settings *settings, const char *name
     for (guint i = 0; i < settings->counters->len; i++)
         if (g_str_equal(g_array_index(settings->counters, Counter, i).name, name))
             return &g_array_index(settings->counters, Counter, i);
-    return NULL;
+    return nullptr;
 }
 
 static void find_needs(const Settings *settings, const Shape *shape, Needs *needs)
@@ -163,7 +163,7 @@ int64_t node_kinds_fair_mem(const NodeKinds *kinds, const Shape *shape)
 
 static Figures need_figures(const Needs *needs, size_t which, int64_t most)
 {
-    const char *unit = which == CPUS ? "cpu" : which == MEM || which == GPU_MEM ? NULL : "GPU";
+    const char *unit = which == CPUS ? "cpu" : which == MEM || which == GPU_MEM ? nullptr : "GPU";
     return figures_text(needs->amounts[which], most, unit);
 }
 
@@ -180,7 +180,7 @@ static void append_need(GString *text, const Needs *needs, size_t which, int64_t
 
 static char *describe(const Needs *needs)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (size_t which = 0; which < needs->count; which++) {
         if (needs->amounts[which] == 0)
             continue;
@@ -207,7 +207,7 @@ static int64_t most_on_a_node(const NodeKinds *kinds, const Needs *needs, size_t
 
 static bool refuse_need(const Needs *needs, size_t which, int64_t most, GError **error)
 {
-    g_autoptr(GString) asked = g_string_new(NULL);
+    g_autoptr(GString) asked = g_string_new(nullptr);
     append_need(asked, needs, which, most);
     if (which == GPU_MEM && most == 0)
         return fail(error, ROTA_ERROR_REFUSED,
@@ -233,7 +233,7 @@ static bool refuse_needs(const NodeKinds *kinds, const Needs *needs, GError **er
         met.count++;
     int64_t most = most_on_a_node(kinds, needs, met.count, met.count);
     g_autofree char *others = describe(&met);
-    g_autoptr(GString) lacking = g_string_new(NULL);
+    g_autoptr(GString) lacking = g_string_new(nullptr);
     append_need(lacking, needs, met.count, most);
     return fail(error, ROTA_ERROR_REFUSED,
                 "no single node has all that the job asks for: it asks for %s, and nodes with %s "
@@ -251,7 +251,7 @@ static bool counters_check(const NodeKinds *kinds, const Shape *shape, GError **
                         "the job asks for %" PRId64 " of '%s', and the cluster has %" PRId64,
                         asked->amount, asked->name, total->amount);
         if (!g_hash_table_contains(kinds->counted, asked->name)) {
-            g_autofree gpointer *names = g_hash_table_get_keys_as_array(kinds->counted, NULL);
+            g_autofree gpointer *names = g_hash_table_get_keys_as_array(kinds->counted, nullptr);
             return fail_unknown(error, "resource", asked->name, (const char *const *)names);
         }
     }

@@ -64,19 +64,19 @@ const Preset presets[] = {
 };
 const size_t preset_count = G_N_ELEMENTS(presets);
 
-const Policy *policy_default(void)
+const Policy *policy_default()
 {
     return &presets[0].policy;
 }
 
 const Policy *policy_find(const char *preset, GError **error)
 {
-    const char *names[G_N_ELEMENTS(presets) + 1] = {NULL};
+    const char *names[G_N_ELEMENTS(presets) + 1] = {nullptr};
     for (size_t i = 0; i < preset_count; i++) {
         names[i] = presets[i].policy.preset;
         if (g_ascii_strcasecmp(names[i], preset) == 0)
             return &presets[i].policy;
     }
     fail_unknown(error, "policy", preset, names);
-    return NULL;
+    return nullptr;
 }

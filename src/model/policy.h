@@ -28,7 +28,7 @@ typedef enum {
     BLOCKED_STOP,
 } BlockedAxis;
 
-#define DEPTH_ALL INT32_MAX
+constexpr int32_t DEPTH_ALL = INT32_MAX;
 enum { SORT_KEYS_MAX = 4 };
 
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
     int32_t backfill_depth; /* how many blocked jobs are booked */
     bool promises;          /* false: bookings last for one pass only */
     Duration max_starve;    /* past this wait a job is first in line for a promise; or NO_LIMIT */
-    const Formula *formula; /* over keyword_names, higher first; replaces `share`. Or NULL */
+    const Formula *formula; /* over keyword_names, higher first; replaces `share`. Or null */
     SortKey sort[SORT_KEYS_MAX];
     int32_t sort_count;
     uint32_t preempt_for; /* PreemptFor */
@@ -66,7 +66,7 @@ typedef struct {
 extern const Preset presets[];
 extern const size_t preset_count;
 
-const Policy *policy_default(void);
+const Policy *policy_default();
 const Policy *policy_find(const char *preset, GError **error);
 
 /* Whether it shares by what is held now, as the tree of queues does. */

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-Request *request_new(void)
+Request *request_new()
 {
     Request blank = {.shape = SHAPE_DEFAULT, .umask = 022};
     return g_memdup2(&blank, sizeof blank);
@@ -17,7 +17,7 @@ static void clear_counters(Shape *shape)
     for (int32_t i = 0; i < shape->counter_count; i++)
         g_free((char *)shape->counters[i].name);
     g_free((Counter *)shape->counters);
-    shape->counters = NULL;
+    shape->counters = nullptr;
     shape->counter_count = 0;
 }
 
@@ -91,7 +91,7 @@ bool request_set_counter(Request *request, const char *name, int64_t amount, GEr
 
 static size_t count_attributes(const char *attrs)
 {
-    g_autoptr(Ad) ad = ad_parse(attrs, NULL);
+    g_autoptr(Ad) ad = ad_parse(attrs, nullptr);
     g_autofree const char **names = ad_names(ad);
     return g_strv_length((char **)names);
 }
@@ -122,12 +122,12 @@ static void lay_attributes_over(Shape *shape, const char *attrs)
         shape->attrs = g_strdup(attrs);
         return;
     }
-    g_autoptr(Ad) ad = ad_parse(before, NULL);
-    g_autoptr(Ad) layer = ad_parse(attrs, NULL);
+    g_autoptr(Ad) ad = ad_parse(before, nullptr);
+    g_autoptr(Ad) layer = ad_parse(attrs, nullptr);
     g_autofree const char **names = ad_names(layer);
     for (const char **name = names; *name; name++) {
         g_autofree char *text = expr_to_text(ad_lookup(layer, *name));
-        ad_set_expression(ad, *name, text, NULL, NULL);
+        ad_set_expression(ad, *name, text, nullptr, nullptr);
     }
     shape->attrs = ad_to_text(ad);
 }
@@ -259,7 +259,7 @@ bool request_set_script(Request *request, const char *text, size_t length, GErro
 
 bool request_set_environment(Request *request, const char *const *variables, GError **error)
 {
-    g_autoptr(GString) block = g_string_new(NULL);
+    g_autoptr(GString) block = g_string_new(nullptr);
     for (; *variables; variables++)
         g_string_append_len(block, *variables, (gssize)strlen(*variables) + 1);
     if (!size_check("the environment", block->len, ENVIRONMENT_SIZE_MAX, error))
@@ -280,17 +280,17 @@ void request_set_rlimits(Request *request, const Rlimits *rlimits)
 const char **environment_list(GBytes *environment)
 {
     size_t size = 0;
-    const char *block = environment ? g_bytes_get_data(environment, &size) : NULL;
+    const char *block = environment ? g_bytes_get_data(environment, &size) : nullptr;
     GPtrArray *list = g_ptr_array_new();
     for (size_t at = 0; at < size; at += strlen(block + at) + 1)
         g_ptr_array_add(list, (char *)block + at);
-    g_ptr_array_add(list, NULL);
+    g_ptr_array_add(list, nullptr);
     return (const char **)g_ptr_array_free(list, FALSE);
 }
 
 bool request_check(const Request *request, GError **error)
 {
-    const char *fault = NULL;
+    const char *fault = nullptr;
     if (request->command && request->script)
         fault = "a job has a command or a script, not both";
     else if (!request->script && !(request->command && request->command[0]))

@@ -83,7 +83,7 @@ enum {
     PRIORITY_MAX = 1000000000, /* either way from 0 */
     DEPENDENCY_KINDS = AFTER_EACH + 1,
 };
-#define COUNTER_AMOUNT_MAX INT64_C(1000000000000)
+constexpr int64_t COUNTER_AMOUNT_MAX = 1000000000000;
 
 /* A signal that is sent some time before the limit. */
 typedef struct {
@@ -97,7 +97,7 @@ typedef struct {
     rlim_t soft[RLIM_NLIMITS];
 } Rlimits;
 
-/* Pointers are NULL unless given. */
+/* Pointers are null unless given. */
 typedef struct {
     FieldSet given;
     Shape shape;
@@ -127,9 +127,9 @@ typedef struct {
     char *origin; /* what a front end keeps with the job; it means nothing to rota */
 } Request;
 
-Request *request_new(void);
+Request *request_new();
 Request *request_copy(const Request *request);
-void request_free(Request *request); /* accepts NULL */
+void request_free(Request *request); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 
 static inline bool request_has(const Request *request, Field field)
@@ -161,7 +161,7 @@ void request_set_shape(Request *request, const Shape *shape);
 /* The user is no field: it comes from the kernel or from a workload, never from the request. */
 void request_set_user(Request *request, const char *user);
 
-/* The variables as a NULL-terminated list that points into `environment`, which may be NULL.
+/* The variables as a null-terminated list that points into `environment`, which may be null.
  * Release it with g_free(). */
 const char **environment_list(GBytes *environment);
 

@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <string.h>
 
-#define AT(member) offsetof(Request, member), sizeof(((Request *)NULL)->member)
+#define AT(member) offsetof(Request, member), sizeof(((Request *)nullptr)->member)
 
 const FieldSpec field_specs[FIELD_COUNT] = {
     [FIELD_CPUS] = {"cpus", "cpus", 'c', KIND_WHOLE, AT(shape.cpus), 1, CPUS_MAX, "N",
@@ -51,7 +51,7 @@ const FieldSpec field_specs[FIELD_COUNT] = {
                      "The file for errors (default: with the output)"},
     [FIELD_DIRECTORY] = {"directory", "directory", 'D', KIND_BYTES, AT(directory), 1,
                          PATH_LENGTH_MAX, "DIR", "Where the job runs (default: here)"},
-    [FIELD_SHELL] = {"shell", "shell", 0, KIND_FLAG, AT(shell), 0, 0, NULL,
+    [FIELD_SHELL] = {"shell", "shell", 0, KIND_FLAG, AT(shell), 0, 0, nullptr,
                      "Give the command to sh -c"},
     [FIELD_IMAGE] = {"image", "image", 0, KIND_BYTES, AT(image), 1, PATH_LENGTH_MAX, "DIR",
                      "Run with this folder as the root file system"},
@@ -67,7 +67,7 @@ const FieldSpec field_specs[FIELD_COUNT] = {
                           "IDS", "Start each element once that of these arrays has succeeded"},
     [FIELD_BEGIN] = {"begin", "begin", 0, KIND_INSTANT, AT(not_before), 0, TIME_MAX, "WHEN",
                      "Start no sooner than this, such as +2h or '2027-03-01 08:00'"},
-    [FIELD_HOLD] = {"hold", "hold", 0, KIND_FLAG, AT(hold), 0, 0, NULL, "Wait until released"},
+    [FIELD_HOLD] = {"hold", "hold", 0, KIND_FLAG, AT(hold), 0, 0, nullptr, "Wait until released"},
     [FIELD_RETRIES] = {"retries", "retries", 0, KIND_WHOLE, AT(retry.retries), 0, RETRIES_MAX, "N",
                        "Try again up to N times after a failure"},
     [FIELD_RETRY_ON] = {"retry_on", "retry-on", 0, KIND_CAUSES, AT(retry), 0, 0, "CAUSES",
@@ -108,7 +108,7 @@ bool field_for_option(const char *word, Field *field, GError **error)
 {
     bool is_long = g_str_has_prefix(word, "--");
     const char *name = word + (is_long ? 2 : 1);
-    const char *options[FIELD_COUNT + 1] = {NULL};
+    const char *options[FIELD_COUNT + 1] = {nullptr};
     for (*field = 0; field_specs[*field].option; ++*field) {
         const FieldSpec *spec = &field_specs[*field];
         if (is_long ? g_str_equal(name, spec->option) : *name && !name[1] && *name == spec->letter)
@@ -161,7 +161,7 @@ bool field_set_number(Request *request, Field field, int64_t number, GError **er
 
 bool whole_parse(const char *text, int64_t least, int64_t most, int64_t *number, GError **error)
 {
-    return g_ascii_string_to_signed(text, 10, least, most, number, NULL) ||
+    return g_ascii_string_to_signed(text, 10, least, most, number, nullptr) ||
            fail(error, ROTA_ERROR_INVALID,
                 "'%.100s' is not a whole number from %" PRId64 " to %" PRId64, text, least, most);
 }
@@ -173,7 +173,7 @@ static bool parse_instant(const FieldSpec *spec, const char *text, Time now, Tim
     *instant = 0;
     if (is_deadline && g_ascii_strcasecmp(text, "none") == 0)
         return true;
-    if (is_deadline && duration_parse(text, instant, NULL)) {
+    if (is_deadline && duration_parse(text, instant, nullptr)) {
         *instant += now;
         return true;
     }
@@ -193,7 +193,7 @@ static bool parse_number(const FieldSpec *spec, const char *text, Time now, int6
     case KIND_INSTANT:
         return parse_instant(spec, text, now, number, error);
     case KIND_OCTAL:
-        return g_ascii_string_to_signed(text, 8, spec->least, spec->most, number, NULL) ||
+        return g_ascii_string_to_signed(text, 8, spec->least, spec->most, number, nullptr) ||
                fail(error, ROTA_ERROR_INVALID, "'%.100s' is not a mask such as 022", text);
     default:
         return whole_parse(text, spec->least, spec->most, number, error);
@@ -245,7 +245,7 @@ static bool set_attribute(Request *request, const char *text, GError **error)
 
 /* ---- Lists, whose items are separated by commas ---- */
 
-static bool add_counter(Request *request, Field field G_GNUC_UNUSED, char *item, GError **error)
+static bool add_counter(Request *request, Field, char *item, GError **error)
 {
     char *equals = strchr(item, '=');
     if (!equals)
@@ -287,11 +287,11 @@ static bool add_exit_codes(RetryRules *rules, char *range, GError **error)
     return true;
 }
 
-static bool add_cause(Request *request, Field field G_GNUC_UNUSED, char *item, GError **error)
+static bool add_cause(Request *request, Field, char *item, GError **error)
 {
     if (g_ascii_isdigit(*item))
         return add_exit_codes(&request->retry, item, error);
-    const char *causes[JOB_STATE_COUNT + 1] = {NULL};
+    const char *causes[JOB_STATE_COUNT + 1] = {nullptr};
     size_t count = 0;
     for (JobState state = JOB_SUCCEEDED; state < JOB_STATE_COUNT; state++) {
         if (!dependency_met(AFTER_FAILURE, state))
@@ -327,7 +327,7 @@ static bool set_flag(bool *flag, const char *text, GError **error)
 static int signal_number(const char *name)
 {
     int64_t number;
-    if (whole_parse(name, 1, NSIG - 1, &number, NULL))
+    if (whole_parse(name, 1, NSIG - 1, &number, nullptr))
         return (int)number;
     name += g_ascii_strncasecmp(name, "SIG", 3) == 0 ? 3 : 0;
     for (int known = 1; known < NSIG; known++)
@@ -339,7 +339,7 @@ static int signal_number(const char *name)
 static bool set_signal(WarningSignal *warning, const char *text, GError **error)
 {
     const char *at = strchr(text, '@');
-    g_autofree char *name = at ? g_strndup(text, (size_t)(at - text)) : NULL;
+    g_autofree char *name = at ? g_strndup(text, (size_t)(at - text)) : nullptr;
     WarningSignal parsed = {.number = name ? signal_number(name) : 0};
     if (parsed.number == 0)
         return fail(error, ROTA_ERROR_INVALID,

@@ -31,7 +31,7 @@ typedef enum {
 
 typedef struct {
     const char *key;
-    const char *option; /* NULL if it is in JSON only */
+    const char *option; /* null if it is in JSON only */
     char letter;
     FieldKind kind;
     size_t offset, size; /* of its member */

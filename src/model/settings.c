@@ -11,7 +11,7 @@ static void clear_queue(gpointer queue)
     g_strfreev(((QueueSpec *)queue)->allowed);
 }
 
-Settings *settings_new(void)
+Settings *settings_new()
 {
     Settings *settings = g_new(Settings, 1);
     *settings = (Settings){
@@ -28,10 +28,10 @@ Settings *settings_new(void)
                        .preemptable = true,
                        .notice = NO_LIMIT},
         .max_boost = 6 * HOUR,
-        .priority_factors = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .priority_factors = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free),
         .quota = QUOTA_NONE,
-        .user_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
-        .account_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .user_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free),
+        .account_quotas = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free),
         .shares = g_array_new(FALSE, TRUE, sizeof(ShareSpec)),
         .unknown_shares = 1,
         .half_life = DAY,
@@ -106,7 +106,7 @@ const QueueSpec *settings_queue(const Settings *settings, const char *name)
         if (!queue->has_children && (!name || g_str_equal(queue->name, name)))
             return queue;
     }
-    return NULL;
+    return nullptr;
 }
 
 const QueueSpec *settings_find_queue(const Settings *settings, const char *name, GError **error)
@@ -119,7 +119,7 @@ const QueueSpec *settings_find_queue(const Settings *settings, const char *name,
         if (!g_array_index(settings->queues, QueueSpec, i).has_children)
             names[count++] = g_array_index(settings->queues, QueueSpec, i).name;
     fail_unknown(error, "queue", name, names);
-    return NULL;
+    return nullptr;
 }
 
 static const void *own_or_common(GHashTable *table, const char *name)

@@ -18,8 +18,8 @@ typedef struct {
     int32_t gpus;
     int32_t counter_count;
     const Counter *counters;
-    const char *require, *rank; /* ClassAd expressions about a job, or NULL */
-    const char *attrs;          /* see ads.h; or NULL */
+    const char *require, *rank; /* ClassAd expressions about a job, or null */
+    const char *attrs;          /* see ads.h; or null */
     bool is_elastic;            /* it is borrowed when it is needed */
 } NodeSpec;
 
@@ -40,7 +40,7 @@ typedef enum { VICTIM_REQUEUE, VICTIM_SUSPEND, VICTIM_CANCEL } VictimFate;
 /* The site's terms, which a queue inherits from its parent and may override. */
 typedef struct {
     /* For a queue's waiting jobs. A timeout is NO_LIMIT unless set. */
-    const Formula *when; /* over displacing_keyword_names; NULL: a priority over 20% better */
+    const Formula *when; /* over displacing_keyword_names; null: a priority over 20% better */
     Duration min_share_timeout, fair_share_timeout;
     double fair_share_threshold; /* the part of its fair share under which a queue is starved */
     /* For its running jobs. */
@@ -71,7 +71,7 @@ typedef struct {
     Duration default_time, max_time;
     int64_t default_mem, max_job_cpus, max_job_mem, max_job_gpus, max_job_nodes;
     bool require_time;
-    char **allowed; /* users and @groups who may submit; NULL for everybody */
+    char **allowed; /* users and @groups who may submit; null for everybody */
 } QueueSpec;
 
 /* A node of the fair-share tree. Parents come first; the root is entry 0. */
@@ -102,15 +102,15 @@ extern const char *const rule_target_names[RULE_TARGET_COUNT + 1];
 
 /* Formulas are over the fixed keywords, and give values in the keywords' units. */
 typedef struct {
-    const Formula *condition;              /* NULL: always */
-    const char *refusal;                   /* the message; NULL if the rule sets fields instead */
-    const Formula *set[RULE_TARGET_COUNT]; /* NULL leaves the field alone */
+    const Formula *condition;              /* null: always */
+    const char *refusal;                   /* the message; null if the rule sets fields instead */
+    const Formula *set[RULE_TARGET_COUNT]; /* null leaves the field alone */
 } SubmitRule;
 
 typedef struct {
-    const char *host; /* NULL: HTTP is off */
+    const char *host; /* null: HTTP is off */
     int port;
-    const char *certificate, *key; /* absolute paths, or NULL for no TLS */
+    const char *certificate, *key; /* absolute paths, or null for no TLS */
     int64_t max_body, max_connections;
     Duration timeout; /* for a whole request to arrive, and for a reader to take anything */
 } HttpSettings;
@@ -120,17 +120,17 @@ typedef enum { PROVIDER_NONE, PROVIDER_SLURM, PROVIDER_PBS, PROVIDER_COMMAND } P
 /* Where elastic nodes come from. */
 typedef struct {
     Provider provider;
-    const char *options, *command; /* shell text, or NULL */
+    const char *options, *command; /* shell text, or null */
     Duration walltime;             /* to ask for, or NO_LIMIT */
     Duration idle;                 /* after so long without a job, a node is given back */
     Duration patience;             /* after so long, one that has not come is asked for again */
 } ElasticSpec;
 
 typedef struct {
-    const char *nats; /* HOST:PORT; NULL if there is no cluster */
+    const char *nats; /* HOST:PORT; null if there is no cluster */
     Duration lease;
-    GHashTable *login;        /* the names of the nodes that vouch for any caller, or NULL */
-    const char *health_check; /* shell text, or NULL */
+    GHashTable *login;        /* the names of the nodes that vouch for any caller, or null */
+    const char *health_check; /* shell text, or null */
     Duration health_every;
     ElasticSpec elastic;
 } ClusterSpec;
@@ -155,7 +155,7 @@ typedef struct {
     GArray *shares;        /* ShareSpec; at least the root */
     double unknown_shares; /* of each one who is not in the tree, as a child of the root */
     ShareEntity share_by;
-    const Formula *usage; /* charged for each second of running, over fixed keywords; NULL: ncpus */
+    const Formula *usage; /* charged for each second of running, over fixed keywords; null: ncpus */
     Duration half_life;
     GHashTable *priority_factors; /* name or "*" to double; see settings_priority_factor() */
 
@@ -167,39 +167,39 @@ typedef struct {
     bool shared;          /* many users: a job that asks for no memory gets its cpus' part */
 
     /* These mean nothing to a simulation. */
-    char **submit_hook; /* a program and its arguments, or NULL */
+    char **submit_hook; /* a program and its arguments, or null */
     Duration submit_hook_timeout;
-    const char *admin_group; /* or NULL */
+    const char *admin_group; /* or null */
     bool allow_root;
     bool record_events;
     HttpSettings http;
-    GHashTable *aws_images; /* from a name to its root folder, or "" for the host; or NULL */
+    GHashTable *aws_images; /* from a name to its root folder, or "" for the host; or null */
     Duration history_age;   /* how long finished jobs are kept, or NO_LIMIT */
     int64_t history_count;  /* how many of them, or NO_LIMIT */
     ClusterSpec cluster;
-    const char *store; /* the URL of a PostgreSQL database; NULL for SQLite */
+    const char *store; /* the URL of a PostgreSQL database; null for SQLite */
 
-    /* What they were read from, so that they can be amended or recorded; else NULL. */
+    /* What they were read from, so that they can be amended or recorded; else null. */
     const char *source;
     const NodeSpec *machine;
 } Settings;
 
 /* The defaults of a simulation, with one queue and no node yet. */
-Settings *settings_new(void);
+Settings *settings_new();
 Settings *settings_ref(Settings *settings);
-void settings_unref(Settings *settings); /* accepts NULL */
+void settings_unref(Settings *settings); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Settings, settings_unref)
 
 /* Appends a queue with the site's policy and no limits. The pointer lasts until the next one. */
 QueueSpec *settings_add_queue(Settings *settings, const char *name);
 
-/* NULL if no queue of that name takes jobs; the default queue if `name` is NULL. */
+/* null if no queue of that name takes jobs; the default queue if `name` is null. */
 const QueueSpec *settings_queue(const Settings *settings, const char *name);
 
 /* The same, with an error that suggests a name. */
 const QueueSpec *settings_find_queue(const Settings *settings, const char *name, GError **error);
 
-/* The entry for `name` in a table of quotas, else the one for "*", else NULL. */
+/* The entry for `name` in a table of quotas, else the one for "*", else null. */
 const Quota *settings_quota(GHashTable *quotas, const char *name);
 
 /* What a user's usage is multiplied by: 1 unless set. */

@@ -67,7 +67,7 @@ static size_t text_size(const char *text)
 static const char *copy_text(char **spare, const char *text)
 {
     if (!text)
-        return NULL;
+        return nullptr;
     char *copy = *spare;
     *spare = g_stpcpy(copy, text) + 1;
     return copy;

@@ -21,12 +21,12 @@ enum {
 
 typedef struct {
     const char *user;
-    const char *account;     /* or NULL */
-    const char *queue;       /* NULL means the first, until admission names it */
-    const char *reservation; /* or NULL */
-    const char *require;     /* these two are ClassAd expressions about a node, or NULL */
+    const char *account;     /* or null */
+    const char *queue;       /* null means the first, until admission names it */
+    const char *reservation; /* or null */
+    const char *require;     /* these two are ClassAd expressions about a node, or null */
     const char *rank;
-    const char *attrs;    /* see ads.h; or NULL */
+    const char *attrs;    /* see ads.h; or null */
     int64_t cpus;         /* on each node, as are mem and gpus */
     int64_t mem;          /* bytes; 0 asks for none and is uncapped */
     int64_t gpu_mem;      /* bytes on each card, which is then shared; 0 takes whole cards */

@@ -26,18 +26,18 @@ typedef struct {
 } Instance;
 
 /* ROTA_HOME's; else the system's, if its settings or its folder exist; else the user's own. */
-Instance *instance_find(void);
+Instance *instance_find();
 
 /* ROTA_HOME's or else the system's, as a system instance whether or not it is set up yet. */
-Instance *instance_for_system(void);
+Instance *instance_for_system();
 
-void instance_free(Instance *instance); /* accepts NULL */
+void instance_free(Instance *instance); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Instance, instance_free)
 
 /* The output of `rota run` goes to files that begin so. On whichever node they are made, they are
  * private, and are removed once they have been read. */
 #define SCRATCH_PREFIX "rota-run-"
-bool is_scratch_file(const char *path); /* accepts NULL */
+bool is_scratch_file(const char *path); /* accepts null */
 
 /* The path of another of rota's programs. */
 char *program_beside_us(const char *name, GError **error);

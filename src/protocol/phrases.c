@@ -23,7 +23,7 @@ const char *cause_phrase(const char *code)
     return code;
 }
 
-json_t *cause_phrases_to_json(void)
+json_t *cause_phrases_to_json()
 {
     json_t *object = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(phrases); i++)

@@ -6,4 +6,4 @@
 /* Such as "no room". The code itself is the fallback, so a new one shows without a phrase. */
 const char *cause_phrase(const char *code);
 
-json_t *cause_phrases_to_json(void); /* an object, by code */
+json_t *cause_phrases_to_json(); /* an object, by code */

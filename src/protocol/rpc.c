@@ -42,7 +42,7 @@ json_t *rpc_request_new(int64_t id, const char *method, json_t *params)
 
 json_t *rpc_reply_parse(const char *line, size_t length, json_t **data, GError **error)
 {
-    g_autoptr(json_t) reply = json_loadb(line, length, 0, NULL);
+    g_autoptr(json_t) reply = json_loadb(line, length, 0, nullptr);
     json_t *result = json_object_get(reply, "result");
     json_t *failure = json_object_get(reply, "error");
     if (data)
@@ -51,12 +51,12 @@ json_t *rpc_reply_parse(const char *line, size_t length, json_t **data, GError *
         return json_incref(result);
 
     int code = 0;
-    const char *message = NULL;
+    const char *message = nullptr;
     if (json_unpack(failure, "{si ss}", "code", &code, "message", &message) == 0)
         set_error(error, rpc_error_of(code), "%s", message);
     else
         set_error(error, ROTA_ERROR_SYSTEM, "the daemon's reply is not JSON-RPC");
-    return NULL;
+    return nullptr;
 }
 
 json_t *rpc_request_parse(const char *line, size_t length, GError **error)
@@ -65,7 +65,7 @@ json_t *rpc_request_parse(const char *line, size_t length, GError **error)
     g_autoptr(json_t) request = json_loadb(line, length, JSON_REJECT_DUPLICATES, &fault);
     if (!request) {
         g_set_error(error, RPC_FAULT, RPC_NOT_JSON, "byte %d: %s", fault.position, fault.text);
-        return NULL;
+        return nullptr;
     }
     json_t *params = json_object_get(request, "params");
     if (g_strcmp0(string_at(request, "jsonrpc"), "2.0") != 0 ||
@@ -73,7 +73,7 @@ json_t *rpc_request_parse(const char *line, size_t length, GError **error)
         (params && !json_is_object(params))) {
         g_set_error(error, RPC_FAULT, RPC_NOT_A_REQUEST,
                     "a request is an object with jsonrpc \"2.0\", id, method and named params");
-        return NULL;
+        return nullptr;
     }
     if (!params)
         json_object_set_new(request, "params", json_object());

@@ -19,7 +19,7 @@ typedef enum {
 } RpcFault;
 
 #define RPC_FAULT (rpc_fault_quark())
-GQuark rpc_fault_quark(void);
+GQuark rpc_fault_quark();
 
 /* To and from the codes on the wire. */
 int rpc_code_of(const GError *error);
@@ -30,11 +30,11 @@ void rpc_append_line(GString *lines, const json_t *message);
 
 /* ---- The caller's side ---- */
 
-/* Takes `params`, which may be NULL. */
+/* Takes `params`, which may be null. */
 json_t *rpc_request_new(int64_t id, const char *method, json_t *params);
 
-/* The result in a reply, or NULL with the error that it carries. If `data` is not NULL it receives
- * a reference to that error's data, or NULL. */
+/* The result in a reply, or null with the error that it carries. If `data` is not null it receives
+ * a reference to that error's data, or null. */
 json_t *rpc_reply_parse(const char *line, size_t length, json_t **data, GError **error);
 
 /* ---- The daemon's side ---- */
@@ -42,6 +42,6 @@ json_t *rpc_reply_parse(const char *line, size_t length, json_t **data, GError *
 /* An object with a string "method" and an object "params"; "id" is missing in a notification. */
 json_t *rpc_request_parse(const char *line, size_t length, GError **error);
 
-/* Both borrow `id`, which is NULL if it is unknown, and take `result` or `data` (may be NULL). */
+/* Both borrow `id`, which is null if it is unknown, and take `result` or `data` (may be null). */
 json_t *rpc_result_new(json_t *id, json_t *result);
 json_t *rpc_error_new(json_t *id, const GError *error, json_t *data);

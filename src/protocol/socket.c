@@ -18,7 +18,7 @@ static int close_and_fail(int fd)
 
 /* `attach` is bind() or connect(). An address holds 107 bytes, so a longer path is reached through
  * a descriptor of its folder. */
-static int socket_at(const char *path, __typeof__(connect) attach)
+static int socket_at(const char *path, typeof(&connect) attach)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     int folder_fd = -1;

@@ -33,12 +33,12 @@ static char *find_mounted(const char *controller, const char *path)
         g_autofree char *root = g_strcompress(fields[3]);
         g_autofree char *mount_point = g_strcompress(fields[4]);
         if (g_str_has_prefix(path, root))
-            return g_build_filename(mount_point, path + strlen(root), NULL);
+            return g_build_filename(mount_point, path + strlen(root), nullptr);
     }
-    return NULL;
+    return nullptr;
 }
 
-/* This process's group in a version 1 controller's hierarchy, or for NULL in version 2's. */
+/* This process's group in a version 1 controller's hierarchy, or for null in version 2's. */
 static char *find_own(const char *controller)
 {
     g_autofree char *text = file_read("/proc/self", "cgroup");
@@ -49,12 +49,12 @@ static char *find_own(const char *controller)
             (controller ? list_has(fields[1], controller) : *fields[1] == '\0'))
             return find_mounted(controller, fields[2]);
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool file_allows(const char *folder, const char *name, int mode)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     return access(path, mode) == 0;
 }
 
@@ -71,9 +71,9 @@ static void inherit_cpuset(const char *parent, const char *folder)
 
 static char *make_group(const char *parent, const char *name, bool is_v1_cpuset)
 {
-    g_autofree char *folder = g_build_filename(parent, name, NULL);
+    g_autofree char *folder = g_build_filename(parent, name, nullptr);
     if (mkdir(folder, 0755) < 0 && errno != EEXIST)
-        return NULL;
+        return nullptr;
     if (is_v1_cpuset)
         inherit_cpuset(parent, folder);
     return g_steal_pointer(&folder);
@@ -96,7 +96,7 @@ static void hand_down(const char *own, const char *folder)
 
 static void make_v2(CgroupTree *tree, const char *name)
 {
-    g_autofree char *own = find_own(NULL);
+    g_autofree char *own = find_own(nullptr);
     if (!own || !file_allows(own, "cgroup.procs", W_OK))
         return;
     g_autofree char *folder = make_group(own, name, false);
@@ -104,7 +104,7 @@ static void make_v2(CgroupTree *tree, const char *name)
         return;
     hand_down(own, folder);
     for (Control control = 0; control < CONTROL_COUNT; control++) {
-        g_autofree char *enable = g_strconcat("+", controllers[control], NULL);
+        g_autofree char *enable = g_strconcat("+", controllers[control], nullptr);
         if (control == CONTROL_KILL || file_write(folder, "cgroup.subtree_control", enable)) {
             tree->folder[control] = g_strdup(folder);
             tree->is_v2[control] = true;
@@ -114,11 +114,11 @@ static void make_v2(CgroupTree *tree, const char *name)
 
 void cgroup_tree_make(CgroupTree *tree, CgroupChoice choice, const char *name)
 {
-    *tree = (CgroupTree){0};
+    *tree = (CgroupTree){};
     if (choice == CGROUPS_ANY)
         make_v2(tree, name);
     for (Control control = 0; choice != CGROUPS_NONE && control < CONTROL_COUNT; control++) {
-        g_autofree char *own = tree->folder[control] ? NULL : find_own(controllers[control]);
+        g_autofree char *own = tree->folder[control] ? nullptr : find_own(controllers[control]);
         if (own)
             tree->folder[control] = make_group(own, name, control == CONTROL_CPUS);
     }
@@ -129,9 +129,9 @@ static bool remove_groups(const char *folder)
 {
     if (rmdir(folder) == 0 || errno != EBUSY)
         return true;
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, nullptr);
         remove_groups(path); /* a plain file is ENOTDIR */
     }
     return rmdir(folder) == 0;
@@ -159,7 +159,7 @@ void cgroup_tree_prune(const CgroupTree *tree, pid_t keeper)
         if (!tree->folder[control])
             continue;
         g_autofree char *folder =
-            g_build_filename(tree->folder[control], group_name(keeper).text, NULL);
+            g_build_filename(tree->folder[control], group_name(keeper).text, nullptr);
         cgroup_destroy(folder);
     }
 }
@@ -178,9 +178,9 @@ static void kill_listed(const char *folder)
     for (char *at = members; at && (pid = (pid_t)strtol(at, &at, 10)) > 0;)
         kill(pid, SIGKILL);
 
-    g_autoptr(GDir) entries = members ? g_dir_open(folder, 0, NULL) : NULL;
+    g_autoptr(GDir) entries = members ? g_dir_open(folder, 0, nullptr) : nullptr;
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, nullptr);
         kill_listed(path);
     }
 }
@@ -207,16 +207,16 @@ bool cgroup_destroy(const char *folder)
     return remove_groups(folder);
 }
 
-int64_t cgroup_own_memory_limit(void)
+int64_t cgroup_own_memory_limit()
 {
     uint64_t limit = NO_LIMIT;
     g_autofree char *v1 = find_own("memory");
-    g_autofree char *figures = v1 ? file_read(v1, "memory.stat") : NULL;
+    g_autofree char *figures = v1 ? file_read(v1, "memory.stat") : nullptr;
     uint64_t bytes = keyed_number(figures, "hierarchical_memory_limit ", 10);
     if (bytes > 0)
         limit = MIN(limit, bytes);
 
-    g_autofree char *v2 = find_own(NULL);
+    g_autofree char *v2 = find_own(nullptr);
     for (char *slash; v2 && (slash = strrchr(v2, '/')); *slash = '\0') {
         g_autofree char *text = file_read(v2, "memory.max");
         bytes = keyed_number(text, "", 10); /* "max" reads as 0 */
@@ -381,7 +381,7 @@ bool cgroup_freeze(const Cgroup *group, bool frozen)
 void cgroup_rebind(Cgroup *group, const char *cpu_list)
 {
     if (group->in_use[CONTROL_CPUS])
-        limit_cpus(group, cpu_list, NULL);
+        limit_cpus(group, cpu_list, nullptr);
 }
 
 void cgroup_kill(Cgroup *group)

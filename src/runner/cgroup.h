@@ -14,7 +14,7 @@ typedef enum { CGROUPS_NONE, CGROUPS_V1, CGROUPS_ANY } CgroupChoice;
 typedef enum { CONTROL_KILL, CONTROL_MEMORY, CONTROL_CPUS, CONTROL_COUNT } Control;
 
 typedef struct {
-    char *folder[CONTROL_COUNT]; /* NULL where there is none. Version 2 has one for all */
+    char *folder[CONTROL_COUNT]; /* null where there is none. Version 2 has one for all */
     bool is_v2[CONTROL_COUNT];
 } CgroupTree;
 
@@ -32,7 +32,7 @@ const char *cgroup_tree_describe(const CgroupTree *tree, Control control, const 
 bool cgroup_destroy(const char *folder);
 
 /* The tightest limit on this process's memory, or NO_LIMIT. */
-int64_t cgroup_own_memory_limit(void);
+int64_t cgroup_own_memory_limit();
 
 typedef struct Cgroup Cgroup;
 

@@ -23,7 +23,7 @@ CpuPool *cpu_pool_new(GError **error)
         hwloc_topology_set_flags(pool->topology, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING) < 0 ||
         hwloc_topology_load(pool->topology) < 0) {
         fail_errno(error, "cannot read the machine's topology");
-        return NULL;
+        return nullptr;
     }
     pool->free = hwloc_bitmap_alloc();
     pool->scratch = hwloc_bitmap_alloc();
@@ -59,7 +59,7 @@ static int free_in(CpuPool *pool, hwloc_obj_t part)
 /* The part with the most free cores, then cpus: jobs share a core only when they must. */
 static hwloc_obj_t emptiest_child(CpuPool *pool, hwloc_obj_t parent)
 {
-    hwloc_obj_t best = NULL;
+    hwloc_obj_t best = nullptr;
     int64_t most = -1;
     for (unsigned i = 0; i < parent->arity; i++) {
         hwloc_obj_t child = parent->children[(pool->turn + i) % parent->arity];
@@ -118,7 +118,7 @@ void cpu_pool_return(CpuPool *pool, const char *list)
 
 bool cpus_bind(pid_t thread, const char *list, GError **error)
 {
-    cpu_set_t sets[8] = {0}; /* 8192 cpus, the most that Linux is built for */
+    cpu_set_t sets[8] = {}; /* 8192 cpus, the most that Linux is built for */
     const char *rest = list;
     for (int cpu; (cpu = next_cpu(&rest)) >= 0;)
         CPU_SET_S(cpu, sizeof sets, sets);

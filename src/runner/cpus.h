@@ -9,7 +9,7 @@ typedef struct CpuPool CpuPool;
 
 /* Loads the machine's topology, or the one that hwloc's variables describe. */
 CpuPool *cpu_pool_new(GError **error);
-void cpu_pool_free(CpuPool *pool); /* accepts NULL */
+void cpu_pool_free(CpuPool *pool); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(CpuPool, cpu_pool_free)
 
 int cpu_pool_size(const CpuPool *pool);

@@ -11,13 +11,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define RETIRE_AFTER (10 * SECOND)
+constexpr Duration RETIRE_AFTER = 10 * SECOND;
 
 typedef struct Attempt Attempt;
 
 typedef struct {
     pid_t pid;
-    Channel *channel; /* NULL once it has been dismissed, or has hung up */
+    Channel *channel; /* null once it has been dismissed, or has hung up */
     bool awaits_room;
     Attempt *attempt;
     Time idle_since;
@@ -25,7 +25,7 @@ typedef struct {
 
 struct Attempt {
     AttemptId id;
-    GByteArray *orders; /* those for its keeper; NULL once it has left the line */
+    GByteArray *orders; /* those for its keeper; null once it has left the line */
     GByteArray *reports;
     char *cpu_list; /* empty while it is suspended */
     int32_t cpus;
@@ -62,7 +62,7 @@ static void attempt_free(void *data)
     g_free(attempt);
 }
 
-static int compare_ids(const void *one, const void *other, G_GNUC_UNUSED void *data)
+static int compare_ids(const void *one, const void *other, void *)
 {
     AttemptId a = *(const AttemptId *)one, b = *(const AttemptId *)other;
     return (a > b) - (a < b);
@@ -76,9 +76,9 @@ Crew *crew_new(const Home *home, CpuPool *cpus, int epoll)
         .cpus = cpus,
         .epoll = epoll,
         .lease_end = TIME_NEVER,
-        .attempts = g_tree_new_full(compare_ids, NULL, NULL, attempt_free),
-        .keepers = g_hash_table_new(NULL, NULL),
-        .listening = g_hash_table_new(NULL, NULL),
+        .attempts = g_tree_new_full(compare_ids, nullptr, nullptr, attempt_free),
+        .keepers = g_hash_table_new(nullptr, nullptr),
+        .listening = g_hash_table_new(nullptr, nullptr),
     };
     getrlimit(RLIMIT_NOFILE, &crew->first_open_files);
     rlim_t most = crew->first_open_files.rlim_max;
@@ -100,7 +100,7 @@ static Keeper *fork_keeper(Crew *crew, GError **error)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0) {
         fail_errno(error, "cannot start a keeper");
-        return NULL;
+        return nullptr;
     }
     struct epoll_event event = {.events = EPOLLIN, .data.fd = ends[0]};
     pid_t pid = epoll_ctl(crew->epoll, EPOLL_CTL_ADD, ends[0], &event) < 0 ? -1 : fork();
@@ -114,7 +114,7 @@ static Keeper *fork_keeper(Crew *crew, GError **error)
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
-        return NULL;
+        return nullptr;
     }
     Keeper *keeper = g_new(Keeper, 1);
     *keeper = (Keeper){.pid = pid, .channel = channel_new(ends[0])};
@@ -130,7 +130,7 @@ static void dismiss(Crew *crew, Keeper *keeper)
         return;
     if (!keeper->attempt)
         g_queue_remove(&crew->idle, keeper);
-    epoll_ctl(crew->epoll, EPOLL_CTL_DEL, keeper->channel->fd, NULL);
+    epoll_ctl(crew->epoll, EPOLL_CTL_DEL, keeper->channel->fd, nullptr);
     g_hash_table_remove(crew->listening, GINT_TO_POINTER(keeper->channel->fd));
     g_clear_pointer(&keeper->channel, channel_free);
 }
@@ -142,11 +142,11 @@ static void record(Crew *crew, Attempt *attempt, const Report *report)
         wire_put_report(crew->listener, report);
     /* After STUCK too: what has had SIGKILL will never exec. */
     if (crew->launching == attempt)
-        crew->launching = NULL;
+        crew->launching = nullptr;
     if (report->kind != REPORT_ENDED)
         return;
     attempt->ended = true;
-    attempt->keeper = NULL;
+    attempt->keeper = nullptr;
     cpu_pool_return(crew->cpus, attempt->cpu_list);
 }
 
@@ -161,7 +161,7 @@ static void write_off(Crew *crew, Attempt *attempt, JobState state, const char *
 
 static void dispatch(Crew *crew, Attempt *attempt)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (uptime_now() >= crew->lease_end) {
         write_off(crew, attempt, JOB_FAILED, LEASE_OVER);
         return;
@@ -198,7 +198,7 @@ static void accept_launch(Crew *crew, Order order)
     };
     g_tree_insert(crew->attempts, &attempt->id, attempt);
     order.launch.cpu_list = attempt->cpu_list;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!wire_put_order(attempt->orders, &order, &error))
         write_off(crew, attempt, JOB_FAILED, error->message);
     else if (order.launch.in_order)
@@ -221,13 +221,13 @@ static void lend_cpus(Crew *crew, Attempt *attempt, Order *order)
         cpu_pool_take(crew->cpus, suspends ? 0 : attempt->cpus);
 }
 
-static gboolean fence(G_GNUC_UNUSED void *id, void *value, void *data)
+static gboolean fence(void *, void *value, void *data)
 {
     const Crew *crew = data;
     const Attempt *attempt = value;
     Keeper *keeper = attempt->keeper;
     if (keeper && keeper->channel) {
-        wire_put_order(keeper->channel->out, &(Order){.kind = ORDER_LEASE, attempt->id}, NULL);
+        wire_put_order(keeper->channel->out, &(Order){.kind = ORDER_LEASE, attempt->id}, nullptr);
         flush_watched(crew->epoll, keeper->channel, &keeper->awaits_room);
     }
     return false;
@@ -253,7 +253,7 @@ void crew_obey(Crew *crew, Order *order)
     Attempt *attempt = g_tree_lookup(crew->attempts, &order->attempt);
     if (attempt && (order->kind == ORDER_SUSPEND || order->kind == ORDER_RESUME))
         lend_cpus(crew, attempt, order);
-    Keeper *keeper = attempt ? attempt->keeper : NULL;
+    Keeper *keeper = attempt ? attempt->keeper : nullptr;
     if (!attempt) {
         if (order->kind == ORDER_LAUNCH)
             accept_launch(crew, *order);
@@ -266,9 +266,9 @@ void crew_obey(Crew *crew, Order *order)
         g_queue_remove(&crew->held, attempt);
         write_off(crew, attempt, JOB_CANCELLED, "");
     } else if (attempt->orders) {
-        wire_put_order(attempt->orders, order, NULL);
+        wire_put_order(attempt->orders, order, nullptr);
     } else if (keeper && keeper->channel) {
-        wire_put_order(keeper->channel->out, order, NULL);
+        wire_put_order(keeper->channel->out, order, nullptr);
         flush_watched(crew->epoll, keeper->channel, &keeper->awaits_room);
     }
     release_held(crew);
@@ -283,11 +283,11 @@ static void hear(Crew *crew, Keeper *keeper)
     }
     Bytes body;
     Report report;
-    while (keeper->attempt && channel_next(keeper->channel, &body, NULL) &&
-           wire_get_report(body, &report, NULL)) {
+    while (keeper->attempt && channel_next(keeper->channel, &body, nullptr) &&
+           wire_get_report(body, &report, nullptr)) {
         record(crew, keeper->attempt, &report);
         if (report.kind == REPORT_ENDED) {
-            keeper->attempt = NULL;
+            keeper->attempt = nullptr;
             keeper->idle_since = elapsed_now();
             g_queue_push_head(&crew->idle, keeper);
         }
@@ -377,7 +377,7 @@ void crew_tick(Crew *crew)
     bury_dead(crew);
 }
 
-static gboolean tell_attempt(G_GNUC_UNUSED void *id, void *value, void *frames)
+static gboolean tell_attempt(void *, void *value, void *frames)
 {
     const Attempt *attempt = value;
     wire_put_report(frames, &(Report){.kind = REPORT_KNOWN, .attempt = attempt->id});
@@ -399,7 +399,7 @@ bool crew_is_empty(const Crew *crew)
 
 void crew_free(Crew *crew)
 {
-    crew->listener = NULL;
+    crew->listener = nullptr;
     g_queue_clear(&crew->held);
     g_autoptr(GList) keepers = g_hash_table_get_values(crew->keepers);
     for (const GList *link = keepers; link; link = link->next)

@@ -17,7 +17,7 @@ Crew *crew_new(const Home *home, CpuPool *cpus, int epoll);
 /* Kills the attempts that are left, and waits until they are gone. */
 void crew_free(Crew *crew);
 
-/* Appends all that is known to `frames`, and later reports as they come. NULL stops that. */
+/* Appends all that is known to `frames`, and later reports as they come. null stops that. */
 void crew_report_to(Crew *crew, GByteArray *frames);
 
 void crew_obey(Crew *crew, Order *order);

@@ -46,7 +46,7 @@ static void write_gpus(int fd)
     if (status != 0 || (status = nvml.count(&count)) != 0)
         g_message("no GPUs: NVML gave error %d", status);
     for (unsigned i = 0; i < count; i++) {
-        Gpu gpu = {0};
+        Gpu gpu = {};
         void *device;
         if ((status = nvml.handle(i, &device)) != 0 ||
             (status = nvml.uuid(device, gpu.uuid, sizeof gpu.uuid - 1)) != 0) {
@@ -62,7 +62,7 @@ static void write_gpus(int fd)
     }
 }
 
-GArray *gpus_find(void)
+GArray *gpus_find()
 {
     GArray *gpus = g_array_new(false, false, sizeof(Gpu));
     int ends[2];
@@ -87,7 +87,7 @@ GArray *gpus_find(void)
         g_message("NVML does not answer; going on with %u GPUs", gpus->len);
         kill(child, SIGKILL);
     } else if (child > 0) {
-        waitpid(child, NULL, 0);
+        waitpid(child, nullptr, 0);
     }
     return gpus;
 }

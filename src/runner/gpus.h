@@ -11,4 +11,4 @@ typedef struct {
 
 /* An array of Gpu. The driver's library is loaded in a child: it is large, starts threads and can
  * hang, and the caller is going to fork. A card that does not answer is logged and left out. */
-GArray *gpus_find(void);
+GArray *gpus_find();

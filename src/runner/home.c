@@ -35,7 +35,7 @@ static bool make_folder(const char *folder, GError **error)
 
 static bool lock_folder(Home *home, GError **error)
 {
-    g_autofree char *path = g_build_filename(home->folder, "lock", NULL);
+    g_autofree char *path = g_build_filename(home->folder, "lock", nullptr);
     home->lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (home->lock >= 0 && lock_byte(home->lock, F_SETLK, RUNNER_BYTE))
         return true;
@@ -48,14 +48,14 @@ Home *home_open(const char *instance, GError **error)
 {
     g_autoptr(Home) home = g_new0(Home, 1);
     home->lock = -1;
-    home->folder = g_build_filename(instance, RUNNER_FOLDER, NULL);
-    home->socket = g_build_filename(instance, RUNNER_SOCKET, NULL);
+    home->folder = g_build_filename(instance, RUNNER_FOLDER, nullptr);
+    home->socket = g_build_filename(instance, RUNNER_SOCKET, nullptr);
     if (!make_folder(home->folder, error) || !lock_folder(home, error))
-        return NULL;
+        return nullptr;
     return g_steal_pointer(&home);
 }
 
-static char *boot_id(void)
+static char *boot_id()
 {
     char *id = file_read("/proc/sys/kernel/random", "boot_id");
     return id ? g_strchomp(id) : g_uuid_string_random();
@@ -77,7 +77,7 @@ static bool write_record(const Home *home, bool clean, GError **error)
     g_key_file_set_string_list(record, RECORD, "cgroups", groups, count);
 
     gsize size;
-    g_autofree char *text = g_key_file_to_data(record, &size, NULL);
+    g_autofree char *text = g_key_file_to_data(record, &size, nullptr);
     if (pwrite(home->lock, text, size, 0) != (ssize_t)size ||
         ftruncate(home->lock, (off_t)size) < 0)
         return fail_errno(error, "cannot write in %s", home->folder);
@@ -91,8 +91,8 @@ static GKeyFile *read_record(const Home *home)
     g_autofree char *text = g_malloc(RECORD_MAX);
     ssize_t size = pread(home->lock, text, RECORD_MAX, 0);
     if (size > 0)
-        g_key_file_load_from_data(record, text, size, G_KEY_FILE_NONE, NULL);
-    g_autofree char *then = g_key_file_get_string(record, RECORD, "boot", NULL);
+        g_key_file_load_from_data(record, text, size, G_KEY_FILE_NONE, nullptr);
+    g_autofree char *then = g_key_file_get_string(record, RECORD, "boot", nullptr);
     g_autofree char *now = boot_id();
     return g_strcmp0(then, now) == 0 ? g_steal_pointer(&record) : g_key_file_new();
 }
@@ -100,7 +100,7 @@ static GKeyFile *read_record(const Home *home)
 /* A copy of an instance's folder has its record too, but no right to its processes. */
 static char *name_for(const Home *home, const char *prefix, const char *incarnation)
 {
-    struct stat status = {0};
+    struct stat status = {};
     fstat(home->lock, &status);
     return g_strdup_printf("%s%s-%jx.%jx", prefix, incarnation, (uintmax_t)status.st_dev,
                            (uintmax_t)status.st_ino);
@@ -113,7 +113,7 @@ static char *name_for(const Home *home, const char *prefix, const char *incarnat
 static void clear_leftovers(const Home *home, GKeyFile *record, const char *incarnation)
 {
     g_autofree char *name = name_for(home, CGROUP_PREFIX, incarnation);
-    g_auto(GStrv) groups = g_key_file_get_string_list(record, RECORD, "cgroups", NULL, NULL);
+    g_auto(GStrv) groups = g_key_file_get_string_list(record, RECORD, "cgroups", nullptr, nullptr);
     for (char **group = groups; group && *group; group++)
         while (g_str_has_suffix(*group, name) && !cgroup_destroy(*group))
             g_usleep(RETRY_PAUSE_US);
@@ -127,9 +127,9 @@ static void clear_leftovers(const Home *home, GKeyFile *record, const char *inca
 
 static void remove_scripts(const Home *home)
 {
-    g_autoptr(GDir) entries = g_dir_open(home->folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(home->folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(home->folder, name, NULL);
+        g_autofree char *path = g_build_filename(home->folder, name, nullptr);
         if (g_str_has_prefix(name, RUNNER_FILE_PREFIX))
             unlink(path);
     }
@@ -143,8 +143,8 @@ bool home_take_over(Home *home, CgroupChoice cgroups, GError **error)
             return fail_errno(error, "cannot lock %s", home->folder);
     }
     g_autoptr(GKeyFile) record = read_record(home);
-    g_autofree char *last = g_key_file_get_string(record, RECORD, "incarnation", NULL);
-    bool clean = last && g_key_file_get_boolean(record, RECORD, "clean", NULL);
+    g_autofree char *last = g_key_file_get_string(record, RECORD, "incarnation", nullptr);
+    bool clean = last && g_key_file_get_boolean(record, RECORD, "clean", nullptr);
     if (last && !clean)
         clear_leftovers(home, record, last);
     remove_scripts(home);
@@ -158,7 +158,7 @@ bool home_take_over(Home *home, CgroupChoice cgroups, GError **error)
 
 void home_mark_clean(Home *home)
 {
-    write_record(home, true, NULL); /* if it fails, the next one is merely more careful */
+    write_record(home, true, nullptr); /* if it fails, the next one is merely more careful */
 }
 
 void home_free(Home *home)
@@ -192,7 +192,7 @@ bool home_write_file(const char *path, Bytes bytes, uid_t owner, GError **error)
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0500);
     for (ssize_t count; fd >= 0 && rest.size > 0 && (count = write(fd, rest.data, rest.size)) > 0;)
         rest = (Bytes){rest.data + count, rest.size - count};
-    bool written = (rest.size == 0 && fchown(fd, owner, -1) == 0) ||
+    bool written = (fd >= 0 && rest.size == 0 && fchown(fd, owner, -1) == 0) ||
                    fail_errno(error, "cannot write %s", path);
     if (fd >= 0)
         close(fd);

@@ -26,7 +26,7 @@ bool home_take_over(Home *home, CgroupChoice cgroups, GError **error);
 /* Says that nothing runs and nothing is untold, so that the next runner goes on as this one. */
 void home_mark_clean(Home *home);
 
-void home_free(Home *home); /* accepts NULL */
+void home_free(Home *home); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Home, home_free)
 
 bool home_is_deleted(const Home *home);

@@ -21,16 +21,16 @@ static bool lies_below(const char *path, const char *folder)
  * the folders on the way there are rebuilt in memory, entry by entry. */
 static bool bind_entries(const Launch *launch, const char *inside, GPtrArray *argv, GError **error)
 {
-    static const char *const replaced[] = {"/dev", "/proc", "/sys", "/tmp", NULL};
-    g_autofree char *folder = g_build_filename(launch->image, inside, NULL);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    static const char *const replaced[] = {"/dev", "/proc", "/sys", "/tmp", nullptr};
+    g_autofree char *folder = g_build_filename(launch->image, inside, nullptr);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     if (!entries)
         return fail_errno(error, "cannot read the image %s", folder);
 
     for (const char *name; (name = g_dir_read_name(entries));) {
-        g_autofree char *from = g_build_filename(folder, name, NULL);
-        g_autofree char *to = g_build_filename(inside, name, NULL);
-        g_autofree char *target = g_file_read_link(from, NULL);
+        g_autofree char *from = g_build_filename(folder, name, nullptr);
+        g_autofree char *to = g_build_filename(inside, name, nullptr);
+        g_autofree char *target = g_file_read_link(from, nullptr);
         if (g_strv_contains(replaced, to) || g_str_equal(to, launch->directory))
             continue;
         if (target)
@@ -46,7 +46,7 @@ static bool bind_entries(const Launch *launch, const char *inside, GPtrArray *ar
 static void bind_gpus(GPtrArray *argv)
 {
     glob_t devices;
-    if (glob("/dev/nvidia*", 0, NULL, &devices) != 0)
+    if (glob("/dev/nvidia*", 0, nullptr, &devices) != 0)
         return;
     for (size_t i = 0; i < devices.gl_pathc; i++)
         add(argv, "--dev-bind", devices.gl_pathv[i], devices.gl_pathv[i]);
@@ -66,10 +66,10 @@ bool image_command(const Launch *launch, const char *script, GPtrArray *argv, GE
     g_ptr_array_add(argv, program);
     if (!bind_entries(launch, "/", argv, error))
         return false;
-    add(argv, "--unshare-pid", "--unshare-ipc", NULL);
-    add(argv, "--proc", "/proc", NULL);
-    add(argv, "--dev", "/dev", NULL);
-    add(argv, "--tmpfs", "/tmp", NULL);
+    add(argv, "--unshare-pid", "--unshare-ipc", nullptr);
+    add(argv, "--proc", "/proc", nullptr);
+    add(argv, "--dev", "/dev", nullptr);
+    add(argv, "--tmpfs", "/tmp", nullptr);
     add(argv, "--ro-bind-try", "/sys", "/sys");
     if (*launch->gpus)
         bind_gpus(argv);

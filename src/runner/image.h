@@ -7,5 +7,5 @@
 #define IMAGE_SCRIPT "/dev/rota-script"
 
 /* Appends all that comes before the job's own command. Runs as the user, in the job's directory.
- * `script` is the path of its script, or NULL. The strings are for an exec, and are never freed. */
+ * `script` is the path of its script, or null. The strings are for an exec, and are never freed. */
 bool image_command(const Launch *launch, const char *script, GPtrArray *argv, GError **error);

@@ -14,9 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define LAUNCH_WITHIN (60 * SECOND)
-#define LAUNCH_FREE SECOND /* a slower launch comes out of the time limit */
-#define STUCK_AFTER (2 * SECOND)
+constexpr Duration LAUNCH_WITHIN = 60 * SECOND;
+constexpr Duration LAUNCH_FREE = SECOND; /* a slower launch comes out of the time limit */
+constexpr Duration STUCK_AFTER = 2 * SECOND;
 
 enum {
     STOP_ROUNDS = 3,
@@ -128,7 +128,7 @@ static void rebind(const Watch *watch, const char *cpu_list)
     g_autoptr(GArray) pids = processes_below(getpid());
     g_autoptr(GArray) threads = processes_threads(pids);
     for (guint i = 0; i < threads->len; i++)
-        cpus_bind(PID_AT(threads, i), cpu_list, NULL);
+        cpus_bind(PID_AT(threads, i), cpu_list, nullptr);
 }
 
 /* SIGTERM now and SIGKILL after `grace`, or sooner if that is due already. */
@@ -140,7 +140,7 @@ static void begin_end(Watch *watch, Duration grace)
         grace = 0; /* there is no program yet to save its work */
     if (!is_ending(watch) && grace > 0) {
         g_autoptr(GArray) pids = processes_below(getpid());
-        watch->asked = g_hash_table_new(NULL, NULL);
+        watch->asked = g_hash_table_new(nullptr, nullptr);
         ask_to_end(watch, pids);
     }
     watch->kill_at = MIN(watch->kill_at, now + grace);
@@ -161,7 +161,7 @@ static void sweep(Watch *watch, Time now)
     processes_signal(pids, SIGKILL);
     cgroup_kill(watch->keeper->group);
     if (!watch->told_stuck && now >= watch->kill_at + STUCK_AFTER && pids->len > 0) {
-        g_autofree char *name = NULL;
+        g_autofree char *name = nullptr;
         pid_t pid = processes_first_alive(pids, &name);
         send_report(watch, (Report){.kind = REPORT_STUCK, .pid = pid, .text = name});
         watch->told_stuck = true;
@@ -301,7 +301,7 @@ static bool reap(Watch *watch)
 static bool next_order(Keeper *keeper, Order *order)
 {
     Bytes body;
-    return channel_next(keeper->runner, &body, NULL) && wire_get_order(body, order, NULL);
+    return channel_next(keeper->runner, &body, nullptr) && wire_get_order(body, order, nullptr);
 }
 
 static void obey(Watch *watch)
@@ -326,7 +326,7 @@ static void obey(Watch *watch)
                 read_verdict(watch);
             if (cgroup_killed_for_memory(watch->keeper->group)) /* which may be why it is ended */
                 decide_out_of_memory(watch);
-            decide(watch, JOB_CANCELLED, NULL);
+            decide(watch, JOB_CANCELLED, nullptr);
             begin_end(watch, watch->grace);
         }
     }
@@ -377,7 +377,7 @@ static void conclude(Watch *watch)
         decide(watch, JOB_FAILED,
                g_strdup_printf("it was ended by signal %d (%s)", outcome->signal,
                                strsignal(outcome->signal)));
-    decide(watch, outcome->exit_code == 0 ? JOB_SUCCEEDED : JOB_FAILED, NULL);
+    decide(watch, outcome->exit_code == 0 ? JOB_SUCCEEDED : JOB_FAILED, nullptr);
     watch->outcome.cpu_time = watch->cpu_microseconds / 1000;
     cgroup_release(watch->keeper->group);
     send_report(watch, (Report){.kind = REPORT_ENDED, .outcome = *outcome, .text = watch->text});
@@ -395,7 +395,7 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
         .warn_before = CLAMP(launch->warn_before, 0, DURATION_MAX),
         .warn_signal =
             launch->warn_signal > 0 && launch->warn_signal < NSIG ? launch->warn_signal : 0,
-        .paths = g_strjoin(" ", launch->directory, launch->output, launch->errors, NULL),
+        .paths = g_strjoin(" ", launch->directory, launch->output, launch->errors, nullptr),
         .verdict = -1,
         .began = elapsed_now(),
         .sample_at = TIME_NEVER,
@@ -405,10 +405,11 @@ static void keep(Keeper *keeper, AttemptId id, const Launch *launch)
         .outcome.exit_code = -1,
     };
     g_strchomp(watch.paths);
-    g_autofree char *script = launch->script.size > 0 ? home_script_path(keeper->home, id) : NULL;
+    g_autofree char *script =
+        launch->script.size > 0 ? home_script_path(keeper->home, id) : nullptr;
     g_autofree char *hosts =
-        launch->hosts.size > 0 ? runner_hosts_path(keeper->home->folder, id) : NULL;
-    g_autoptr(GError) error = NULL;
+        launch->hosts.size > 0 ? runner_hosts_path(keeper->home->folder, id) : nullptr;
+    g_autoptr(GError) error = nullptr;
     if (start(&watch, launch, script, hosts, &error)) {
         follow(&watch);
     } else {

@@ -15,12 +15,12 @@ struct RunnerLink {
 /* The program returns once it listens, or has found that another holds the lock. */
 static bool start_runner(const char *folder, const char *program, GError **error)
 {
-    const char *argv[] = {program, "--personal", "--", folder, NULL};
-    g_autofree char *complaint = NULL;
-    g_autoptr(GError) cause = NULL;
+    const char *argv[] = {program, "--personal", "--", folder, nullptr};
+    g_autofree char *complaint = nullptr;
+    g_autoptr(GError) cause = nullptr;
     int status;
-    if (!g_spawn_sync(NULL, (char **)argv, NULL, G_SPAWN_STDOUT_TO_DEV_NULL, NULL, NULL, NULL,
-                      &complaint, &status, &cause))
+    if (!g_spawn_sync(nullptr, (char **)argv, nullptr, G_SPAWN_STDOUT_TO_DEV_NULL, nullptr, nullptr,
+                      nullptr, &complaint, &status, &cause))
         return fail(error, ROTA_ERROR_SYSTEM, "cannot start the runner: %s", cause->message);
     return g_spawn_check_wait_status(status, &cause) ||
            fail(error, ROTA_ERROR_SYSTEM, "cannot start the runner: %s",
@@ -29,18 +29,18 @@ static bool start_runner(const char *folder, const char *program, GError **error
 
 RunnerLink *runner_link_open(const char *folder, const char *program, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, RUNNER_SOCKET, NULL);
+    g_autofree char *path = g_build_filename(folder, RUNNER_SOCKET, nullptr);
     int fd;
     for (int tries = 0; (fd = socket_connect(path)) < 0; tries++) {
         if (!program || tries == START_TRIES || (errno != ENOENT && errno != ECONNREFUSED)) {
             set_error(error, ROTA_ERROR_SYSTEM, "cannot reach the runner at %s: %s", path,
                       g_strerror(errno));
-            return NULL;
+            return nullptr;
         }
         if (tries > 0)
             g_usleep(START_PAUSE_US);
         if (!start_runner(folder, program, error))
-            return NULL;
+            return nullptr;
     }
     return runner_link_new(fd);
 }
@@ -79,7 +79,7 @@ bool runner_link_receive(RunnerLink *link, ReportHandler *handler, void *data, G
     if (!channel_fill(link->channel))
         return fail(error, ROTA_ERROR_SYSTEM, "the runner has closed the connection");
 
-    GError *cause = NULL;
+    GError *cause = nullptr;
     Bytes body;
     Report report;
     while (channel_next(link->channel, &body, &cause) && wire_get_report(body, &report, &cause))

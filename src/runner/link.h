@@ -12,10 +12,10 @@
 typedef struct RunnerLink RunnerLink;
 
 /* Connects to the runner of `folder`. If there is none and `program` (the path of rota-runner) is
- * not NULL, starts a personal one, which is not the caller's child. */
+ * not null, starts a personal one, which is not the caller's child. */
 RunnerLink *runner_link_open(const char *folder, const char *program, GError **error);
 RunnerLink *runner_link_new(int fd);     /* takes a socket that leads to one by another way */
-void runner_link_free(RunnerLink *link); /* accepts NULL; jobs keep running */
+void runner_link_free(RunnerLink *link); /* accepts null; jobs keep running */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(RunnerLink, runner_link_free)
 
 int runner_link_fd(const RunnerLink *link);

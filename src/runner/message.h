@@ -22,7 +22,7 @@ typedef struct {
     uint64_t soft, hard; /* each is lowered to the runner's hard limit */
 } ResourceLimit;
 
-/* Strings are bytes, in any encoding. NULL means the same as "". */
+/* Strings are bytes, in any encoding. null means the same as "". */
 typedef struct {
     bool in_order; /* held until the in_order launch before it has exec'd or failed */
 

@@ -24,10 +24,10 @@ static char *proc_read(pid_t pid, const char *name)
 /* The kernel lists a child under the thread that made it. */
 static void append_children(GArray *pids, pid_t parent)
 {
-    g_autofree char *folder = g_build_filename(proc_folder(parent).text, "task", NULL);
-    g_autoptr(GDir) threads = g_dir_open(folder, 0, NULL);
+    g_autofree char *folder = g_build_filename(proc_folder(parent).text, "task", nullptr);
+    g_autoptr(GDir) threads = g_dir_open(folder, 0, nullptr);
     for (const char *thread; threads && (thread = g_dir_read_name(threads));) {
-        g_autofree char *name = g_build_filename(thread, "children", NULL);
+        g_autofree char *name = g_build_filename(thread, "children", nullptr);
         g_autofree char *text = file_read(folder, name);
         pid_t child;
         for (char *at = text; at && (child = (pid_t)strtol(at, &at, 10)) > 0;)
@@ -54,10 +54,11 @@ GArray *processes_threads(const GArray *pids)
 {
     GArray *threads = g_array_new(false, false, sizeof(pid_t));
     for (guint i = 0; i < pids->len; i++) {
-        g_autofree char *folder = g_build_filename(proc_folder(PID_AT(pids, i)).text, "task", NULL);
-        g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+        g_autofree char *folder =
+            g_build_filename(proc_folder(PID_AT(pids, i)).text, "task", nullptr);
+        g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
         for (const char *name; entries && (name = g_dir_read_name(entries));)
-            g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
+            g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, nullptr, 10)}, 1);
     }
     return threads;
 }
@@ -82,8 +83,8 @@ static Readiness readiness_for(pid_t pid, int signal)
     if (mask_has(caught, signal)) {
         /* With a trap on EXIT bash catches every fatal signal, only to run the trap and die. No
          * script asks for SIGSYS, so that gives it away. */
-        g_autofree char *program = g_build_filename(proc_folder(pid).text, "exe", NULL);
-        g_autofree char *target = g_file_read_link(program, NULL);
+        g_autofree char *program = g_build_filename(proc_folder(pid).text, "exe", nullptr);
+        g_autofree char *target = g_file_read_link(program, nullptr);
         bool is_shell = target && g_str_has_suffix(target, "sh");
         return is_shell && mask_has(caught, SIGSYS) ? PERHAPS_PREPARED : PREPARED;
     }
@@ -150,10 +151,10 @@ pid_t processes_first_alive(const GArray *pids, char **name)
 
 static bool has_variable(pid_t pid, const char *variable)
 {
-    g_autofree char *path = g_build_filename(proc_folder(pid).text, "environ", NULL);
-    g_autofree char *environment = NULL;
+    g_autofree char *path = g_build_filename(proc_folder(pid).text, "environ", nullptr);
+    g_autofree char *environment = nullptr;
     gsize size = 0;
-    g_file_get_contents(path, &environment, &size, NULL);
+    g_file_get_contents(path, &environment, &size, nullptr);
     for (gsize at = 0; at < size; at += strlen(environment + at) + 1)
         if (g_str_equal(environment + at, variable))
             return true;
@@ -163,14 +164,14 @@ static bool has_variable(pid_t pid, const char *variable)
 bool processes_kill_tagged(const char *variable)
 {
     bool found = false;
-    g_autoptr(GDir) all = g_dir_open("/proc", 0, NULL);
+    g_autoptr(GDir) all = g_dir_open("/proc", 0, nullptr);
     for (const char *name; all && (name = g_dir_read_name(all));) {
-        pid_t pid = (pid_t)strtol(name, NULL, 10);
+        pid_t pid = (pid_t)strtol(name, nullptr, 10);
         /* Opened before the check, so the signal cannot reach a later holder of the number. */
         int handle = pid > 0 && pid != getpid() ? pidfd_open(pid, 0) : -1;
         if (handle < 0)
             continue;
-        if (has_variable(pid, variable) && pidfd_send_signal(handle, SIGKILL, NULL, 0) == 0) {
+        if (has_variable(pid, variable) && pidfd_send_signal(handle, SIGKILL, nullptr, 0) == 0) {
             poll(&(struct pollfd){.fd = handle, .events = POLLIN}, 1, -1);
             found = true;
         }

@@ -6,7 +6,6 @@
 #pragma once
 
 #include <glib.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -16,8 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define TICK SECOND
-#define FIRST_DAEMON_WITHIN (10 * SECOND)
+constexpr Duration TICK = SECOND;
+constexpr Duration FIRST_DAEMON_WITHIN = 10 * SECOND;
 
 enum { EVENTS_AT_ONCE = 64 };
 
@@ -28,23 +28,23 @@ typedef struct {
     GArray *gpus;
     NodeInfo node;
     int epoll, listener, signals;
-    Channel *daemon; /* or NULL */
+    Channel *daemon; /* or null */
     bool awaits_room;
     Time needed_until; /* even with nothing to do */
     bool stopping;
 } Runner;
 
 /* Jobs inherit from here. Signals are blocked, never ignored, since that is undone in one call. */
-static void shed_inheritance(void)
+static void shed_inheritance()
 {
     close_all_but(-1, -1);
     /* The C library will not reset the two signals that it keeps for itself. */
-    const uint64_t default_action[8] = {0};
+    const uint64_t default_action[8] = {};
     for (int number = 1; number < NSIG; number++)
-        syscall(SYS_rt_sigaction, number, default_action, NULL, NSIG / 8);
+        syscall(SYS_rt_sigaction, number, default_action, nullptr, NSIG / 8);
     sigset_t all;
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, NULL);
+    sigprocmask(SIG_SETMASK, &all, nullptr);
     umask(022);
 
     int null = open("/dev/null", O_RDWR);
@@ -79,7 +79,7 @@ static int go_to_background(GError **error)
 
 static bool release_parent(const Home *home, int parent, GError **error)
 {
-    g_autofree char *path = g_build_filename(home->folder, "log", NULL);
+    g_autofree char *path = g_build_filename(home->folder, "log", nullptr);
     int log = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
     if (log < 0)
         return fail_errno(error, "cannot write %s", path);
@@ -119,8 +119,8 @@ static void drop_daemon(Runner *runner)
 {
     if (!runner->daemon)
         return;
-    crew_report_to(runner->crew, NULL);
-    epoll_ctl(runner->epoll, EPOLL_CTL_DEL, runner->daemon->fd, NULL);
+    crew_report_to(runner->crew, nullptr);
+    epoll_ctl(runner->epoll, EPOLL_CTL_DEL, runner->daemon->fd, nullptr);
     g_clear_pointer(&runner->daemon, channel_free);
     runner->awaits_room = false;
 }
@@ -138,7 +138,7 @@ static void greet_daemon(Runner *runner)
 
 static void accept_daemon(Runner *runner)
 {
-    int fd = accept4(runner->listener, NULL, NULL, SOCK_CLOEXEC);
+    int fd = accept4(runner->listener, nullptr, nullptr, SOCK_CLOEXEC);
     if (fd < 0) {
         drop_daemon(runner); /* for its descriptor, should they have run out */
         return;
@@ -157,7 +157,7 @@ static void accept_daemon(Runner *runner)
 
 static void hear_daemon(Runner *runner)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool connected = channel_fill(runner->daemon);
     Bytes body;
     Order order;
@@ -262,7 +262,7 @@ bool runner_run(const RunnerOptions *options, GError **error)
         return false;
 
     g_autoptr(Home) home = home_open(options->instance, error);
-    g_autoptr(CpuPool) cpus = home ? cpu_pool_new(error) : NULL;
+    g_autoptr(CpuPool) cpus = home ? cpu_pool_new(error) : nullptr;
     Runner runner = {.options = options, .home = home};
     if (!cpus || !begin_listening(&runner, error) ||
         (options->personal && !release_parent(home, parent, error)) ||

@@ -21,7 +21,7 @@ static bool become_user(const Launch *launch, GError **error)
     if (launch->uid == geteuid() && (launch->uid != 0 || launch->gid == getegid()))
         return true;
     const struct passwd *user = getpwuid(launch->uid);
-    if ((user ? initgroups(user->pw_name, launch->gid) : setgroups(0, NULL)) < 0 ||
+    if ((user ? initgroups(user->pw_name, launch->gid) : setgroups(0, nullptr)) < 0 ||
         setgid(launch->gid) < 0 || setuid(launch->uid) < 0 ||
         getuid() != launch->uid) /* -1 would mean "leave it as it is" */
         return fail_errno(error, "cannot become user %u", launch->uid);
@@ -54,7 +54,7 @@ static bool redirect(int stream, const char *path, mode_t mode, GError **error)
     if (fd >= 0 && dup2(fd, stream) >= 0)
         return true;
     int cause = errno;
-    g_autofree char *whole = g_canonicalize_filename(path, NULL);
+    g_autofree char *whole = g_canonicalize_filename(path, nullptr);
     errno = cause;
     return fail_errno(error, "cannot write the output %s", whole);
 }
@@ -96,9 +96,9 @@ static char **make_environment(const Spawn *spawn)
 {
     GPtrArray *all = g_ptr_array_new();
     append_strings(all, spawn->launch->environment);
-    g_ptr_array_add(all, g_strconcat("CUDA_VISIBLE_DEVICES=", spawn->launch->gpus, NULL));
+    g_ptr_array_add(all, g_strconcat("CUDA_VISIBLE_DEVICES=", spawn->launch->gpus, nullptr));
     g_ptr_array_add(all, (char *)spawn->tag);
-    g_ptr_array_add(all, NULL);
+    g_ptr_array_add(all, nullptr);
 
     /* Keeps the last of each name, packed towards the end. */
     GHashTable *seen = g_hash_table_new(name_hash, name_equal);
@@ -130,7 +130,7 @@ static void append_prologue(GPtrArray *argv, const char *prologue)
 {
     g_ptr_array_add(argv, "/bin/bash");
     g_ptr_array_add(argv, "-c");
-    g_ptr_array_add(argv, g_strconcat(prologue, "\nexec -- \"$@\"", NULL));
+    g_ptr_array_add(argv, g_strconcat(prologue, "\nexec -- \"$@\"", nullptr));
     g_ptr_array_add(argv, "rota");
 }
 
@@ -139,7 +139,7 @@ static char **make_command(const Spawn *spawn, GError **error)
     const Launch *launch = spawn->launch;
     GPtrArray *argv = g_ptr_array_new();
     if (*launch->image && !image_command(launch, spawn->script, argv, error))
-        return NULL;
+        return nullptr;
     if (*launch->prologue)
         append_prologue(argv, launch->prologue);
     if (spawn->script)
@@ -150,7 +150,7 @@ static char **make_command(const Spawn *spawn, GError **error)
         g_ptr_array_add(argv, "");
     if (spawn->script)
         argv->pdata[first] = *launch->image ? IMAGE_SCRIPT : (char *)spawn->script;
-    g_ptr_array_add(argv, NULL);
+    g_ptr_array_add(argv, nullptr);
     return (char **)argv->pdata;
 }
 
@@ -176,7 +176,7 @@ static int32_t execute(const Spawn *spawn, GError **error)
     environ = make_environment(spawn); /* execvp() searches this one's PATH */
     sigset_t none;
     sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
     apply_limits(spawn->launch);
     execvp(argv[0], argv);
     int32_t exit_code = errno == ENOENT ? 127 : 126;
@@ -188,9 +188,9 @@ static int32_t execute(const Spawn *spawn, GError **error)
     return exit_code;
 }
 
-G_GNUC_NORETURN static void run_child(const Spawn *spawn, int verdict)
+[[noreturn]] static void run_child(const Spawn *spawn, int verdict)
 {
-    GError *error = NULL;
+    GError *error = nullptr;
     SpawnFailure failure = {.node_fault = !take_place(spawn, &error), .exit_code = -1};
     if (!failure.node_fault && open_files(spawn->launch, &error)) {
         failure.exit_code = execute(spawn, &error);

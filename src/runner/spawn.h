@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     const Launch *launch;
-    const char *script; /* the path of its copy, or NULL */
+    const char *script; /* the path of its copy, or null */
     const char *tag;    /* one more variable, "NAME=value" */
     Cgroup *group;      /* prepared */
 } Spawn;

@@ -5,12 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
-Time elapsed_now(void)
+Time elapsed_now()
 {
     return g_get_monotonic_time() / 1000;
 }
 
-Time uptime_now(void)
+Time uptime_now()
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
@@ -29,15 +29,15 @@ bool fail_errno(GError **error, const char *format, ...)
 
 char *file_read(const char *folder, const char *name)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
+    char *text = nullptr;
+    g_file_get_contents(path, &text, nullptr, nullptr);
     return text;
 }
 
 bool file_write(const char *folder, const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *path = g_build_filename(folder, name, nullptr);
     int fd = open(path, O_WRONLY | O_CLOEXEC);
     if (fd < 0)
         return false;
@@ -50,7 +50,7 @@ uint64_t keyed_number(const char *text, const char *key, int base)
 {
     for (const char *at = text; at && (at = strstr(at, key)); at++)
         if (at == text || at[-1] == '\n')
-            return g_ascii_strtoull(at + strlen(key), NULL, base);
+            return g_ascii_strtoull(at + strlen(key), nullptr, base);
     return 0;
 }
 

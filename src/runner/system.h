@@ -5,17 +5,17 @@
 
 /* No change of the clock moves either. The first stands still while the machine sleeps, as jobs do,
  * and is for limits; the second does not, and is for reports. */
-Time elapsed_now(void);
-Time uptime_now(void);
+Time elapsed_now();
+Time uptime_now();
 
 /* Fails with the message, then ": " and what errno means. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The file `name` in `folder`, for those of /proc and /sys. NULL or false leave errno set. */
+/* The file `name` in `folder`, for those of /proc and /sys. null or false leave errno set. */
 char *file_read(const char *folder, const char *name);
 bool file_write(const char *folder, const char *name, const char *text);
 
-/* The number after `key` at the start of a line of `text`, which may be NULL; else 0. */
+/* The number after `key` at the start of a line of `text`, which may be null; else 0. */
 uint64_t keyed_number(const char *text, const char *key, int base);
 
 /* Closes every descriptor above standard error but these two, which may be the same. */

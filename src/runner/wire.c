@@ -22,7 +22,7 @@ static const char *take(Codec *codec, size_t size)
 {
     codec->bad |= size > codec->rest.size;
     if (codec->bad)
-        return NULL;
+        return nullptr;
     const char *start = codec->rest.data;
     codec->rest = (Bytes){start + size, codec->rest.size - size};
     return start;
@@ -197,7 +197,7 @@ void wire_put_report(GByteArray *frames, const Report *report)
 bool wire_get_order(Bytes body, Order *order, GError **error)
 {
     Codec codec = {.rest = body};
-    *order = (Order){0};
+    *order = (Order){};
     code_order(&codec, order);
     return !codec.bad || fail(error, ROTA_ERROR_INVALID, "a malformed order");
 }
@@ -205,7 +205,7 @@ bool wire_get_order(Bytes body, Order *order, GError **error)
 bool wire_get_report(Bytes body, Report *report, GError **error)
 {
     Codec codec = {.rest = body};
-    *report = (Report){0};
+    *report = (Report){};
     code_report(&codec, report);
     return !codec.bad || fail(error, ROTA_ERROR_INVALID, "a malformed report");
 }
@@ -236,7 +236,7 @@ void channel_free(Channel *channel)
 static void drop_done(GByteArray *buffer, size_t *done)
 {
     if (*done == buffer->len && *done > BUFFER_KEPT)
-        g_free(g_byte_array_steal(buffer, NULL));
+        g_free(g_byte_array_steal(buffer, nullptr));
     else if (*done > 0)
         g_byte_array_remove_range(buffer, 0, *done);
     *done = 0;

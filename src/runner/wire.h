@@ -22,7 +22,7 @@ char *runner_hosts_path(const char *folder, AttemptId attempt);
 bool wire_put_order(GByteArray *frames, const Order *order, GError **error);
 void wire_put_report(GByteArray *frames, const Report *report);
 
-/* What they fill points into `body`, and has no NULL string. */
+/* What they fill points into `body`, and has no null string. */
 bool wire_get_order(Bytes body, Order *order, GError **error);
 bool wire_get_report(Bytes body, Report *report, GError **error);
 
@@ -34,7 +34,7 @@ typedef struct {
 } Channel;
 
 Channel *channel_new(int fd);        /* takes `fd` */
-void channel_free(Channel *channel); /* accepts NULL */
+void channel_free(Channel *channel); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_free)
 
 /* True if more is left to write. What a closed peer cannot take is dropped. */

@@ -32,7 +32,7 @@ static void start(Server *server, Record *job, const Action *action)
 static json_t *count_elements(Server *server, const Record *array)
 {
     g_autofree uint8_t *states = ledger_element_states(server->ledger, array, (uint8_t)array->rest);
-    int32_t counts[JOB_STATE_COUNT] = {0};
+    int32_t counts[JOB_STATE_COUNT] = {};
     for (int32_t i = 0; i < array->array.count; i++)
         counts[states[i]]++;
     return state_counts_to_json(counts);
@@ -121,7 +121,7 @@ static void set_suspended(Server *server, Record *job, const Action *action)
     job->suspended_at = suspends ? now : 0;
     record_set_note(job, suspends ? g_strdup_printf("it is suspended for job %s",
                                                     job_ref_text(action->culprit).text)
-                                  : NULL);
+                                  : nullptr);
     flights_update(server, job);
 }
 

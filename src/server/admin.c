@@ -37,7 +37,7 @@ json_t *method_status(Call *call, GError **error)
 {
     Server *server = call->server;
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     json_int_t waiting = 0, running = 0, promises = 0;
     const GArray *queues = server->settings->queues;
     for (guint i = 0; i < queues->len; i++) {
@@ -68,14 +68,14 @@ json_t *method_reload(Call *call, GError **error)
     int force = false;
     if (!call_params(call, error, "{s?b}", "force", &force) ||
         !server_reload(call->server, force, error))
-        return NULL;
+        return nullptr;
     return json_pack("{so}", "warnings", warnings_to_json(call->server));
 }
 
 json_t *method_stop(Call *call, GError **error)
 {
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     server_stop(call->server);
     return json_pack("{si}", "pid", getpid());
 }

@@ -3,7 +3,7 @@
 #include "server/node.h"
 #include "server/values.h"
 
-#define WINDOW INT64_C(40) /* with the delay of two commits, still under 100 ms */
+constexpr int64_t WINDOW = 40; /* with the delay of two commits, still under 100 ms */
 enum { STREAMS_MAX = 32, SEARCH_PER_JOB = 16 };
 
 /* Equal jobs that have been ending quickly. */
@@ -34,12 +34,12 @@ static void stream_free(void *data)
     g_free(stream);
 }
 
-static GHashTable *armed_table_new(void)
+static GHashTable *armed_table_new()
 {
-    return g_hash_table_new_full(job_ref_hash, job_ref_equal, g_free, NULL);
+    return g_hash_table_new_full(job_ref_hash, job_ref_equal, g_free, nullptr);
 }
 
-Arming *arming_new(void)
+Arming *arming_new()
 {
     Arming *arming = g_new(Arming, 1);
     *arming = (Arming){g_ptr_array_new_with_free_func(stream_free), armed_table_new(), true};
@@ -70,9 +70,9 @@ static Stream *find_stream(Server *server, const Record *job)
             return stream;
     }
     if (streams->len == STREAMS_MAX)
-        return NULL;
+        return nullptr;
     g_autoptr(Record) array =
-        is_element ? ledger_record(server->ledger, JOB_REF(job->ref.id)) : NULL;
+        is_element ? ledger_record(server->ledger, JOB_REF(job->ref.id)) : nullptr;
     Stream *stream = g_new(Stream, 1);
     *stream =
         (Stream){shape_copy(job->shape), job->ref, array ? array->array.step : 0, G_QUEUE_INIT};
@@ -82,8 +82,9 @@ static Stream *find_stream(Server *server, const Record *job)
 
 void arming_note_end(Server *server, const Record *job, Duration run_time)
 {
-    Stream *stream =
-        run_time < WINDOW / 2 && can_be_armed(server, job->shape) ? find_stream(server, job) : NULL;
+    Stream *stream = run_time < WINDOW / 2 && can_be_armed(server, job->shape)
+                         ? find_stream(server, job)
+                         : nullptr;
     if (!stream)
         return;
     stream->last = job->ref;
@@ -132,7 +133,7 @@ void arming_save(Server *server)
     json_t *list = json_object();
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, armed);
-    for (Armed *entry; g_hash_table_iter_next(&iter, (void **)&entry, NULL);)
+    for (Armed *entry; g_hash_table_iter_next(&iter, (void **)&entry, nullptr);)
         json_object_set_new(list, job_ref_text(entry->ref).text,
                             json_integer((json_int_t)entry->attempt));
     ledger_put_fact(server->ledger, "armed", list);
@@ -170,7 +171,7 @@ void arming_recover(Server *server)
         JobRef ref;
         if ((is_same_runner &&
              !g_hash_table_contains(server->node->known, GSIZE_TO_POINTER(attempt))) ||
-            !job_ref_parse(json_object_iter_key(at), &ref, NULL))
+            !job_ref_parse(json_object_iter_key(at), &ref, nullptr))
             continue;
         Record *job = ledger_edit(server->ledger, ref);
         if (job && job->state == JOB_QUEUED)

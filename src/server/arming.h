@@ -10,7 +10,7 @@
 #include "runner/message.h"
 #include "server/state.h"
 
-Arming *arming_new(void);
+Arming *arming_new();
 void arming_free(Arming *arming);
 
 void arming_note_end(Server *server, const Record *job, Duration run_time);

@@ -44,12 +44,12 @@ ON_EVENT(on_bell)
 Background *background_new(struct event_base *loop)
 {
     Background *background = g_new0(Background, 1);
-    background->pool = g_thread_pool_new(run_task, background, -1, FALSE, NULL);
+    background->pool = g_thread_pool_new(run_task, background, -1, FALSE, nullptr);
     background->finished = g_async_queue_new();
     background->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     background->on_bell =
         event_new(loop, background->bell, EV_READ | EV_PERSIST, on_bell, background);
-    event_add(background->on_bell, NULL);
+    event_add(background->on_bell, nullptr);
     return background;
 }
 
@@ -71,5 +71,5 @@ void background_run(Background *background, TaskStep *work, TaskStep *done, void
     Task *task = g_new(Task, 1);
     *task = (Task){work, done, data};
     background->unfinished++;
-    g_thread_pool_push(background->pool, task, NULL);
+    g_thread_pool_push(background->pool, task, nullptr);
 }

@@ -10,5 +10,5 @@ typedef struct Background Background;
 typedef void TaskStep(void *data);
 
 Background *background_new(struct event_base *loop);
-void background_free(Background *background); /* finishes every task first; accepts NULL */
+void background_free(Background *background); /* finishes every task first; accepts null */
 void background_run(Background *background, TaskStep *work, TaskStep *done, void *data);

@@ -15,7 +15,7 @@ typedef struct {
 
 static char *backup_folder(const Server *server)
 {
-    return g_build_filename(server->instance->folder, "outbox", NULL);
+    return g_build_filename(server->instance->folder, "outbox", nullptr);
 }
 
 void backup_discard(char **path)
@@ -28,9 +28,9 @@ void backup_discard(char **path)
 void backups_clear(const Server *server)
 {
     g_autofree char *folder = backup_folder(server);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        char *path = g_build_filename(folder, name, NULL);
+        char *path = g_build_filename(folder, name, nullptr);
         backup_discard(&path);
     }
 }
@@ -49,7 +49,8 @@ static void on_copied(void *data)
     g_autoptr(GError) error = copy->error;
     g_prefix_error(&error, "cannot copy the database: ");
     call_finish(copy->call,
-                error ? NULL : json_pack("{so}", "path", text_to_json(copy->call->session->backup)),
+                error ? nullptr
+                      : json_pack("{so}", "path", text_to_json(copy->call->session->backup)),
                 error);
 }
 
@@ -57,18 +58,18 @@ json_t *method_backup(Call *call, GError **error)
 {
     Server *server = call->server;
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     g_autofree char *folder = backup_folder(server);
     guint64 secret[2];
     if (g_mkdir_with_parents(folder, 0700) < 0 || chmod(folder, 0711) < 0 ||
         getrandom(secret, sizeof secret, 0) < 0) {
         set_error(error, ROTA_ERROR_SYSTEM, "%s: %s", folder, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     backup_discard(&call->session->backup);
     call->session->backup = g_strdup_printf(
         "%s/%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x.db", folder, secret[0], secret[1]);
-    Copy copy = {call, ledger_store(server->ledger), NULL};
+    Copy copy = {call, ledger_store(server->ledger), nullptr};
     background_run(server->background, write_copy, on_copied, g_memdup2(&copy, sizeof copy));
-    return NULL;
+    return nullptr;
 }

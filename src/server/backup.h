@@ -8,7 +8,7 @@
 
 #include "server/state.h"
 
-/* Deletes the copy at `*path`, which may be NULL, and frees the path. */
+/* Deletes the copy at `*path`, which may be null, and frees the path. */
 void backup_discard(char **path);
 
 /* Deletes those that a crash has left. */

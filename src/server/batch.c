@@ -66,9 +66,9 @@ void batch_set_defaults(Batch *batch, Request *defaults)
 Request *batch_read(const Batch *batch, const json_t *object, const Server *server, GError **error)
 {
     g_autoptr(Request) own =
-        request_from_json(object, NULL, server_now(server) + server->clock_step, error);
+        request_from_json(object, nullptr, server_now(server) + server->clock_step, error);
     if (!own)
-        return NULL;
+        return nullptr;
     Request *request = request_copy(batch->defaults);
     request_override(request, own);
     request_set_user(request, batch->session->caller.name);
@@ -88,13 +88,13 @@ static char *default_name(const Request *request)
 
 static Record *make_record(const Server *server, const Request *request)
 {
-    g_autofree char *name = request->name ? NULL : default_name(request);
+    g_autofree char *name = request->name ? nullptr : default_name(request);
     Record *record = record_new(JOB_REF(0), &request->shape, name ? name : request->name, 0);
     record->held = request->hold;
     record->blocked =
         request->after[AFTER_SUCCESS] || request->after[AFTER_ANY] || request->after[AFTER_FAILURE];
     record->may_retry = request->retry.retries > 0;
-    record->has_end_command = request->on_end != NULL;
+    record->has_end_command = request->on_end != nullptr;
     record->not_before = instant_from_wall(server, request->not_before);
     record->array = request->array;
     return record;
@@ -112,7 +112,7 @@ bool batch_add(Batch *batch, Server *server, Request *request, const char *const
     if (!request->directory || !g_path_is_absolute(request->directory))
         return fail(error, ROTA_ERROR_INVALID, "a job needs a 'directory', as an absolute path");
 
-    Item item = {make_record(server, request), packer_pack(batch->packer, request), NULL};
+    Item item = {make_record(server, request), packer_pack(batch->packer, request), nullptr};
     item.stored->uid = batch->session->caller.uid;
     item.stored->gid = batch->session->caller.gid;
     if (item.record->blocked || item.record->may_retry || request->after[AFTER_EACH])
@@ -197,7 +197,7 @@ json_t *batch_enter(Batch *batch, Server *server, size_t *culprit, GError **erro
             for (JobId newest = (JobId)serials->job; newest > last; newest--)
                 engine_withdraw(server->engine, newest);
             batch_erase(server, last);
-            return NULL;
+            return nullptr;
         }
         json_array_append_new(ids, ref_to_json(JOB_REF(id)));
     }

@@ -4,7 +4,7 @@
 #include "server/call.h"
 
 Batch *batch_new(Session *session);
-void batch_free(Batch *batch); /* accepts NULL */
+void batch_free(Batch *batch); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Batch, batch_free)
 
 size_t batch_count(const Batch *batch);

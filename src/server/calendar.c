@@ -40,11 +40,11 @@ static json_t *describe_job(Server *server, const AgendaEntry *entry)
                      instant_to_json(server, entry->promised));
 }
 
-/* NULL if it has none of the page's nodes. */
+/* null if it has none of the page's nodes. */
 static json_t *describe_entry(Server *server, const AgendaEntry *entry, const NodePage *page)
 {
     const Shape *shape = entry->shape;
-    json_t *nodes = NULL;
+    json_t *nodes = nullptr;
     for (int32_t i = 0; i < shape->nodes; i++) {
         if (!page->is_shown[entry->seats[i].node])
             continue;
@@ -52,7 +52,7 @@ static json_t *describe_entry(Server *server, const AgendaEntry *entry, const No
         json_array_append_new(nodes, json_string(server_node(server, entry->seats[i].node)->name));
     }
     if (!nodes)
-        return NULL;
+        return nullptr;
     bool has_end = entry->start != TIME_NEVER && shape->limit != NO_LIMIT;
     json_t *job = describe_job(server, entry);
     json_object_update_new(
@@ -94,7 +94,7 @@ json_t *method_calendar(Call *call, GError **error)
     NodePage page = {.pattern = "*", .limit = NODES_AT_ONCE, .is_shown = is_shown};
     if (!call_params(call, error, "{s?s s?I s?I}", "name", &page.pattern, "offset", &page.offset,
                      "limit", &page.limit))
-        return NULL;
+        return nullptr;
     json_t *nodes = choose_nodes(server, &page), *jobs = json_array();
     g_autoptr(GArray) agenda = engine_agenda(server->engine);
     guint seen = 0;

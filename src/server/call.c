@@ -80,7 +80,7 @@ static const Method methods[] = {
 static json_t *method_methods(Call *call, GError **error)
 {
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     json_t *list = json_array();
     for (const Method *method = methods; method < methods + G_N_ELEMENTS(methods); method++)
         json_array_append_new(list,
@@ -96,21 +96,21 @@ static const Method *find_method(const char *name, GError **error)
             return &methods[i];
     g_set_error(error, RPC_FAULT, RPC_NO_SUCH_METHOD,
                 "this daemon (rota " ROTA_VERSION ") has no method '%.100s'", name);
-    return NULL;
+    return nullptr;
 }
 
 /* The caller's node, unless that is a login node or this machine. */
 static const Node *mere_worker(const Call *call)
 {
     const Node *node = call->session->caller.node;
-    return node && !settings_have_login(call->server->settings, node->name) ? node : NULL;
+    return node && !settings_have_login(call->server->settings, node->name) ? node : nullptr;
 }
 
 /* Such a node is believed only about its own jobs, and only as far as running them takes. */
 static bool check_node(const Call *call, GError **error)
 {
-    static const char *const for_workers[] = {"exec", "attend", "reply", "progress", NULL};
-    static const char *const for_controllers[] = {"stop", "backup", "web", NULL};
+    static const char *const for_workers[] = {"exec", "attend", "reply", "progress", nullptr};
+    static const char *const for_controllers[] = {"stop", "backup", "web", nullptr};
     const char *method = call->method->name;
     if (mere_worker(call) && !g_strv_contains(for_workers, method))
         return fail(error, ROTA_ERROR_DENIED,
@@ -147,7 +147,7 @@ static bool pick_own_jobs(Call *call, GError **error)
     call->refusals = json_array();
     for (guint i = 0; i < refs->len; i++) {
         JobRef ref = g_array_index(refs, JobRef, i);
-        g_autoptr(GError) refusal = NULL;
+        g_autoptr(GError) refusal = nullptr;
         g_autoptr(Record) job = jobs_find(call->server, ref, &refusal);
         if (job && !call_controls(call, job) && mere_worker(call))
             set_error(&refusal, ROTA_ERROR_DENIED, NOT_YOURS_HERE, job_ref_text(ref).text);
@@ -194,8 +194,8 @@ static bool check_access(Call *call, GError **error)
 
 void call_start(Call *call, const char *method)
 {
-    g_autoptr(GError) error = NULL;
-    json_t *result = NULL;
+    g_autoptr(GError) error = nullptr;
+    json_t *result = nullptr;
     call->method = find_method(method, &error);
     if (call->method && check_node(call, &error) && check_access(call, &error)) {
         server_read_clocks(call->server);
@@ -211,22 +211,22 @@ static void on_saved(void *data, const GError *failure)
     json_t *result = g_steal_pointer(&call->result);
     Effect effect = call->method->effect;
     if (!failure || effect == EFFECT_NONE) {
-        call->answer(call, result, NULL, NULL);
+        call->answer(call, result, nullptr, nullptr);
         return;
     }
     json_decref(result);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     set_error(&error, ROTA_ERROR_SYSTEM, "cannot write to %s: %s; %s",
               call->server->instance->state, failure->message,
               effect == EFFECT_ADDS
                   ? "nothing was submitted, so try again once there is room"
                   : "the change is in force, but a crash before there is room would undo it");
-    call->answer(call, NULL, error, NULL);
+    call->answer(call, nullptr, error, nullptr);
 }
 
 void call_finish(Call *call, json_t *result, const GError *error)
 {
-    call->abandon = NULL;
+    call->abandon = nullptr;
     if (call->method && call->is_audited)
         audit_call(call, call->method->name, result, error);
     g_clear_pointer(&call->jobs, g_array_unref);
@@ -234,7 +234,7 @@ void call_finish(Call *call, json_t *result, const GError *error)
     if (call->method && call->method->effect != EFFECT_NONE)
         server_turn(call->server);
     if (error) {
-        call->answer(call, NULL, error, g_steal_pointer(&call->error_data));
+        call->answer(call, nullptr, error, g_steal_pointer(&call->error_data));
         return;
     }
     call->result = result;

@@ -10,10 +10,10 @@ typedef struct Method Method;
 /* What lasts from one of a client's calls to the next. */
 typedef struct {
     Caller caller;
-    Batch *batch;         /* a submission that is arriving in parts, or NULL */
+    Batch *batch;         /* a submission that is arriving in parts, or null */
     size_t *batched_size; /* of all such that the caller has, on any connection */
-    char *backup;         /* the path of the last copy that was made for it, or NULL */
-    char *token;          /* the id of the token that stands for the caller, or NULL */
+    char *backup;         /* the path of the last copy that was made for it, or null */
+    char *token;          /* the id of the token that stands for the caller, or null */
     bool is_read_only;
 } Session;
 
@@ -22,7 +22,7 @@ struct Call {
     Server *server;
     Session *session;
     json_t *params;
-    /* Once for each call. It takes `result`, or with an error `data`, which may be NULL. */
+    /* Once for each call. It takes `result`, or with an error `data`, which may be null. */
     void (*answer)(Call *call, json_t *result, const GError *error, json_t *data);
     void *transport;
 
@@ -37,7 +37,7 @@ struct Call {
     void *pending; /* for `abandon` */
 };
 
-/* Returns the result, or NULL with an error. With neither, it will use call_finish() later. */
+/* Returns the result, or null with an error. With neither, it will use call_finish() later. */
 typedef json_t *Handler(Call *call, GError **error);
 
 /* Checks access, and runs the method. */

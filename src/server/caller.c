@@ -19,7 +19,7 @@ bool caller_identify(Caller *caller, int socket)
         .gids = g_array_new(FALSE, TRUE, sizeof(gid_t)),
     };
     size = 0;
-    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, NULL, &size); /* for the size */
+    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, &peer, &size); /* for the size */
     g_array_set_size(caller->gids, size / sizeof(gid_t));
     if (size > 0 && getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, caller->gids->data, &size) < 0)
         g_array_set_size(caller->gids, 0);
@@ -46,8 +46,8 @@ bool caller_is_admin(const Caller *caller, const Server *server)
 {
     if (caller->uid == 0 || caller->uid == getuid())
         return true;
-    const char *name = server->instance->is_system ? server->settings->admin_group : NULL;
-    const struct group *admins = name ? getgrnam(name) : NULL;
+    const char *name = server->instance->is_system ? server->settings->admin_group : nullptr;
+    const struct group *admins = name ? getgrnam(name) : nullptr;
     for (guint i = 0; admins && i < caller->gids->len; i++)
         if (g_array_index(caller->gids, gid_t, i) == admins->gr_gid)
             return true;
@@ -58,9 +58,9 @@ char **caller_groups(const Caller *caller, const Settings *settings)
 {
     bool is_asked = false;
     for (guint i = 0; i < settings->queues->len; i++)
-        is_asked |= g_array_index(settings->queues, QueueSpec, i).allowed != NULL;
+        is_asked |= g_array_index(settings->queues, QueueSpec, i).allowed != nullptr;
     if (!is_asked)
-        return NULL;
+        return nullptr;
 
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     for (guint i = 0; i < caller->gids->len; i++) {

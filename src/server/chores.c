@@ -6,8 +6,8 @@
 
 #include <mimalloc.h>
 
-#define KEPT_AT_LEAST (2 * SECOND) /* for whoever waited for it, and wants to look */
-#define CLEARING_PAUSE INT64_C(50)
+constexpr Duration KEPT_AT_LEAST = 2 * SECOND; /* for whoever waited for it, and wants to look */
+constexpr int64_t CLEARING_PAUSE = 50;
 enum { CLEARED_AT_ONCE = 1000, ENDS_PER_TRIM = 20000 };
 
 /* True if there may be more. */

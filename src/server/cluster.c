@@ -6,10 +6,10 @@
 #include "server/node.h"
 #include "server/values.h"
 
-#define DOWN_FOR (30 * SECOND)
+constexpr Duration DOWN_FOR = 30 * SECOND;
 enum { LAUNCH_FAULTS_MAX = 3, REASON_LENGTH_MAX = 1000 };
 
-/* Why it is down, or NULL. */
+/* Why it is down, or null. */
 static const char *node_fault(const Node *node)
 {
     return node->absence ? node->absence : node->illness ? node->illness : node->down_reason;
@@ -24,7 +24,7 @@ static void apply(const Node *node)
 {
     Engine *engine = node->server->engine;
     if (node->is_listed && (node_fault(node) || drain_reason(node)))
-        engine_drain(engine, node->index, true, NULL);
+        engine_drain(engine, node->index, true, nullptr);
     else if (node->is_listed && engine_node_status(engine, node->index).drained)
         engine_resume(engine, node->index);
 }
@@ -66,7 +66,8 @@ void cluster_set_absence(Node *node, const char *absence)
 
 void cluster_set_illness(Node *node, const char *illness)
 {
-    g_autofree char *text = illness ? g_strdup_printf("its health check fails: %s", illness) : NULL;
+    g_autofree char *text =
+        illness ? g_strdup_printf("its health check fails: %s", illness) : nullptr;
     if (g_strcmp0(text, node->illness) == 0)
         return;
     g_free(node->illness);
@@ -109,7 +110,7 @@ char *cluster_halt(const Server *server)
         for (uint32_t i = 0; i < server->listed->len; i++)
             if (!drain_reason(node_at(server, i)) &&
                 (!node_fault(node_at(server, i)) || server_node(server, i)->is_elastic))
-                return NULL;
+                return nullptr;
         return g_strdup("every node is down or drained; `rota nodes` says why");
     }
     if (!local->is_listed)
@@ -135,7 +136,7 @@ static char *find_shortfall(const Server *server)
                                    node->name, size_text(spec->mem).text,
                                    size_text(node->info.mem).text);
     }
-    return NULL;
+    return nullptr;
 }
 
 void cluster_add_warnings(const Server *server, GPtrArray *warnings)
@@ -156,16 +157,16 @@ void cluster_add_warnings(const Server *server, GPtrArray *warnings)
 
 static GArray *find_nodes(const Server *server, const json_t *list, GError **error)
 {
-    g_auto(GStrv) names = NULL;
+    g_auto(GStrv) names = nullptr;
     if (!words_from_json(list, &names, error))
-        return NULL;
+        return nullptr;
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     for (char **name = names; *name; name++) {
         uint32_t node;
         if (!node_index_find(server, *name, &node)) {
             set_error(error, ROTA_ERROR_NOT_FOUND, "there is no node '%s': `rota nodes` lists them",
                       *name);
-            return NULL;
+            return nullptr;
         }
         g_array_append_val(nodes, node);
     }
@@ -182,19 +183,19 @@ static json_t *save_drained(Server *server)
 json_t *method_drain(Call *call, GError **error)
 {
     Server *server = call->server;
-    json_t *list = NULL;
+    json_t *list = nullptr;
     const char *reason = "";
     int force = false;
     g_autoptr(GArray) nodes =
         call_params(call, error, "{so s?s s?b}", "nodes", &list, "reason", &reason, "force", &force)
             ? find_nodes(server, list, error)
-            : NULL;
+            : nullptr;
     if (!nodes)
-        return NULL;
+        return nullptr;
     for (guint i = 0; i < nodes->len; i++) {
         if (!engine_drain(server->engine, g_array_index(nodes, uint32_t, i), force, error)) {
             cluster_apply(server);
-            return NULL;
+            return nullptr;
         }
     }
     g_autofree char *kept =
@@ -209,11 +210,12 @@ json_t *method_drain(Call *call, GError **error)
 json_t *method_resume(Call *call, GError **error)
 {
     Server *server = call->server;
-    json_t *list = NULL;
-    g_autoptr(GArray) nodes =
-        call_params(call, error, "{so}", "nodes", &list) ? find_nodes(server, list, error) : NULL;
+    json_t *list = nullptr;
+    g_autoptr(GArray) nodes = call_params(call, error, "{so}", "nodes", &list)
+                                  ? find_nodes(server, list, error)
+                                  : nullptr;
     if (!nodes)
-        return NULL;
+        return nullptr;
     for (guint i = 0; i < nodes->len; i++) {
         Node *node = node_at(server, g_array_index(nodes, uint32_t, i));
         json_object_del(server->drained, node->name);
@@ -268,7 +270,7 @@ static json_t *describe_node(const Server *server, uint32_t index)
         "reason",
         fault                 ? fault
         : drained && *drained ? drained
-                              : NULL,
+                              : nullptr,
         "cpus", (json_int_t)node->cpus, "mem", bound_to_json(node->mem), "gpus", node->gpus,
         "used_cpus", (json_int_t)status.cpus, "used_mem", (json_int_t)status.mem, "used_gpus",
         __builtin_popcountll(status.cards), "jobs", status.jobs, "counters", counters);
@@ -281,7 +283,7 @@ static json_t *describe_node(const Server *server, uint32_t index)
 
 json_t *method_nodes(Call *call, GError **error)
 {
-    json_t *list = call_params(call, error, "{}") ? json_array() : NULL;
+    json_t *list = call_params(call, error, "{}") ? json_array() : nullptr;
     for (uint32_t i = 0; list && i < call->server->settings->nodes->len; i++)
         json_array_append_new(list, describe_node(call->server, i));
     return list;
@@ -300,9 +302,10 @@ static json_t *describe_queue(const Server *server, const QueueSpec *queue)
     int32_t depth = queue->policy.backfill_depth;
     json_t *object = json_pack(
         "{ss ss? sb si ss so so so sI sI sI}", "name", queue->name, "parent",
-        queue->parent < 0 ? NULL : g_array_index(settings->queues, QueueSpec, queue->parent).name,
-        "default", queue == settings_queue(settings, NULL), "priority", queue->priority, "policy",
-        queue->policy.preset, "backfill_depth",
+        queue->parent < 0 ? nullptr
+                          : g_array_index(settings->queues, QueueSpec, queue->parent).name,
+        "default", queue == settings_queue(settings, nullptr), "priority", queue->priority,
+        "policy", queue->policy.preset, "backfill_depth",
         depth == DEPTH_ALL ? json_string("all") : json_integer(depth), "default_time",
         duration_to_json(queue->default_time), "max_time", duration_to_json(queue->max_time),
         "waiting", (json_int_t)status.waiting, "running", (json_int_t)status.running, "promises",
@@ -319,7 +322,7 @@ static json_t *describe_queue(const Server *server, const QueueSpec *queue)
 json_t *method_queues(Call *call, GError **error)
 {
     const GArray *queues = call->server->settings->queues;
-    json_t *list = call_params(call, error, "{}") ? json_array() : NULL;
+    json_t *list = call_params(call, error, "{}") ? json_array() : nullptr;
     for (guint i = 0; list && i < queues->len; i++)
         json_array_append_new(list,
                               describe_queue(call->server, &g_array_index(queues, QueueSpec, i)));
@@ -328,7 +331,7 @@ json_t *method_queues(Call *call, GError **error)
 
 json_t *method_shares(Call *call, GError **error)
 {
-    json_t *list = call_params(call, error, "{}") ? json_array() : NULL;
+    json_t *list = call_params(call, error, "{}") ? json_array() : nullptr;
     g_autoptr(GArray) shares = engine_shares(call->server->engine);
     for (guint i = 0; list && i < shares->len; i++) {
         const ShareStatus *share = &g_array_index(shares, ShareStatus, i);

@@ -15,7 +15,7 @@ static json_t *change_each(Call *call, Change *change, const void *data)
     for (guint i = 0; i < call->jobs->len; i++) {
         JobRef ref = g_array_index(call->jobs, JobRef, i);
         g_autoptr(Record) job = ledger_record(call->server->ledger, ref);
-        g_autoptr(GError) refusal = NULL;
+        g_autoptr(GError) refusal = nullptr;
         if (change(call->server, job, data, &refusal))
             json_array_append_new(done, ref_to_json(ref));
         else
@@ -26,7 +26,7 @@ static json_t *change_each(Call *call, Change *change, const void *data)
 }
 
 typedef struct {
-    const char *reason; /* or NULL */
+    const char *reason; /* or null */
     int only_waiting;
 } Cancellation;
 
@@ -48,12 +48,12 @@ static bool cancel(Server *server, const Record *job, const void *data, GError *
         return fail(error, ROTA_ERROR_REFUSED, "job %s is running", job_ref_text(job->ref).text);
     if (!jobs_check_unfinished(job, error) || !engine_cancel(server->engine, job->ref, error))
         return false;
-    g_autoptr(GArray) refs = terms->reason ? open_parts(server, job) : NULL;
+    g_autoptr(GArray) refs = terms->reason ? open_parts(server, job) : nullptr;
     for (guint i = 0; refs && i < refs->len; i++)
         record_set_note(ledger_edit(server->ledger, g_array_index(refs, JobRef, i)),
                         g_strdup(terms->reason));
     actions_carry_out(server);
-    Record *array = job->array.count > 0 ? ledger_edit(server->ledger, job->ref) : NULL;
+    Record *array = job->array.count > 0 ? ledger_edit(server->ledger, job->ref) : nullptr;
     if (array && !job_state_is_final(array->rest))
         array->rest = JOB_CANCELLED;
     return true;
@@ -78,14 +78,14 @@ static bool set_progress(Server *server, const Record *job, const void *fraction
 
 json_t *method_cancel(Call *call, GError **error)
 {
-    Cancellation terms = {0};
+    Cancellation terms = {};
     if (!call_params(call, error, "{s?s s?b}", "reason", &terms.reason, "only_waiting",
                      &terms.only_waiting))
-        return NULL;
+        return nullptr;
     if (terms.reason && g_utf8_strlen(terms.reason, -1) > REASON_LENGTH_MAX) {
         set_error(error, ROTA_ERROR_INVALID, "a reason has at most %d characters",
                   REASON_LENGTH_MAX);
-        return NULL;
+        return nullptr;
     }
     return change_each(call, cancel, &terms);
 }
@@ -93,12 +93,12 @@ json_t *method_cancel(Call *call, GError **error)
 json_t *method_hold(Call *call, GError **error)
 {
     waits_notice_hold(call->server);
-    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){true}) : NULL;
+    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){true}) : nullptr;
 }
 
 json_t *method_release(Call *call, GError **error)
 {
-    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){false}) : NULL;
+    return call_params(call, error, "{}") ? change_each(call, set_held, &(bool){false}) : nullptr;
 }
 
 json_t *method_progress(Call *call, GError **error)
@@ -106,5 +106,5 @@ json_t *method_progress(Call *call, GError **error)
     double fraction = 0;
     return call_params(call, error, "{sF}", "fraction", &fraction)
                ? change_each(call, set_progress, &fraction)
-               : NULL;
+               : nullptr;
 }

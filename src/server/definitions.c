@@ -7,7 +7,7 @@ enum { BODY_SIZE_MAX = 24 << 10, ENTRY_SIZE = 200, ACTIVE_SIZE_MAX = 2 << 20, IN
 
 static char *fact_name(const char *user)
 {
-    return g_strconcat("definitions of ", user, NULL);
+    return g_strconcat("definitions of ", user, nullptr);
 }
 
 json_t *definitions_of(Server *server, const char *user)
@@ -34,7 +34,7 @@ json_t *definition_find(const json_t *definitions, const char *name, json_int_t 
             (revision ? integer_at(entry, "revision") == revision : flag_at(entry, "active")))
             return entry;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Takes `list`. */
@@ -53,7 +53,7 @@ json_t *method_definitions(Call *call, GError **error)
 {
     return call_params(call, error, "{}")
                ? json_incref(definitions_of(call->server, call->session->caller.name))
-               : NULL;
+               : nullptr;
 }
 
 static bool check_room(const json_t *list, json_int_t size, GError **error)
@@ -72,14 +72,14 @@ static bool check_room(const json_t *list, json_int_t size, GError **error)
 
 json_t *method_define(Call *call, GError **error)
 {
-    const char *name = NULL;
-    json_t *body = NULL, *list = definitions_of(call->server, call->session->caller.name);
+    const char *name = nullptr;
+    json_t *body = nullptr, *list = definitions_of(call->server, call->session->caller.name);
     if (!call_params(call, error, "{ss so}", "name", &name, "body", &body) ||
         !word_check(name, error))
-        return NULL;
-    json_int_t size = (json_int_t)json_dumpb(body, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+        return nullptr;
+    json_int_t size = (json_int_t)json_dumpb(body, nullptr, 0, JSON_COMPACT | JSON_ENCODE_ANY);
     if (!check_room(list, size, error))
-        return NULL;
+        return nullptr;
     json_int_t latest = 0;
     for (size_t i = 0; i < json_array_size(list); i++)
         if (is_named(json_array_get(list, i), name))
@@ -95,16 +95,16 @@ json_t *method_define(Call *call, GError **error)
 
 json_t *method_undefine(Call *call, GError **error)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     json_int_t revision = 0;
     if (!call_params(call, error, "{ss sI}", "name", &name, "revision", &revision))
-        return NULL;
+        return nullptr;
     json_t *list = definitions_of(call->server, call->session->caller.name);
-    json_t *entry = revision > 0 ? definition_find(list, name, revision) : NULL;
+    json_t *entry = revision > 0 ? definition_find(list, name, revision) : nullptr;
     if (!entry) {
         set_error(error, ROTA_ERROR_NOT_FOUND,
                   "you have no job definition %.200s:%" JSON_INTEGER_FORMAT, name, revision);
-        return NULL;
+        return nullptr;
     }
     json_t *inactive = json_copy(entry);
     json_object_set_new(inactive, "active", json_false());

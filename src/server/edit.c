@@ -39,7 +39,7 @@ static bool edit_running(const Edit *edit, const Record *job, GError **error)
 static bool admit_again(Server *server, const Record *job, Request *request,
                         const StoredRequest *stored, GError **error)
 {
-    g_auto(Caller) owner = {0};
+    g_auto(Caller) owner = {};
     caller_impersonate(&owner, job->shape->user, (uid_t)stored->uid, (gid_t)stored->gid);
     g_auto(GStrv) groups = caller_groups(&owner, server->settings);
     if (!admit_request(server->admission, request, (const char *const *)groups, error))
@@ -89,7 +89,7 @@ static json_t *apply_to_each(const Edit *edit)
     server_read_clocks(call->server);
     for (guint i = 0; i < call->jobs->len; i++) {
         JobRef ref = g_array_index(call->jobs, JobRef, i);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(Record) job = jobs_find(call->server, ref, &error);
         if (job && jobs_check_unfinished(job, &error) &&
             (job->state == JOB_QUEUED ? edit_waiting(edit, job, edit->requests->pdata[i], &error)
@@ -109,10 +109,10 @@ static void edit_free(Edit *edit)
     g_free(edit);
 }
 
-static void on_hook_done(void *data, G_GNUC_UNUSED size_t passed, const GError *refusal)
+static void on_hook_done(void *data, size_t, const GError *refusal)
 {
     Edit *edit = data;
-    call_finish(edit->call, refusal ? NULL : apply_to_each(edit), refusal);
+    call_finish(edit->call, refusal ? nullptr : apply_to_each(edit), refusal);
     edit_free(edit);
 }
 
@@ -120,10 +120,10 @@ static bool read_edit(Edit *edit, GError **error)
 {
     Call *call = edit->call;
     Server *server = call->server;
-    json_t *changes = NULL;
+    json_t *changes = nullptr;
     if (!call_params(call, error, "{so s?b}", "changes", &changes, "force", &edit->force) ||
         !(edit->changes =
-              request_from_json(changes, NULL, server_now(server) + server->clock_step, error)))
+              request_from_json(changes, nullptr, server_now(server) + server->clock_step, error)))
         return false;
     if (edit->force && !call->is_admin)
         return fail(error, ROTA_ERROR_DENIED, "only an administrator may use --force");
@@ -133,7 +133,7 @@ static bool read_edit(Edit *edit, GError **error)
                         field_key(field));
     for (guint i = 0; i < call->jobs->len; i++) {
         g_autoptr(Record) job = ledger_record(server->ledger, g_array_index(call->jobs, JobRef, i));
-        g_auto(LoadedRequest) loaded = {0};
+        g_auto(LoadedRequest) loaded = {};
         if (!request_load(server->loader, job->ref.id, &loaded, error))
             return false;
         request_set_user(loaded.request, job->shape->user);
@@ -153,5 +153,5 @@ json_t *method_edit(Call *call, GError **error)
         hook_run(call->server, edit->requests, on_hook_done, edit);
     else
         edit_free(edit);
-    return NULL;
+    return nullptr;
 }

@@ -17,10 +17,10 @@ static Node *choose_node(const Server *server, const Record *job)
     if (!server_has_cluster(server) || (server->node->is_listed && server->node->is_ready))
         return server->node;
     const Attempt *attempt = record_last_attempt(job);
-    Node *node = attempt ? node_find(server, attempt_first_node(attempt)) : NULL;
+    Node *node = attempt ? node_find(server, attempt_first_node(attempt)) : nullptr;
     for (uint32_t i = 0; !(node && node->is_ready) && i < server->listed->len; i++)
         node = node_at(server, i);
-    return node && node->is_ready ? node : NULL;
+    return node && node->is_ready ? node : nullptr;
 }
 
 /* Where it is sent is stored with it, unless that is this machine. */
@@ -56,7 +56,7 @@ void end_commands_start(Server *server)
 void end_command_done(Server *server, JobId id, AttemptId attempt, bool was_launched)
 {
     server->running_end_commands--;
-    note_node(server, attempt, NULL);
+    note_node(server, attempt, nullptr);
     Record *job = ledger_edit(server->ledger, JOB_REF(id));
     if (!job || job->end_command != (int64_t)attempt)
         return; /* it has been rerun since */

@@ -26,7 +26,7 @@ struct Flight {
     JobRef ref;
     Role role;     /* of its first part */
     Ticket ticket; /* that its next order waits for */
-    GQueue *queue; /* in which it waits to be released, or NULL */
+    GQueue *queue; /* in which it waits to be released, or null */
     GList link;
     bool in_order, is_unconfirmed;
     bool is_ending; /* a part has gone, or is about to */
@@ -47,7 +47,7 @@ struct Flights {
     GHashTable *by_id; /* owns those that have not ended */
     GQueue unsent, unsent_in_order;
     int unconfirmed;
-    const Node *confirming; /* the node of all those; NULL if it takes more than one */
+    const Node *confirming; /* the node of all those; null if it takes more than one */
     bool is_order_upset;    /* one has been taken back, so those after it must not pass it */
     GQueue updates;
     GQueue ended; /* owns them */
@@ -63,10 +63,10 @@ static void flight_free(void *data)
     g_free(flight);
 }
 
-Flights *flights_new(void)
+Flights *flights_new()
 {
     Flights *flights = g_new0(Flights, 1);
-    flights->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, flight_free, NULL);
+    flights->by_id = g_hash_table_new_full(g_int64_hash, g_int64_equal, flight_free, nullptr);
     return flights;
 }
 
@@ -126,8 +126,8 @@ static void dequeue(Flight *flight)
 
 static void await_confirmation(Flights *flights, Flight *flight)
 {
-    const Node *node = flight->count == 1 ? flight->parts[0].node : NULL;
-    flights->confirming = flights->unconfirmed == 0 || flights->confirming == node ? node : NULL;
+    const Node *node = flight->count == 1 ? flight->parts[0].node : nullptr;
+    flights->confirming = flights->unconfirmed == 0 || flights->confirming == node ? node : nullptr;
     flights->unconfirmed++;
     flight->is_unconfirmed = true;
 }
@@ -203,7 +203,7 @@ static void strike_out(Part *part, Ending ending, const char *text)
 {
     Flight *flight = part->flight;
     ending.node = part->node->name;
-    ending.text = text && *text ? g_strdup(text) : NULL;
+    ending.text = text && *text ? g_strdup(text) : nullptr;
     flight->endings[part - flight->parts] = ending;
     flight->left--;
     part->stage = PART_GONE;
@@ -221,10 +221,10 @@ static void tell(const Part *part, const Record *job)
                      : job->cancelled || flight->is_ending ? ORDER_CANCEL
                                                            : ORDER_SET_TIME;
     Order order = {kind, flight->id, {.time = job->shape->limit, .grace = notice}};
-    node_send(part->node, &order, NULL);
+    node_send(part->node, &order, nullptr);
     order.kind = job->suspended_at ? ORDER_SUSPEND : ORDER_RESUME;
     if (kind == ORDER_SET_TIME)
-        node_send(part->node, &order, NULL);
+        node_send(part->node, &order, nullptr);
 }
 
 /* No more of it is launched, and what has been is ended. */
@@ -234,10 +234,10 @@ static void wind_up(Server *server, Flight *flight)
     flight->is_ending = true;
     dequeue(flight);
     g_autoptr(Record) job =
-        is_news && flight->left > 0 ? ledger_record(server->ledger, flight->ref) : NULL;
+        is_news && flight->left > 0 ? ledger_record(server->ledger, flight->ref) : nullptr;
     for (Part *part = flight->parts; is_news && part < flight->parts + flight->count; part++) {
         if (part->stage == PART_UNSENT)
-            strike_out(part, (Ending){.never_ran = true}, NULL);
+            strike_out(part, (Ending){.never_ran = true}, nullptr);
         else if (job)
             tell(part, job);
     }
@@ -266,12 +266,12 @@ static void launch_part(Part *part, const Record *job)
     if (part->stage != PART_UNSENT || !part->node->is_ready || flight->queue ||
         (rank == 0 && flight->unstarted_helpers > 0))
         return;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Errand errand = {part->node, flight->id, rank > 0 ? ROLE_HELPER : flight->role, rank,
                      flight->in_order};
     if (!job || (flight->role == ROLE_END_COMMAND && job->end_command != (int64_t)flight->id) ||
         (flight->role == ROLE_JOB && (job->cancelled || job->preempted))) {
-        end_part(part, (Ending){.never_ran = true}, NULL);
+        end_part(part, (Ending){.never_ran = true}, nullptr);
     } else if (!launch_send(&errand, job, &error)) {
         write_off(part, JOB_FAILED, error->message);
     } else {
@@ -326,7 +326,7 @@ bool flights_send(Server *server)
     for (Flight *next; (next = g_queue_peek_head(&flights->ended)) &&
                        ledger_is_saved(server->ledger, next->ticket);) {
         for (int32_t i = 0; i < next->count; i++)
-            node_send(next->parts[i].node, &(Order){.kind = ORDER_FORGET, next->id}, NULL);
+            node_send(next->parts[i].node, &(Order){.kind = ORDER_FORGET, next->id}, nullptr);
         flight_free(g_queue_pop_head(&flights->ended));
     }
     nodes_flush(server);
@@ -388,7 +388,7 @@ static void hear_start(Part *part, Time at)
     Flight *flight = part->flight;
     Server *server = part->node->server;
     part->stage = PART_STARTED;
-    cluster_note_launch(part->node, NULL);
+    cluster_note_launch(part->node, nullptr);
     if (part == flight->parts) {
         confirm(server->flights, flight);
         landing_note_start(server, flight->ref, at);
@@ -450,7 +450,7 @@ static void settle(Part *part, bool is_same_runner)
     else if (g_hash_table_contains(part->node->known, GSIZE_TO_POINTER(flight->id)))
         tell(part, job);
     else if (is_same_runner && !was_running)
-        end_part(part, (Ending){.never_ran = true}, NULL);
+        end_part(part, (Ending){.never_ran = true}, nullptr);
     else
         write_off(part, JOB_LOST,
                   was_running ? "the machine or its runner went down while it ran"
@@ -502,7 +502,7 @@ json_t *flights_stuck(const Node *node)
     json_t *list = json_array();
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, node->parts);
-    for (Part *part; g_hash_table_iter_next(&iter, NULL, (void **)&part);)
+    for (Part *part; g_hash_table_iter_next(&iter, nullptr, (void **)&part);)
         if (part->stuck_pid)
             json_array_append_new(list, json_pack("{so si}", "job", ref_to_json(part->flight->ref),
                                                   "pid", part->stuck_pid));

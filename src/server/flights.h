@@ -13,7 +13,7 @@
 #include "runner/message.h"
 #include "server/state.h"
 
-Flights *flights_new(void);
+Flights *flights_new();
 void flights_free(Flights *flights);
 
 /* Queues the launch of a job's latest attempt, for once `ticket` is saved. */

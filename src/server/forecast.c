@@ -2,10 +2,10 @@
 
 #include "server/values.h"
 
-#define CPU_TIME_MAX INT64_C(1000)
+constexpr int64_t CPU_TIME_MAX = 1000;
 #define KEPT_IF_UNCHANGED                                                                          \
     (10 * SECOND) /* what is assumed of jobs with no limit changes with time */
-#define KEPT_IF_LONG (30 * SECOND)
+constexpr Duration KEPT_IF_LONG = 30 * SECOND;
 enum { ELEMENTS_PLAYED_MAX = 50000 };
 
 typedef struct {
@@ -22,12 +22,12 @@ typedef struct {
 } Forecasting;
 
 struct Forecaster {
-    Forecasting *latest; /* or NULL */
+    Forecasting *latest; /* or null */
     bool is_working, is_answering;
     GQueue askers;
 };
 
-Forecaster *forecaster_new(void)
+Forecaster *forecaster_new()
 {
     return g_new0(Forecaster, 1);
 }
@@ -89,7 +89,7 @@ static void done(Study *study)
         if (first->passes > study->passes && !is_fresh(server, first->passes))
             break;
         g_autofree Asker *asker = g_queue_pop_head(&forecaster->askers);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         forecaster->is_answering = true;
         json_t *result = asker->handler(asker->call, &error);
         if (result || error)
@@ -108,7 +108,7 @@ static void refresh(Server *server)
     *forecasting = (Forecasting){.study = {.server = server, .work = work, .done = done},
                                  .made = server_now(server),
                                  .newest_job = ledger_serials(server->ledger)->job};
-    studies_begin(DESK_FORECAST, &forecasting->study, NULL); /* it is alone at its desk */
+    studies_begin(DESK_FORECAST, &forecasting->study, nullptr); /* it is alone at its desk */
 }
 
 static bool defers(Call *call, Handler *handler, bool is_wanted, bool may_wait)
@@ -156,7 +156,7 @@ bool forecast_defers_job(Call *call, Handler *handler)
     JobStatus status;
     const json_t *id = json_object_get(call->params, "id");
     return defers(call, handler,
-                  id && ref_from_json(id, &ref, NULL) &&
+                  id && ref_from_json(id, &ref, nullptr) &&
                       engine_status(call->server->engine, ref, &status) && is_queued(&status),
                   !is_long(call->server));
 }
@@ -209,7 +209,7 @@ static void dry_run_done(Study *study)
                      future && waits ? future_start(future, g_array_index(run->refs, JobRef, i))
                                      : (Estimate){.start = TIME_NEVER});
     }
-    call_finish(study->call, run->reply, NULL);
+    call_finish(study->call, run->reply, nullptr);
     g_array_unref(run->refs);
     forecasting_free(&run->forecasting);
 }
@@ -226,12 +226,12 @@ void forecast_dry_run(Call *call, Engine *engine, const json_t *ids, json_t *rep
                     .reply = reply};
     for (size_t i = 0; i < json_array_size(ids); i++) {
         JobRef ref;
-        ref_from_json(json_array_get(ids, i), &ref, NULL);
+        ref_from_json(json_array_get(ids, i), &ref, nullptr);
         g_array_append_val(run->refs, ref);
     }
     for (Action taken; engine_next_action(engine, &taken);)
         continue; /* what they started is running by now */
-    if (studies_begin(DESK_WHATIF, &run->forecasting.study, NULL))
+    if (studies_begin(DESK_WHATIF, &run->forecasting.study, nullptr))
         return;
     engine_free(engine);
     json_array_append_new(json_object_get(reply, "warnings"),

@@ -4,7 +4,7 @@
 
 #include "server/studies.h"
 
-Forecaster *forecaster_new(void);
+Forecaster *forecaster_new();
 void forecaster_free(Forecaster *forecaster); /* once the background is idle */
 
 /* Each is the first thing that a handler does. If it is true, the handler returns nothing now, and

@@ -72,8 +72,8 @@ static bool apply_answer(Request *request, const char *answer, GError **error)
 {
     if (!*answer)
         return true;
-    g_autoptr(json_t) object = json_loads(answer, 0, NULL);
-    g_autoptr(Request) changes = request_from_json(object, NULL, 0, error);
+    g_autoptr(json_t) object = json_loads(answer, 0, nullptr);
+    g_autoptr(Request) changes = request_from_json(object, nullptr, 0, error);
     if (changes && !(changes->given & ~FIELDS_OF_HOOK)) {
         request_override(request, changes);
         return true;
@@ -133,7 +133,7 @@ static void on_done(void *data)
 void hook_run(Server *server, GPtrArray *requests, HookHandler *handler, void *data)
 {
     if (!server->settings->submit_hook) {
-        handler(data, requests->len, NULL);
+        handler(data, requests->len, nullptr);
         return;
     }
     HookRun run = {settings_ref(server->settings), requests, .handler = handler, .data = data};

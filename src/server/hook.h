@@ -7,7 +7,7 @@
 
 #include "server/state.h"
 
-/* `passed` is how many requests were accepted before `error`, or all of them if that is NULL. */
+/* `passed` is how many requests were accepted before `error`, or all of them if that is null. */
 typedef void HookHandler(void *data, size_t passed, const GError *error);
 
 /* Changes `requests`, which nobody may touch until `handler`. With no hook that is called now. */

@@ -25,7 +25,7 @@ typedef struct {
 
 static void read_open_file(Piece *piece, int fd)
 {
-    struct stat file = {0};
+    struct stat file = {};
     fstat(fd, &file);
     /* A job may name any path, such as one of the daemon's own files. */
     if (!S_ISREG(file.st_mode) || (piece->owner >= 0 && file.st_uid != piece->owner)) {
@@ -68,27 +68,28 @@ static void on_read(void *data)
     g_autofree char *path = piece->path, *bytes = piece->bytes;
     piece->call->server->output_reads--;
     if (piece->fault) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         set_error(&error, ROTA_ERROR_REFUSED, "the daemon cannot read %s (%s): use 'rota logs'",
                   path, g_strerror(piece->fault));
-        call_finish(piece->call, NULL, error);
+        call_finish(piece->call, nullptr, error);
         return;
     }
     ssize_t length = piece->is_raw ? piece->length : whole_characters(piece);
-    g_autofree char *valid = piece->is_raw ? NULL : g_utf8_make_valid(bytes, length);
+    g_autofree char *valid = piece->is_raw ? nullptr : g_utf8_make_valid(bytes, length);
     json_t *text = valid ? json_string_nocheck(valid) : bytes_to_json(bytes, (size_t)length);
     call_finish(piece->call,
                 json_pack("{so sI sI sI sb}", "text", text, "offset", piece->offset, "next",
                           piece->offset + length, "size", piece->size, "ended", piece->has_ended),
-                NULL);
+                nullptr);
 }
 
 static bool find_file(Call *call, const json_t *id, Piece *piece, GError **error)
 {
     Server *server = call->server;
     JobRef ref;
-    g_autoptr(Record) job = ref_from_json(id, &ref, error) ? jobs_find(server, ref, error) : NULL;
-    g_auto(LoadedRequest) loaded = {0};
+    g_autoptr(Record) job =
+        ref_from_json(id, &ref, error) ? jobs_find(server, ref, error) : nullptr;
+    g_auto(LoadedRequest) loaded = {};
     if (!job)
         return false;
     if (!call_controls(call, job))
@@ -111,19 +112,19 @@ static bool find_file(Call *call, const json_t *id, Piece *piece, GError **error
 json_t *method_output(Call *call, GError **error)
 {
     Piece piece = {.call = call, .limit = PIECE_MAX};
-    json_t *id = NULL;
+    json_t *id = nullptr;
     if (call->server->output_reads >= READS_AT_ONCE) {
         set_error(error, ROTA_ERROR_SYSTEM, "too many reads of output are waiting for their disks");
-        return NULL;
+        return nullptr;
     }
     if (!call_params(call, error, "{so s?b s?b s?I s?I s?I}", "id", &id, "errors", &piece.errors,
                      "raw", &piece.is_raw, "attempt", &piece.attempt, "offset", &piece.offset,
                      "limit", &piece.limit) ||
         !find_file(call, id, &piece, error))
-        return NULL;
+        return nullptr;
     piece.limit = CLAMP(piece.limit, 4, PIECE_MAX);
     piece.bytes = g_malloc((size_t)piece.limit);
     call->server->output_reads++;
     background_run(call->server->background, read_piece, on_read, g_memdup2(&piece, sizeof piece));
-    return NULL;
+    return nullptr;
 }

@@ -43,12 +43,12 @@ bool jobs_state(Server *server, JobRef ref, JobState *state)
 
 static Prerequisite prerequisite(Server *server, DependencyKind kind, JobRef parent)
 {
-    Prerequisite after = {{kind, parent}, JOB_CANCELLED, NULL};
+    Prerequisite after = {{kind, parent}, JOB_CANCELLED, nullptr};
     if (!jobs_state(server, parent, &after.outcome))
         after.outcome = JOB_CANCELLED; /* it was lost with a damaged database */
     g_autoptr(Record) array = kind == AFTER_EACH && job_state_is_final(after.outcome)
                                   ? ledger_record(server->ledger, parent)
-                                  : NULL;
+                                  : nullptr;
     if (array && array->counts && after.outcome != JOB_SUCCEEDED)
         after.element_outcomes = ledger_element_states(server->ledger, array, (uint8_t)array->rest);
     return after;
@@ -80,7 +80,7 @@ bool jobs_enter(Server *server, const Record *job, const Request *request)
                                       .submitted = job->submitted,
                                       .not_before = job->not_before,
                                       .array = job->array,
-                                      .retry = request ? &request->retry : NULL,
+                                      .retry = request ? &request->retry : nullptr,
                                       .retries_used = job->retries_used,
                                       .after = (const Prerequisite *)(void *)list->data,
                                       .after_count = list->len,
@@ -93,7 +93,8 @@ static void restore_open_element(Server *server, const Record *array, const Reco
     engine_restore_element(server->engine, element->ref, element->held ? JOB_HELD : JOB_QUEUED,
                            element->retries_used);
     if (element->not_before != array->not_before || !shape_equal(element->shape, array->shape))
-        engine_edit(server->engine, element->ref, element->shape, element->not_before, true, NULL);
+        engine_edit(server->engine, element->ref, element->shape, element->not_before, true,
+                    nullptr);
 }
 
 static void restore_elements(Server *server, const Record *array, GPtrArray *elements)
@@ -117,8 +118,8 @@ static void restore_elements(Server *server, const Record *array, GPtrArray *ele
 
 void jobs_reenter(Server *server, const Record *job, GPtrArray *elements)
 {
-    g_auto(LoadedRequest) loaded = {0};
-    g_autoptr(GError) error = NULL;
+    g_auto(LoadedRequest) loaded = {};
+    g_autoptr(GError) error = nullptr;
     /* If it cannot be read, the launch will fail and say so. */
     if ((job->blocked || job->may_retry || job->array.count > 0) &&
         !request_load(server->loader, job->ref.id, &loaded, &error))
@@ -133,7 +134,7 @@ GArray *jobs_open_elements(Server *server, const Record *array)
 {
     GArray *refs = g_array_new(FALSE, FALSE, sizeof(JobRef));
     g_autofree uint8_t *states =
-        array->array.count > 0 ? ledger_element_states(server->ledger, array, JOB_LOST) : NULL;
+        array->array.count > 0 ? ledger_element_states(server->ledger, array, JOB_LOST) : nullptr;
     for (int32_t position = 0; position < array->array.count; position++) {
         JobRef ref = {array->ref.id, array_index_at(&array->array, position)};
         if (!job_state_is_final(states[position]))

@@ -31,7 +31,7 @@ void landing_note_stuck(Node *node, JobRef ref, const Report *report)
     record_set_note(ledger_edit(node->server->ledger, ref), note);
 }
 
-/* The one that speaks for the attempt; NULL if it never ran. A helper that was not merely told to
+/* The one that speaks for the attempt; null if it never ran. A helper that was not merely told to
  * go explains why the command failed, or was ended. The order of the reports plays no part, since a
  * restart may change that. */
 static const Ending *find_decisive(const Ending *endings, int32_t count)
@@ -45,7 +45,7 @@ static const Ending *find_decisive(const Ending *endings, int32_t count)
                                : state == JOB_FAILED || state == JOB_CANCELLED)
             return helper;
     }
-    return command->never_ran ? NULL : command;
+    return command->never_ran ? nullptr : command;
 }
 
 static void fill_in(Attempt *attempt, const Ending *decisive, const Ending *endings, int32_t count)
@@ -64,7 +64,7 @@ static void fill_in(Attempt *attempt, const Ending *decisive, const Ending *endi
 
 static char *note_of(const Ending *ending, bool is_helper)
 {
-    g_autofree char *text = ending->text ? g_utf8_make_valid(ending->text, -1) : NULL;
+    g_autofree char *text = ending->text ? g_utf8_make_valid(ending->text, -1) : nullptr;
     return is_helper
                ? g_strdup_printf("on node %s: %s", ending->node, text ? text : "its helper exited")
                : g_steal_pointer(&text);
@@ -93,7 +93,7 @@ void landing_note_end(Server *server, JobRef ref, const Ending *endings, int32_t
         attempt->note = note_of(decisive, decisive != endings);
     }
     if (was_stuck || job->suspended_at)
-        record_set_note(job, NULL);
+        record_set_note(job, nullptr);
     if (attempt->started != TIME_NEVER) {
         server->unsaved_run_time += attempt->ended - attempt->started + 1;
         arming_note_end(server, job, attempt->ended - attempt->started);

@@ -10,7 +10,7 @@ typedef struct {
     bool never_ran; /* and the job is not at fault */
     Outcome outcome;
     Time at;
-    char *text; /* or NULL */
+    char *text; /* or null */
 } Ending;
 
 void landing_note_start(Server *server, JobRef ref, Time at);

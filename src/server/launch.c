@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-#define END_COMMAND_LIMIT MINUTE
+constexpr Duration END_COMMAND_LIMIT = MINUTE;
 
 /* Never inherited, even where the job has no value of its own. */
 static const char *const own_variables[] = {
@@ -38,9 +38,9 @@ char *launch_output_path(const Request *request, const char *pattern, JobRef ref
 {
     if (!pattern)
         pattern = request->array.count > 0 ? "rota-%j.%a.out" : "rota-%j.out";
-    g_autoptr(GString) path = append_expanded(g_string_new(NULL), pattern, ref, attempt);
+    g_autoptr(GString) path = append_expanded(g_string_new(nullptr), pattern, ref, attempt);
     return g_path_is_absolute(path->str) ? g_strdup(path->str)
-                                         : g_build_filename(request->directory, path->str, NULL);
+                                         : g_build_filename(request->directory, path->str, nullptr);
 }
 
 static void add_string(GString *strings, const char *text)
@@ -96,7 +96,7 @@ static void add_mpi_variables(const Draft *draft, const char *hosts)
 {
     static const char *const fixed[] = {"plm=rsh", "ras=^slurm,tm", "plm_rsh_no_tree_spawn=1",
                                         "orte_keep_fqdn_hostnames=1"};
-    g_autofree char *agent = g_strconcat(draft->errand->node->client, " exec --rsh", NULL);
+    g_autofree char *agent = g_strconcat(draft->errand->node->client, " exec --rsh", nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(fixed); i++)
         add_variable(draft->variables, "OMPI_MCA_", fixed[i]);
     add_variable(draft->variables, "OMPI_MCA_plm_rsh_agent=", agent);
@@ -119,7 +119,7 @@ static void add_nodes(const Draft *draft)
     add_number(draft->variables, "ROTA_NODE_RANK=", errand->rank);
     if (!has_file)
         return;
-    g_autofree char *folder = g_build_filename(errand->node->folder, RUNNER_FOLDER, NULL);
+    g_autofree char *folder = g_build_filename(errand->node->folder, RUNNER_FOLDER, nullptr);
     g_autofree char *path = runner_hosts_path(folder, errand->attempt);
     add_variable(draft->variables, "ROTA_HOSTFILE=", path);
     if (draft->job->shape->nodes > 1)
@@ -223,19 +223,19 @@ static bool send_draft(const Draft *draft, const StoredRequest *stored, GError *
     bool has_seat = role == ROLE_JOB || role == ROLE_HELPER;
     bool writes = role == ROLE_JOB || role == ROLE_END_COMMAND;
     const json_t *seat =
-        has_seat ? json_object_get(record_last_attempt(job)->seats, errand->node->name) : NULL;
+        has_seat ? json_object_get(record_last_attempt(job)->seats, errand->node->name) : nullptr;
     g_autofree char *gpus = node_card_names(errand->node, (uint64_t)json_integer_value(seat));
     g_autofree char *image = request->image && role == ROLE_JOB
                                  ? g_canonicalize_filename(request->image, request->directory)
-                                 : NULL;
+                                 : nullptr;
     Launch launch = {
         .arguments = {draft->arguments->str, draft->arguments->len},
         .environment = {draft->variables->str, draft->variables->len},
         .directory = role == ROLE_READER ? "/" : request->directory,
-        .output = writes ? draft->output : NULL,
-        .errors = writes ? draft->errors : NULL,
+        .output = writes ? draft->output : nullptr,
+        .errors = writes ? draft->errors : nullptr,
         .image = image,
-        .prologue = role == ROLE_JOB ? request->prologue : NULL,
+        .prologue = role == ROLE_JOB ? request->prologue : nullptr,
         .gpus = gpus,
         .uid = (uint32_t)stored->uid,
         .gid = (uint32_t)stored->gid,
@@ -256,7 +256,7 @@ static bool send_draft(const Draft *draft, const StoredRequest *stored, GError *
 bool launch_send(const Errand *errand, const Record *job, GError **error)
 {
     Server *server = errand->node->server;
-    g_auto(LoadedRequest) loaded = {0};
+    g_auto(LoadedRequest) loaded = {};
     if (!request_load(server->loader, job->ref.id, &loaded, error) ||
         !instance_runs_as(server, (uid_t)loaded.stored->uid, error))
         return false;
@@ -264,11 +264,11 @@ bool launch_send(const Errand *errand, const Record *job, GError **error)
     size_t attempt = record_attempt_count(job);
     bool has_files = job->array.count == 0; /* not so the end command of an array */
     g_autofree char *output =
-        has_files ? launch_output_path(request, request->output, job->ref, attempt) : NULL;
+        has_files ? launch_output_path(request, request->output, job->ref, attempt) : nullptr;
     g_autofree char *errors = has_files && request->error
                                   ? launch_output_path(request, request->error, job->ref, attempt)
-                                  : NULL;
-    g_autoptr(GString) arguments = g_string_new(NULL), hosts = g_string_new(NULL);
+                                  : nullptr;
+    g_autoptr(GString) arguments = g_string_new(nullptr), hosts = g_string_new(nullptr);
     g_autoptr(GString) variables = g_string_sized_new(4096);
     Draft draft = {errand, job, request, output, errors, arguments, variables, hosts};
     add_arguments(&draft);

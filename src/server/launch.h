@@ -22,6 +22,6 @@ typedef struct {
 
 bool launch_send(const Errand *errand, const Record *job, GError **error);
 
-/* Absolute. `pattern` is the request's output or error; NULL gives the default. For a whole array
+/* Absolute. `pattern` is the request's output or error; null gives the default. For a whole array
  * `%a` stays as it is. */
 char *launch_output_path(const Request *request, const char *pattern, JobRef ref, size_t attempt);

@@ -5,8 +5,8 @@
 #include <mimalloc.h>
 #include <unistd.h>
 
-#define LAZY_COMMIT_DELAY INT64_C(15) /* when nobody waits; short enough for arming.h */
-#define FAILED_COMMIT_DELAY INT64_C(250)
+constexpr int64_t LAZY_COMMIT_DELAY = 15; /* when nobody waits; short enough for arming.h */
+constexpr int64_t FAILED_COMMIT_DELAY = 250;
 enum { LARGE_BATCH = 10000 }; /* records, whose memory is worth handing back */
 
 typedef struct {
@@ -51,7 +51,7 @@ void ledger_touch(Ledger *ledger)
     schedule_commit(ledger);
 }
 
-static gboolean is_job_after(G_GNUC_UNUSED void *key, void *id, void *last)
+static gboolean is_job_after(void *, void *id, void *last)
 {
     return GPOINTER_TO_SIZE(id) > *(JobId *)last;
 }
@@ -89,7 +89,7 @@ static void keep_running(Ledger *ledger, GHashTable *committed)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, committed);
-    for (Record *record; g_hash_table_iter_next(&iter, NULL, (void **)&record);) {
+    for (Record *record; g_hash_table_iter_next(&iter, nullptr, (void **)&record);) {
         if (record->state == JOB_STARTING || record->state == JOB_RUNNING) {
             g_hash_table_iter_steal(&iter);
             g_hash_table_replace(ledger->running, &record->ref, record);
@@ -193,7 +193,7 @@ void ledger_when_saved(Ledger *ledger, CommitHandler *handler, void *data)
 {
     Waiter waiter = {ledger_ticket(ledger), handler, data};
     if (ledger_is_saved(ledger, waiter.ticket)) {
-        handler(data, NULL);
+        handler(data, nullptr);
         return;
     }
     g_queue_push_tail(&ledger->waiters, g_memdup2(&waiter, sizeof waiter));
@@ -218,16 +218,16 @@ Ledger *ledger_open(const char *folder, Lead *lead, struct event_base *loop, Bac
     Serials serials;
     Store *store = store_open(folder, lead, &serials, damage, error);
     if (!store)
-        return NULL;
+        return nullptr;
     Ledger *ledger = g_new(Ledger, 1);
     *ledger = (Ledger){
         .store = store,
         .background = background,
         .hooks = hooks,
         .saved = serials,
-        .running =
-            g_hash_table_new_full(job_ref_hash, job_ref_equal, NULL, (GDestroyNotify)record_free),
-        .unsaved_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .running = g_hash_table_new_full(job_ref_hash, job_ref_equal, nullptr,
+                                         (GDestroyNotify)record_free),
+        .unsaved_keys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr),
         .commit_timer = evtimer_new(loop, on_commit_timer, ledger),
         .rest = event_new(loop, -1, 0, on_rest, store),
     };
@@ -240,7 +240,7 @@ Ledger *ledger_open(const char *folder, Lead *lead, struct event_base *loop, Bac
 
 void ledger_close(Ledger *ledger)
 {
-    g_autoptr(GError) stopped = NULL;
+    g_autoptr(GError) stopped = nullptr;
     set_error(&stopped, ROTA_ERROR_SYSTEM, "the daemon is stopping");
     for (Waiter *waiter; (waiter = g_queue_pop_head(&ledger->waiters)); g_free(waiter))
         waiter->handler(waiter->data, stopped);
@@ -311,11 +311,11 @@ static Record *derive_element(Ledger *ledger, JobRef ref)
 {
     g_autoptr(Record) array = ledger_record(ledger, JOB_REF(ref.id));
     if (!array || array->array.count == 0 || array_position(&array->array, ref.index) < 0)
-        return NULL;
+        return nullptr;
     Record *element = record_new(ref, array->shape, array->name, array->submitted);
     element->state = array->rest;
     element->ended = array->ended;
-    element->note = array->rest == JOB_CANCELLED ? g_strdup(array->note) : NULL;
+    element->note = array->rest == JOB_CANCELLED ? g_strdup(array->note) : nullptr;
     element->held = array->held;
     element->not_before = array->not_before;
     return element;
@@ -324,7 +324,7 @@ static Record *derive_element(Ledger *ledger, JobRef ref)
 Record *ledger_record(Ledger *ledger, JobRef ref)
 {
     if (unsaved_outcome(ledger, ref.id))
-        return NULL;
+        return nullptr;
     const Record *known = unsaved_record(ledger, ref);
     if (known || (known = g_hash_table_lookup(ledger->running, &ref)))
         return record_copy(known);
@@ -362,7 +362,7 @@ JobId ledger_job_with_key(Ledger *ledger, int64_t uid, const char *key)
     JobId id = GPOINTER_TO_SIZE(g_hash_table_lookup(ledger->unsaved_keys, name));
     if (!id)
         id = store_job_with_key(ledger->store, uid, key);
-    checked(ledger, NULL);
+    checked(ledger, nullptr);
     return id;
 }
 
@@ -370,7 +370,7 @@ bool ledger_outcome(Ledger *ledger, JobId id, JobState *state)
 {
     *state = unsaved_outcome(ledger, id);
     bool is_known = *state || store_outcome(ledger->store, id, state);
-    checked(ledger, NULL);
+    checked(ledger, nullptr);
     return is_known;
 }
 
@@ -378,7 +378,7 @@ static void overlay_states(GHashTable *elements, const Record *array, uint8_t *s
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, elements);
-    for (Record *element; g_hash_table_iter_next(&iter, NULL, (void **)&element);)
+    for (Record *element; g_hash_table_iter_next(&iter, nullptr, (void **)&element);)
         if (element->ref.id == array->ref.id)
             states[array_position(&array->array, element->ref.index)] = (uint8_t)element->state;
 }
@@ -449,12 +449,12 @@ bool ledger_clear_job(Ledger *ledger, JobId id, Time ended_by)
 }
 
 /* For the tables whose keys begin with a JobId. */
-static gboolean is_key_after(void *key, G_GNUC_UNUSED void *value, void *last)
+static gboolean is_key_after(void *key, void *, void *last)
 {
     return *(JobId *)key > *(JobId *)last;
 }
 
-static gboolean is_missing_from(void *key, G_GNUC_UNUSED void *value, void *set)
+static gboolean is_missing_from(void *key, void *, void *set)
 {
     return !g_hash_table_contains(set, key);
 }
@@ -470,7 +470,7 @@ void ledger_drop_jobs_after(Ledger *ledger, JobId last)
     g_autoptr(GHashTable) used = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, open->requests);
-    for (StoredRequest *request; g_hash_table_iter_next(&iter, NULL, (void **)&request);) {
+    for (StoredRequest *request; g_hash_table_iter_next(&iter, nullptr, (void **)&request);) {
         g_hash_table_add(used, request->surroundings);
         if (request->script)
             g_hash_table_add(used, request->script);

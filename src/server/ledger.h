@@ -17,7 +17,7 @@ typedef struct Ledger Ledger;
 /* Names a commit. */
 typedef int64_t Ticket;
 
-/* `failure` is NULL if the commit succeeded. */
+/* `failure` is null if the commit succeeded. */
 typedef void CommitHandler(void *data, const GError *failure);
 
 typedef struct {
@@ -33,7 +33,7 @@ void ledger_close(Ledger *ledger); /* once `background` is idle; drops what is n
 /* For what needs no view of uncommitted changes. Any thread may give it to store_backup(). */
 const Store *ledger_store(const Ledger *ledger);
 
-/* ---- Reading. Results are the caller's; NULL or 0 if there is no such thing. ---- */
+/* ---- Reading. Results are the caller's; null or 0 if there is no such thing. ---- */
 
 /* An element without a record of its own gets one that is made from its array's. */
 Record *ledger_record(Ledger *ledger, JobRef ref);
@@ -54,7 +54,7 @@ GArray *ledger_search(Ledger *ledger, Search search, int64_t a, int64_t b, int64
 
 /* ---- Changing. Each change is committed soon, or at once if somebody waits for it. ---- */
 
-/* The record to change in place, until the loop next runs; NULL if there is none. */
+/* The record to change in place, until the loop next runs; null if there is none. */
 Record *ledger_edit(Ledger *ledger, JobRef ref);
 
 /* Each takes what it is given, but for names and digests. */
@@ -88,4 +88,4 @@ bool ledger_is_saved(const Ledger *ledger, Ticket ticket);
 /* Calls `handler` once every change so far is on disk, which may be now, or a commit has failed. */
 void ledger_when_saved(Ledger *ledger, CommitHandler *handler, void *data);
 
-const GError *ledger_failure(const Ledger *ledger); /* of the last commit, or NULL */
+const GError *ledger_failure(const Ledger *ledger); /* of the last commit, or null */

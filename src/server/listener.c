@@ -43,7 +43,7 @@ typedef struct {
     bool is_gone; /* nobody will read a reply */
 
     Session session;
-    json_t *request; /* of the call in progress, or NULL */
+    json_t *request; /* of the call in progress, or null */
     Call call;
 } Connection;
 
@@ -79,7 +79,7 @@ static void send_output(Connection *connection)
         connection->sent += (size_t)MAX(count, 0);
     }
     if (connection->sent < output->len && !connection->is_gone) {
-        event_add(connection->writable, NULL);
+        event_add(connection->writable, nullptr);
         return;
     }
     drop_front(&connection->output, output->len);
@@ -109,7 +109,7 @@ static void answer(Call *call, json_t *result, const GError *error, json_t *data
 
 static void refuse(Connection *connection, const GError *error)
 {
-    send_reply(connection, rpc_error_new(NULL, error, NULL));
+    send_reply(connection, rpc_error_new(nullptr, error, nullptr));
     send_output(connection);
 }
 
@@ -125,7 +125,7 @@ static void refuse_and_close(Connection *connection, const char *message)
 
 static void start_request(Connection *connection, size_t length)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     connection->request = rpc_request_parse(connection->input->str, length, &error);
     drop_front(&connection->input, MIN(length + 1, connection->input->len));
     connection->scanned = 0;
@@ -154,7 +154,7 @@ static bool scan_input(Connection *connection)
     if (is_whole || connection->input_ended)
         event_del(connection->readable);
     else
-        event_add(connection->readable, NULL);
+        event_add(connection->readable, nullptr);
     return is_whole;
 }
 
@@ -226,8 +226,8 @@ void listener_adopt(Listener *listener, int fd, Caller caller)
         .readable = event_new(loop, fd, EV_READ | EV_PERSIST, on_readable, connection),
         .writable = event_new(loop, fd, EV_WRITE, on_writable, connection),
         .next_request = evtimer_new(loop, on_next_request, connection),
-        .input = g_string_new(NULL),
-        .output = g_string_new(NULL),
+        .input = g_string_new(nullptr),
+        .output = g_string_new(nullptr),
         .session = {.caller = caller, .batched_size = &load->batched_size},
     };
     g_hash_table_add(listener->connections, connection);
@@ -237,11 +237,11 @@ void listener_adopt(Listener *listener, int fd, Caller caller)
         refuse_and_close(connection, "you have as many connections open as are allowed; "
                                      "one `rota wait` can take many ids");
     else
-        event_add(connection->readable, NULL);
+        event_add(connection->readable, nullptr);
 }
 
-static void on_accept(G_GNUC_UNUSED struct evconnlistener *socket, evutil_socket_t fd,
-                      G_GNUC_UNUSED struct sockaddr *address, G_GNUC_UNUSED int size, void *data)
+static void on_accept(struct evconnlistener *, evutil_socket_t fd, struct sockaddr *, int,
+                      void *data)
 {
     Caller caller;
     if (caller_identify(&caller, fd))
@@ -278,7 +278,7 @@ Listener *listener_new(Server *server, GError **error)
     int fd = socket_listen(instance->socket, instance->is_system ? 0666 : 0600);
     if (fd < 0) {
         set_error(error, ROTA_ERROR_SYSTEM, "%s: %s", instance->socket, g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     evutil_make_socket_nonblocking(fd);
     Listener *listener = g_new(Listener, 1);
@@ -288,7 +288,7 @@ Listener *listener_new(Server *server, GError **error)
                                      LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC, 0, fd),
         .inode = inode_at(instance->socket),
         .accept_again = evtimer_new(server->loop, on_accept_again, listener),
-        .connections = g_hash_table_new_full(NULL, NULL, connection_free, NULL),
+        .connections = g_hash_table_new_full(nullptr, nullptr, connection_free, nullptr),
         .users = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
     evconnlistener_set_error_cb(listener->socket, on_accept_error);

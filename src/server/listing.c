@@ -9,7 +9,7 @@ enum { LOOKS_PER_PAGE = 5000, LOOKS_PER_REQUEST = 15 };
 typedef struct {
     Call *call;
     Search search;
-    GArray *ids; /* JobRef, in the order of the listing; NULL for no such filter */
+    GArray *ids; /* JobRef, in the order of the listing; null for no such filter */
     const char *user, *queue, *account, *name;
     uint32_t states;
     Time since, until;
@@ -62,9 +62,9 @@ static void offer(Listing *listing, const Record *job)
     const Call *call = listing->call;
     json_t *view = view_job(call, job, listing->keys);
     json_array_append_new(listing->jobs, view);
-    g_auto(LoadedRequest) loaded = {0};
+    g_auto(LoadedRequest) loaded = {};
     if (listing->with_origins && call_controls(call, job) &&
-        request_load(call->server->loader, job->ref.id, &loaded, NULL)) {
+        request_load(call->server->loader, job->ref.id, &loaded, nullptr)) {
         json_object_set_new(view, "origin", text_to_json(loaded.request->origin));
         listing->looks += LOOKS_PER_REQUEST;
     }
@@ -85,7 +85,7 @@ static bool visit(Listing *listing, JobRef ref)
     Ledger *ledger = listing->call->server->ledger;
     if (is_full(listing))
         return false;
-    g_autoptr(Record) job = waits_unwanted(listing, ref) ? NULL : ledger_record(ledger, ref);
+    g_autoptr(Record) job = waits_unwanted(listing, ref) ? nullptr : ledger_record(ledger, ref);
     if (!job || !is_or_any(listing->user, job->shape->user)) {
         listing->looks++;
         return true;
@@ -135,7 +135,7 @@ static int compare_falling(const void *a, const void *b)
 
 static bool read_states(Listing *listing, const json_t *names, GError **error)
 {
-    g_auto(GStrv) words = NULL;
+    g_auto(GStrv) words = nullptr;
     if (!words_from_json(names, &words, error))
         return false;
     uint32_t final = UINT32_MAX << JOB_SUCCEEDED;
@@ -154,8 +154,8 @@ static bool read_states(Listing *listing, const json_t *names, GError **error)
 static bool read_listing(Listing *listing, GError **error)
 {
     Call *call = listing->call;
-    json_t *ids = NULL, *states = NULL, *since = NULL, *until = NULL, *fields = NULL,
-           *cursor = NULL;
+    json_t *ids = nullptr, *states = nullptr, *since = nullptr, *until = nullptr, *fields = nullptr,
+           *cursor = nullptr;
     int all = false;
     if (!call_params(call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o s?b s?b}",
                      "ids", &ids, "user", &listing->user, "queue", &listing->queue, "account",
@@ -190,7 +190,7 @@ static json_t *list_page(Call *call, Search search, GError **error)
                                .keys = VIEW_ALL_KEYS,
                                .jobs = json_array()};
     if (!read_listing(&listing, error))
-        return NULL;
+        return nullptr;
     json_t *cursor =
         fill_page(&listing) ? json_null() : json_pack("[II]", listing.done, listing.elements_done);
     return json_pack("{so sO}", "cursor", cursor, "jobs",
@@ -199,7 +199,7 @@ static json_t *list_page(Call *call, Search search, GError **error)
 
 json_t *method_list(Call *call, GError **error)
 {
-    return forecast_defers_listing(call, method_list) ? NULL
+    return forecast_defers_listing(call, method_list) ? nullptr
                                                       : list_page(call, SEARCH_UNFINISHED, error);
 }
 

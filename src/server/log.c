@@ -9,7 +9,7 @@ char *log_entry(const char *event, json_t *fields)
     g_autoptr(json_t) entry = json_pack("{ss ss}", "time", stamp, "event", event);
     json_object_update_new(entry, fields);
     g_autofree char *text = json_dumps(entry, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-    return g_strconcat(text, "\n", NULL);
+    return g_strconcat(text, "\n", nullptr);
 }
 
 void log_event(const char *event, json_t *fields)

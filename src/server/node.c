@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <sys/utsname.h>
 
-#define READY_WITHIN (90 * SECOND) /* a cold GPU driver may take a minute */
-#define RETRY_AFTER (SECOND / 10)
+constexpr Duration READY_WITHIN = 90 * SECOND; /* a cold GPU driver may take a minute */
+constexpr Duration RETRY_AFTER = SECOND / 10;
 enum { SYSTEM_RUNNER_TRIES = 50 }; /* it is started beside the daemon, and may be the slower */
 
 static const char *keep(Node *node, const char *text)
@@ -66,14 +66,14 @@ static void lose_own_runner(Node *node, const GError *error, bool was_ready)
     if (server_has_cluster(node->server))
         cluster_set_absence(node, NO_RUNNER);
     else
-        flights_recall(node->server, NULL);
+        flights_recall(node->server, nullptr);
 }
 
 ON_EVENT(on_readable)
 {
     Node *node = data;
     Server *server = node->server;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool was_ready = node->is_ready, is_here = node == server->node;
     node->heard_end = false;
     engine_advance(server->engine, server_now(server));
@@ -85,7 +85,7 @@ ON_EVENT(on_readable)
         if (is_here)
             log_line("the runner is back");
         flights_reconcile(node);
-        cluster_set_absence(node, NULL);
+        cluster_set_absence(node, nullptr);
     } else if (!node->heard_end && !flights_send(server)) {
         return;
     }
@@ -98,7 +98,7 @@ ON_EVENT(on_readable)
 static void flush(Node *node)
 {
     if (node->link && runner_link_flush(node->link))
-        event_add(node->writable, NULL);
+        event_add(node->writable, nullptr);
 }
 
 ON_EVENT(on_writable)
@@ -117,7 +117,7 @@ static void take_link(Node *node, RunnerLink *link)
     g_string_chunk_clear(node->strings);
     node->readable = event_new(node->server->loop, fd, EV_READ | EV_PERSIST, on_readable, node);
     node->writable = event_new(node->server->loop, fd, EV_WRITE, on_writable, node);
-    event_add(node->readable, NULL);
+    event_add(node->readable, nullptr);
 }
 
 void node_attach(Node *node, int fd)
@@ -133,7 +133,7 @@ static bool connect_to_runner(Node *node, GError **error)
     RunnerLink *link = runner_link_open(node->folder, node->server->runner, error);
     if (!link)
         return false;
-    struct ucred peer = {0};
+    struct ucred peer = {};
     getsockopt(runner_link_fd(link), SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
     node->pid = peer.pid;
     take_link(node, link);
@@ -143,7 +143,7 @@ static bool connect_to_runner(Node *node, GError **error)
 ON_EVENT(on_retry)
 {
     Node *node = data;
-    if (!connect_to_runner(node, NULL))
+    if (!connect_to_runner(node, nullptr))
         timer_set(node->retry, node->server->runner ? SECOND : RETRY_AFTER);
 }
 
@@ -151,7 +151,7 @@ static bool await_runner(Node *node, GError **error)
 {
     for (int tries = node->server->runner ? 1 : SYSTEM_RUNNER_TRIES; tries > 0 && !node->link;
          tries--)
-        if (!connect_to_runner(node, tries == 1 ? error : NULL) && tries > 1)
+        if (!connect_to_runner(node, tries == 1 ? error : nullptr) && tries > 1)
             g_usleep(RETRY_AFTER * 1000);
     while (node->link && !node->is_ready) {
         struct pollfd news = {.fd = runner_link_fd(node->link), .events = POLLIN};
@@ -167,20 +167,20 @@ static bool await_runner(Node *node, GError **error)
 }
 
 /* Spelt as HTCondor does. */
-static char *detect_attributes(void)
+static char *detect_attributes()
 {
     struct utsname system;
     uname(&system);
     const char *arch = g_str_equal(system.machine, "x86_64") ? "X86_64" : system.machine;
-    g_autofree char *attrs = ads_add_attribute(NULL, "Arch", arch, NULL);
-    return ads_add_attribute(attrs, "OpSys", "LINUX", NULL);
+    g_autofree char *attrs = ads_add_attribute(nullptr, "Arch", arch, nullptr);
+    return ads_add_attribute(attrs, "OpSys", "LINUX", nullptr);
 }
 
 bool node_open(Node *node, GError **error)
 {
     node->retry = evtimer_new(node->server->loop, on_retry, node);
     /* A runner that has just lost its daemon may be on its way out, and hang up. */
-    if (node->server->runner && !await_runner(node, NULL))
+    if (node->server->runner && !await_runner(node, nullptr))
         node_detach(node);
     return node->is_ready || await_runner(node, error);
 }
@@ -204,8 +204,8 @@ NodeSpec node_as_detected(const Node *node)
 char *node_card_names(const Node *node, uint64_t cards)
 {
     if (cards == 0)
-        return NULL;
-    GString *names = g_string_new(NULL);
+        return nullptr;
+    GString *names = g_string_new(nullptr);
     for (guint card = 0; card < GPUS_MAX; card++) {
         if (!(cards >> card & 1))
             continue;
@@ -239,7 +239,7 @@ void nodes_flush(Server *server)
 
 static char *stored_text(const Node *node, const char *what)
 {
-    g_autofree char *name = g_strconcat(what, " of ", node->name, NULL);
+    g_autofree char *name = g_strconcat(what, " of ", node->name, nullptr);
     g_autoptr(json_t) fact = ledger_stored_fact(node->server->ledger, name);
     return g_strdup(json_string_value(fact));
 }
@@ -248,7 +248,7 @@ static void store_text_in(Node *node, const char *what, char **member, const cha
 {
     if (g_strcmp0(*member, text) == 0)
         return;
-    g_autofree char *name = g_strconcat(what, " of ", node->name, NULL);
+    g_autofree char *name = g_strconcat(what, " of ", node->name, nullptr);
     g_free(*member);
     *member = g_strdup(text);
     ledger_put_fact(node->server->ledger, name, text ? json_string(text) : json_null());
@@ -257,7 +257,7 @@ static void store_text_in(Node *node, const char *what, char **member, const cha
 void node_restore(Node *node)
 {
     if ((node->identity = stored_text(node, "agent")))
-        node->absence = NULL;
+        node->absence = nullptr;
 }
 
 void node_set_identity(Node *node, const char *identity)
@@ -312,14 +312,14 @@ Node *node_named(Server *server, const char *name)
         .server = server,
         .name = g_strdup(name),
         .booted = server->booted,
-        .parts = g_hash_table_new(NULL, NULL),
-        .absence = !server->node                ? NULL
+        .parts = g_hash_table_new(nullptr, nullptr),
+        .absence = !server->node                ? nullptr
                    : server_has_cluster(server) ? "its agent has not joined"
                                                 : NO_CLUSTER,
         .strings = g_string_chunk_new(128),
         .gpus = g_array_new(FALSE, FALSE, sizeof(GpuInfo)),
         .backlog = g_array_new(FALSE, FALSE, sizeof(Report)),
-        .known = g_hash_table_new(NULL, NULL),
+        .known = g_hash_table_new(nullptr, nullptr),
     };
     g_hash_table_insert(server->nodes, node->name, node);
     return node;
@@ -327,11 +327,11 @@ Node *node_named(Server *server, const char *name)
 
 void nodes_begin(Server *server)
 {
-    server->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, node_free);
+    server->nodes = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, node_free);
     server->listed = g_ptr_array_new();
     server->node = node_named(server, LOCAL_NODE);
     server->node->folder = g_strdup(server->instance->folder);
-    server->node->client = program_beside_us("rota", NULL);
+    server->node->client = program_beside_us("rota", nullptr);
 }
 
 void nodes_list(Server *server)
@@ -351,7 +351,7 @@ void nodes_stop_hearing(Server *server)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, server->nodes);
-    for (Node *node; g_hash_table_iter_next(&iter, NULL, (void **)&node);) {
+    for (Node *node; g_hash_table_iter_next(&iter, nullptr, (void **)&node);) {
         if (node->retry)
             event_del(node->retry);
         if (node->readable)

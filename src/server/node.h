@@ -26,12 +26,12 @@ struct Node {
     pid_t pid;
     Time booted;           /* the daemon's time at which its clock began */
     char *folder, *client; /* its instance, and the path of `rota` there */
-    char *incarnation;     /* of the runner that launches have gone to; NULL until it is read */
+    char *incarnation;     /* of the runner that launches have gone to; null until it is read */
     char *identity;        /* of the agent that was last heard from, if it may still be there */
     GHashTable *parts;     /* AttemptId to its share of that attempt; see flights.c */
     Time used_at;          /* when the last of those went */
 
-    /* Why it is down; each is NULL unless it applies. */
+    /* Why it is down; each is null unless it applies. */
     const char *absence;
     char *illness, *down_reason;
     Time down_until;
@@ -51,7 +51,7 @@ void nodes_flush(Server *server);
 void nodes_stop_hearing(Server *server); /* leaves reports with the runners, for the next daemon */
 void nodes_free(Server *server);
 
-Node *node_find(const Server *server, const char *name); /* or NULL */
+Node *node_find(const Server *server, const char *name); /* or null */
 Node *node_named(Server *server, const char *name);      /* made if need be */
 
 static inline Node *node_at(const Server *server, uint32_t index)
@@ -76,7 +76,7 @@ void node_note_runner(Node *node, const char *incarnation);
 /* For the settings. Cards may be shared up to the memory of the smallest. */
 NodeSpec node_as_detected(const Node *node);
 
-/* The UUIDs joined by commas; the number of a card that only the settings know. NULL for none. */
+/* The UUIDs joined by commas; the number of a card that only the settings know. null for none. */
 char *node_card_names(const Node *node, uint64_t cards);
 
 /* Dropped unless there is a link. Orders leave with the next nodes_flush(); but one to forget

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define SAVE_INTERVAL MINUTE
+constexpr Duration SAVE_INTERVAL = MINUTE;
 enum { LATER_JOBS_READ = 500, PASSERS_LISTED = 20 };
 
 static const char *const way_names[START_WAY_COUNT] = {
@@ -53,7 +53,7 @@ json_t *past_of_start(const Server *server, JobRef ref)
 {
     WaitRecord record;
     if (!engine_wait_record(server->engine, ref, &record))
-        return NULL;
+        return nullptr;
     json_t *object = record_to_json(&record);
     json_object_set_new_nocheck(object, "until", json_integer(record.until));
     json_object_set_new_nocheck(object, "way", json_string_nocheck(way_names[record.way]));
@@ -71,7 +71,7 @@ static json_t *waiting_records(const Server *server)
 {
     g_autoptr(GArray) jobs = engine_survey(server->engine, false);
     g_autoptr(GHashTable) groups =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, nullptr);
     json_t *list = json_array();
     for (guint i = 0; i < jobs->len; i++) {
         const Surveyed *job = &g_array_index(jobs, Surveyed, i);
@@ -132,7 +132,7 @@ void past_restore(Server *server)
         const json_t *ids = json_array_get(json_array_get(groups, i), 1);
         for (size_t j = 0; j < json_array_size(ids); j++) {
             JobRef ref;
-            if (ref_from_json(json_array_get(ids, j), &ref, NULL) &&
+            if (ref_from_json(json_array_get(ids, j), &ref, nullptr) &&
                 (is_current || is_same_wait(server, ref, as_of)))
                 engine_restore_wait(server->engine, ref, &record);
         }
@@ -160,7 +160,7 @@ static bool span_of_attempt(const Record *job, size_t number, Span *span)
     *span = (Span){job, record_from_json(attempt->waited), .until = attempt->started};
     span->since = span_began(span, number);
     span->until = span->until == TIME_NEVER ? span->record.until : span->until;
-    return attempt->waited != NULL;
+    return attempt->waited != nullptr;
 }
 
 static bool span_so_far(const Server *server, const Record *job, Span *span)

@@ -6,11 +6,11 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 
-#define JOURNAL_SIZE_MAX (INT64_C(1) << 30)
+constexpr int64_t JOURNAL_SIZE_MAX = INT64_C(1) << 30;
 enum { JOURNALS_KEPT = 5 };
 
 struct Recorder {
-    FILE *file; /* NULL once it has stopped */
+    FILE *file; /* null once it has stopped */
     char *path;
     int64_t size;
     char *fault;
@@ -31,7 +31,7 @@ static void witness(void *data, const Engine *engine, const Input *input)
 {
     Recorder *recorder = data;
     if (recorder->file && !engine_settings(engine)->record_events)
-        stop(recorder, NULL);
+        stop(recorder, nullptr);
     if (!recorder->file)
         return;
     g_autoptr(json_t) line = journal_line(engine, input);
@@ -47,7 +47,7 @@ static void witness(void *data, const Engine *engine, const Input *input)
 Recorder *recorder_start(Server *server)
 {
     if (!server->settings->record_events)
-        return NULL;
+        return nullptr;
     const char *folder = server->instance->state;
     for (int age = JOURNALS_KEPT - 1; age > 0; age--) {
         g_autofree char *from = journal_path(folder, age - 1), *to = journal_path(folder, age);
@@ -67,7 +67,7 @@ void recorder_free(Recorder *recorder)
 {
     if (!recorder)
         return;
-    stop(recorder, NULL);
+    stop(recorder, nullptr);
     g_free(recorder->path);
     g_free(recorder->fault);
     g_free(recorder);

@@ -7,9 +7,9 @@
 
 #include "server/state.h"
 
-/* For an engine that is new. NULL if the settings do not ask for it. */
+/* For an engine that is new. null if the settings do not ask for it. */
 Recorder *recorder_start(Server *server);
-void recorder_free(Recorder *recorder); /* accepts NULL */
+void recorder_free(Recorder *recorder); /* accepts null */
 
-void recorder_flush(Recorder *recorder); /* accepts NULL */
+void recorder_flush(Recorder *recorder); /* accepts null */
 void recorder_add_warnings(const Server *server, GPtrArray *warnings);

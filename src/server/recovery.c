@@ -13,7 +13,7 @@
 #include "server/reservations.h"
 #include "server/values.h"
 
-#define RUN_TIME_PER_FIGURE INT64_C(10) /* so much may go uncharged after a crash */
+constexpr int64_t RUN_TIME_PER_FIGURE = 10; /* so much may go uncharged after a crash */
 enum { RUN_TIMES_RESTORED = 2000 };
 
 void recovery_save(Server *server)
@@ -210,9 +210,9 @@ void recovery_undo_submissions(Server *server)
 {
     JobId last_kept = ledger_last_saved_job(server->ledger);
     JobId newest = (JobId)ledger_serials(server->ledger)->job;
-    flights_recall(server, NULL);
+    flights_recall(server, nullptr);
     for (JobId id = newest; id > MAX(last_kept, server->last_undone); id--)
-        engine_cancel(server->engine, JOB_REF(id), NULL);
+        engine_cancel(server->engine, JOB_REF(id), nullptr);
     actions_carry_out(server);
     ledger_drop_jobs_after(server->ledger, last_kept);
     server->last_undone = newest;

@@ -6,8 +6,8 @@
 #include "server/node.h"
 #include "server/values.h"
 
-#define ANSWER_WITHIN (2 * SECOND)
-#define IDLE_AFTER (5 * SECOND)
+constexpr Duration ANSWER_WITHIN = 2 * SECOND;
+constexpr Duration IDLE_AFTER = 5 * SECOND;
 
 struct Relay {
     GHashTable *desks; /* by name */
@@ -49,10 +49,10 @@ static void desk_free(void *data)
 }
 
 /* Tokens begin at random, so that no answer to an earlier daemon's question fits one of ours. */
-Relay *relay_new(void)
+Relay *relay_new()
 {
     Relay *relay = g_new(Relay, 1);
-    *relay = (Relay){g_hash_table_new_full(g_str_hash, g_str_equal, NULL, desk_free),
+    *relay = (Relay){g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, desk_free),
                      (int64_t)g_random_int() << 20};
     return relay;
 }
@@ -65,7 +65,7 @@ void relay_free(Relay *relay)
 
 static char *desk_name(const Record *job, const Node *node, const char *role)
 {
-    return g_strjoin(" ", job_ref_text(job->ref).text, node->name, role, NULL);
+    return g_strjoin(" ", job_ref_text(job->ref).text, node->name, role, nullptr);
 }
 
 static Desk *desk_for(Relay *relay, const Record *job, const Node *node, const char *role)
@@ -83,10 +83,10 @@ static void send_away(Visit *visit, json_t *result)
 {
     Call *call = visit->call;
     if (visit->desk->helper == visit)
-        visit->desk->helper = NULL;
+        visit->desk->helper = nullptr;
     g_queue_remove(&visit->desk->askers, visit);
     visit_free(visit);
-    call_finish(call, result, NULL);
+    call_finish(call, result, nullptr);
 }
 
 static void give_up(Call *call)
@@ -131,17 +131,17 @@ static json_t *ask(Call *call, Desk *desk)
 {
     g_queue_push_tail(&desk->askers, visit_new(desk, call, ANSWER_WITHIN));
     hand_over(desk);
-    return NULL;
+    return nullptr;
 }
 
 static Record *controlled_job(const Call *call, const json_t *id, GError **error)
 {
     JobRef ref;
     g_autoptr(Record) job =
-        ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : NULL;
+        ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : nullptr;
     if (job && !call_controls(call, job)) {
         set_error(error, ROTA_ERROR_DENIED, NOT_YOURS_HERE, job_ref_text(ref).text);
-        return NULL;
+        return nullptr;
     }
     return g_steal_pointer(&job);
 }
@@ -154,14 +154,14 @@ static Node *node_of_caller(const Call *call)
 
 json_t *method_exec(Call *call, GError **error)
 {
-    json_t *id = NULL, *any;
-    const char *name = NULL, *step;
+    json_t *id = nullptr, *any;
+    const char *name = nullptr, *step;
     g_autoptr(Record) job = call_params(call, error, "{so ss ss so s?o}", "id", &id, "node", &name,
                                         "step", &step, "have", &any, "start", &any)
                                 ? controlled_job(call, id, error)
-                                : NULL;
+                                : nullptr;
     if (!job)
-        return NULL;
+        return nullptr;
     const Attempt *attempt = record_last_attempt(job);
     if (!attempt || job_state_is_final(attempt->state))
         set_error(error, ROTA_ERROR_REFUSED, "job %s is not running", job_ref_text(job->ref).text);
@@ -174,27 +174,27 @@ json_t *method_exec(Call *call, GError **error)
                   name);
     else
         ask(call, desk_for(call->server->relay, job, node_named(call->server, name), "exec"));
-    return NULL;
+    return nullptr;
 }
 
 json_t *method_tail(Call *call, GError **error)
 {
     Server *server = call->server;
-    json_t *id = NULL, *have;
+    json_t *id = nullptr, *have;
     int removes;
     g_autoptr(Record) job =
         call_params(call, error, "{so so s?b}", "id", &id, "have", &have, "remove", &removes)
             ? controlled_job(call, id, error)
-            : NULL;
+            : nullptr;
     if (!job)
-        return NULL;
+        return nullptr;
     const Caller *caller = &call->session->caller;
     if (caller->uid != 0 && !g_str_equal(caller->name, job->shape->user)) {
         set_error(error, ROTA_ERROR_DENIED, "a job's output is for its owner and root");
-        return NULL;
+        return nullptr;
     }
     const Attempt *attempt = record_last_attempt(job);
-    Node *node = attempt ? node_find(server, attempt_first_node(attempt)) : NULL;
+    Node *node = attempt ? node_find(server, attempt_first_node(attempt)) : nullptr;
     if (!node || node->absence || node == node_of_caller(call))
         return json_pack("{sb}", "here", true);
     Desk *desk = desk_for(server->relay, job, node, "output");
@@ -207,35 +207,35 @@ json_t *method_tail(Call *call, GError **error)
 
 json_t *method_attend(Call *call, GError **error)
 {
-    json_t *id = NULL;
-    const char *role = NULL;
+    json_t *id = nullptr;
+    const char *role = nullptr;
     g_autoptr(Record) job = call_params(call, error, "{so ss}", "id", &id, "role", &role)
                                 ? controlled_job(call, id, error)
-                                : NULL;
+                                : nullptr;
     if (!job)
-        return NULL;
+        return nullptr;
     Desk *desk = desk_for(call->server->relay, job, node_of_caller(call), role);
     if (desk->helper)
         return json_pack("{sb}", "again", true);
     desk->helper = visit_new(desk, call, IDLE_AFTER);
     hand_over(desk);
-    return NULL;
+    return nullptr;
 }
 
 json_t *method_reply(Call *call, GError **error)
 {
-    json_t *id = NULL, *answer = NULL;
-    const char *role = NULL;
+    json_t *id = nullptr, *answer = nullptr;
+    const char *role = nullptr;
     json_int_t token = 0;
     g_autoptr(Record) job = call_params(call, error, "{so ss sI so}", "id", &id, "role", &role,
                                         "token", &token, "answer", &answer)
                                 ? controlled_job(call, id, error)
-                                : NULL;
+                                : nullptr;
     if (!job)
-        return NULL;
+        return nullptr;
     g_autofree char *name = desk_name(job, node_of_caller(call), role);
     const Desk *desk = g_hash_table_lookup(call->server->relay->desks, name);
-    for (const GList *link = desk ? desk->askers.head : NULL; link; link = link->next) {
+    for (const GList *link = desk ? desk->askers.head : nullptr; link; link = link->next) {
         if (((Visit *)link->data)->token == token) {
             send_away(link->data, json_incref(answer));
             break;

@@ -8,5 +8,5 @@
 
 #include "server/state.h"
 
-Relay *relay_new(void);
+Relay *relay_new();
 void relay_free(Relay *relay);

@@ -19,7 +19,7 @@ struct Packer {
     const char *last_surroundings, *last_script;
 };
 
-Packer *packer_new(void)
+Packer *packer_new()
 {
     Packer *packer = g_new0(Packer, 1);
     packer->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
@@ -57,7 +57,7 @@ static const char *add_text(Packer *packer, const Request *request, FieldSet fie
     g_autofree char *text = fields_text(request, fields);
     g_autofree char *digest = digest_of(text);
     void *kept = digest;
-    if (!g_hash_table_lookup_extended(packer->texts, digest, &kept, NULL)) {
+    if (!g_hash_table_lookup_extended(packer->texts, digest, &kept, nullptr)) {
         kept = digest;
         packer->size += strlen(text);
         g_hash_table_insert(packer->texts, g_steal_pointer(&digest), g_steal_pointer(&text));
@@ -82,7 +82,7 @@ StoredRequest *packer_pack(Packer *packer, const Request *request)
         packer->last = request_copy(request);
         packer->last_surroundings = add_text(packer, request, FIELDS_SURROUNDINGS);
         packer->last_script =
-            request->script ? add_text(packer, request, FIELD_BIT(FIELD_SCRIPT)) : NULL;
+            request->script ? add_text(packer, request, FIELD_BIT(FIELD_SCRIPT)) : nullptr;
     }
     StoredRequest *stored = g_new0(StoredRequest, 1);
     stored->key = g_strdup(request->key);
@@ -138,8 +138,8 @@ void request_loader_free(RequestLoader *loader)
 
 static Request *parse_fields(const char *text, GError **error)
 {
-    g_autoptr(json_t) object = text ? json_loads(text, 0, NULL) : NULL;
-    return request_from_json(object, NULL, 0, error);
+    g_autoptr(json_t) object = text ? json_loads(text, 0, nullptr) : nullptr;
+    return request_from_json(object, nullptr, 0, error);
 }
 
 static bool lay_text_over(RequestLoader *loader, Request *request, const char *digest,
@@ -164,7 +164,7 @@ static bool lay_text_over(RequestLoader *loader, Request *request, const char *d
 bool request_load(RequestLoader *loader, JobId id, LoadedRequest *loaded, GError **error)
 {
     const StoredRequest *stored = loaded->stored = ledger_request(loader->ledger, id);
-    loaded->request = parse_fields(stored ? stored->body : NULL, error);
+    loaded->request = parse_fields(stored ? stored->body : nullptr, error);
     if (stored && loaded->request &&
         lay_text_over(loader, loaded->request, stored->surroundings, error) &&
         (!stored->script || lay_text_over(loader, loaded->request, stored->script, error)))

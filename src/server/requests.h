@@ -11,8 +11,8 @@
 /* Packs the requests of one batch. */
 typedef struct Packer Packer;
 
-Packer *packer_new(void);
-void packer_free(Packer *packer); /* accepts NULL */
+Packer *packer_new();
+void packer_free(Packer *packer); /* accepts null */
 
 /* It has no id, uid or gid yet. */
 StoredRequest *packer_pack(Packer *packer, const Request *request);

@@ -21,7 +21,7 @@ static void reopen(Server *server, JobRef ref)
     job->ended = job->promised = TIME_NEVER;
     job->end_command = 0;
     g_clear_pointer(&job->counts, json_decref);
-    record_set_note(job, NULL);
+    record_set_note(job, nullptr);
 }
 
 /* The engine would start an element whose counterpart has failed, if it were asked to. */
@@ -40,8 +40,8 @@ static bool counterparts_allow(Server *server, const Request *request, int64_t i
 /* The elements in `states` wait again; only that of `ref`, if it has an index. */
 static void reopen_elements(Server *server, const Record *array, JobRef ref, uint32_t states)
 {
-    g_auto(LoadedRequest) loaded = {0};
-    if (!request_load(server->loader, ref.id, &loaded, NULL))
+    g_auto(LoadedRequest) loaded = {};
+    if (!request_load(server->loader, ref.id, &loaded, nullptr))
         return;
     bool has_ended = job_state_is_final(array->state), is_whole = ref.index == NO_INDEX;
     g_autofree uint8_t *recorded = ledger_element_states(server->ledger, array, JOB_STATE_COUNT);
@@ -62,7 +62,7 @@ static void reopen_elements(Server *server, const Record *array, JobRef ref, uin
             continue;
         reopen(server, element);
         if (!has_ended)
-            engine_rerun_element(server->engine, element, NULL);
+            engine_rerun_element(server->engine, element, nullptr);
         ledger_edit(server->ledger, element)->held = !has_ended && array->held;
     }
     if (rest_reopens)
@@ -87,7 +87,7 @@ static bool requeue(Server *server, JobRef ref, uint32_t states)
         (whole->array.count == 0 || has_unfinished_part(server, whole))) {
         reopen(server, whole->ref);
         g_autoptr(Record) reopened = ledger_record(server->ledger, whole->ref);
-        jobs_reenter(server, reopened, NULL);
+        jobs_reenter(server, reopened, nullptr);
     }
     actions_carry_out(server);
     JobState state = JOB_LOST;
@@ -104,7 +104,7 @@ static void add_children(Server *server, JobId id, GTree *pending)
     g_autoptr(GArray) children =
         ledger_search(server->ledger, SEARCH_CHILDREN, (int64_t)id, 0, NO_LIMIT);
     for (guint i = 0; i < children->len; i++)
-        g_tree_insert(pending, GSIZE_TO_POINTER(g_array_index(children, JobId, i)), NULL);
+        g_tree_insert(pending, GSIZE_TO_POINTER(g_array_index(children, JobId, i)), nullptr);
 }
 
 static bool has_skipped_part(Server *server, JobId id)
@@ -155,14 +155,14 @@ static bool rerun(Server *server, JobRef ref, GError **error)
 json_t *method_rerun(Call *call, GError **error)
 {
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     json_t *done = json_array();
     g_autoptr(GTree) pending = g_tree_new(compare_ids);
-    g_autoptr(GHashTable) revived = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) revived = g_hash_table_new(nullptr, nullptr);
     g_array_sort(call->jobs, job_ref_compare);
     for (guint i = 0; i < call->jobs->len; i++) {
         JobRef ref = g_array_index(call->jobs, JobRef, i);
-        g_autoptr(GError) refusal = NULL;
+        g_autoptr(GError) refusal = nullptr;
         if (!rerun(call->server, ref, &refusal)) {
             call_refuse_job(call, ref, refusal);
             continue;

@@ -29,7 +29,7 @@ static char *unused_name(const Server *server)
     guint64 highest = 0, number;
     for (guint i = 0; i < all->len; i++) {
         const char *name = ((const Reservation *)all->pdata[i])->name;
-        if (*name == 'r' && g_ascii_string_to_unsigned(name + 1, 10, 0, G_MAXINT, &number, NULL))
+        if (*name == 'r' && g_ascii_string_to_unsigned(name + 1, 10, 0, G_MAXINT, &number, nullptr))
             highest = MAX(highest, number);
     }
     return g_strdup_printf("r%" G_GUINT64_FORMAT, highest + 1);
@@ -38,7 +38,7 @@ static char *unused_name(const Server *server)
 static json_t *given(const json_t *object, const char *key)
 {
     json_t *value = json_object_get(object, key);
-    return json_is_null(value) ? NULL : value;
+    return json_is_null(value) ? nullptr : value;
 }
 
 static Reservation *reservation_from_json(const Server *server, const json_t *object,
@@ -63,16 +63,17 @@ static Reservation *reservation_from_json(const Server *server, const json_t *ob
                    words_from_json(given(object, "nodes"), &read->nodes, error) &&
                    words_from_json(given(object, "users"), &read->users, error)
                ? g_steal_pointer(&read)
-               : NULL;
+               : nullptr;
 }
 
 void reservations_restore(Server *server)
 {
     g_autoptr(json_t) list = ledger_stored_fact(server->ledger, "reservations");
     for (size_t i = 0; i < json_array_size(list); i++) {
-        g_autoptr(Reservation) each = reservation_from_json(server, json_array_get(list, i), NULL);
+        g_autoptr(Reservation) each =
+            reservation_from_json(server, json_array_get(list, i), nullptr);
         if (each)
-            engine_reserve(server->engine, each, true, NULL); /* refused if it has ended */
+            engine_reserve(server->engine, each, true, nullptr); /* refused if it has ended */
     }
 }
 
@@ -83,7 +84,7 @@ void reservations_save(Server *server)
 
 json_t *method_reservations(Call *call, GError **error)
 {
-    return call_params(call, error, "{}") ? all_to_json(call->server) : NULL;
+    return call_params(call, error, "{}") ? all_to_json(call->server) : nullptr;
 }
 
 json_t *method_reserve(Call *call, GError **error)
@@ -98,19 +99,19 @@ json_t *method_reserve(Call *call, GError **error)
                     &value, "end", &value, "nodes", &value, "users", &value, "cpus", &amount, "mem",
                     &amount, "gpus", &amount, "force", &force)
             ? reservation_from_json(server, call->params, error)
-            : NULL;
+            : nullptr;
     if (!reservation || !engine_reserve(server->engine, reservation, force, error))
-        return NULL;
+        return nullptr;
     reservations_save(server);
     return reservation_to_json(server, reservation);
 }
 
 json_t *method_unreserve(Call *call, GError **error)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     if (!call_params(call, error, "{ss}", "name", &name) ||
         !engine_unreserve(call->server->engine, name, error))
-        return NULL;
+        return nullptr;
     reservations_save(call->server);
     return json_object();
 }

@@ -28,7 +28,7 @@ const char *server_standstill(const Server *server)
     return server->is_stopping              ? "the daemon is stopping"
            : ledger_failure(server->ledger) ? "the daemon cannot write to its disk"
            : !server->node->is_ready && !server_has_cluster(server) ? NO_RUNNER
-                                                                    : NULL;
+                                                                    : nullptr;
 }
 
 void server_read_clocks(Server *server)
@@ -87,7 +87,7 @@ static void after_commit(void *data, const GError *failure)
 {
     Server *server = data;
     bool had_failed = server->has_failed;
-    server->has_failed = failure != NULL;
+    server->has_failed = failure != nullptr;
     telemetry_commit_ends(server, failure);
     http_commit_ends(server->http, failure);
     if (failure)
@@ -105,12 +105,12 @@ static Settings *load_settings(const Instance *instance, NodeSpec machine, GPtrA
     const char *path = instance->settings;
     SettingsOptions options = {.machine = &machine, .shared = instance->is_system};
     bool is_there = g_file_test(path, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK);
-    return settings_load(is_there ? path : NULL, &options, warnings, error);
+    return settings_load(is_there ? path : nullptr, &options, warnings, error);
 }
 
 Settings *server_preview_settings(const Instance *instance, GError **error)
 {
-    return load_settings(instance, (NodeSpec){.cpus = 1, .mem = NO_LIMIT}, NULL, error);
+    return load_settings(instance, (NodeSpec){.cpus = 1, .mem = NO_LIMIT}, nullptr, error);
 }
 
 /* A controller that runs no job itself needs no runner. */
@@ -125,7 +125,7 @@ static bool can_take_over(const Server *server, const Settings *settings, GError
     const char *key = g_strcmp0(old->store, settings->store) != 0                 ? "store"
                       : g_strcmp0(old->cluster.nats, settings->cluster.nats) != 0 ? "cluster: nats"
                       : needs_runner(settings) && !server->node->retry ? "the node " LOCAL_NODE
-                                                                       : NULL;
+                                                                       : nullptr;
     return !key || fail(error, ROTA_ERROR_REFUSED,
                         "a change of `%s` takes a restart of the daemon, which jobs outlive", key);
 }
@@ -156,7 +156,7 @@ bool server_reload(Server *server, bool force, GError **error)
 GPtrArray *server_warnings(Server *server)
 {
     GPtrArray *warnings =
-        g_ptr_array_copy(server->settings_warnings, (GCopyFunc)(void *)g_strdup, NULL);
+        g_ptr_array_copy(server->settings_warnings, (GCopyFunc)(void *)g_strdup, nullptr);
     cluster_add_warnings(server, warnings);
     recorder_add_warnings(server, warnings);
     if (http_trouble(server->http))
@@ -190,16 +190,16 @@ void server_stop(Server *server)
     event_del(server->chores);
     listener_close_socket(server->listener);
     nodes_stop_hearing(server);
-    flights_recall(server, NULL);
+    flights_recall(server, nullptr);
     server_turn(server);
     ledger_touch(server->ledger);
     ledger_when_saved(server->ledger, on_last_commit, server);
 }
 
-static void on_signal(evutil_socket_t number, G_GNUC_UNUSED short what, void *data)
+static void on_signal(evutil_socket_t number, short, void *data)
 {
     Server *server = data;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (number != SIGHUP) {
         server_stop(server);
         return;
@@ -217,7 +217,7 @@ static void catch_signals(Server *server)
     static const int numbers[] = {SIGHUP, SIGINT, SIGTERM};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         struct event *event = evsignal_new(server->loop, numbers[i], on_signal, server);
-        event_add(event, NULL);
+        event_add(event, nullptr);
         g_ptr_array_add(server->signals, event);
     }
 }
@@ -225,7 +225,7 @@ static void catch_signals(Server *server)
 /* A standby may have waited for long. */
 static bool fits_store(const Settings *settings, const Lead *lead, GError **error)
 {
-    return (settings->store != NULL) == (lead != NULL) ||
+    return (settings->store != nullptr) == (lead != nullptr) ||
            fail(error, ROTA_ERROR_REFUSED, "`store` was changed as the daemon was starting");
 }
 
@@ -235,7 +235,7 @@ static bool claim_local_node(Server *server, GError **error)
     if (!server->settings->store)
         return true;
     g_autoptr(json_t) owner = ledger_stored_fact(server->ledger, "local");
-    g_autofree char *place = g_strconcat(g_get_host_name(), ":", server->instance->folder, NULL);
+    g_autofree char *place = g_strconcat(g_get_host_name(), ":", server->instance->folder, nullptr);
     g_autofree char *ours = g_utf8_make_valid(place, -1);
     bool has_local = needs_runner(server->settings);
     if (has_local && json_is_string(owner) && !g_str_equal(json_string_value(owner), ours))
@@ -271,16 +271,16 @@ Server *server_new(const Instance *instance, const char *runner_program, Lead *l
 
     /* Whatever is likely to be refused comes before the store, which speaks of damage only once. */
     LedgerHooks hooks = {before_commit, after_commit, server};
-    g_autoptr(Settings) preview = server_preview_settings(instance, NULL);
+    g_autoptr(Settings) preview = server_preview_settings(instance, nullptr);
     if ((needs_runner(preview) && !node_open(server->node, error)) ||
         !server_reload(server, false, error) || !fits_store(server->settings, lead, error) ||
         !(server->ledger = ledger_open(instance->state, lead, server->loop, server->background,
                                        hooks, &server->damage, error)))
-        return NULL;
+        return nullptr;
     server->loader = request_loader_new(server->ledger);
     if (!claim_local_node(server, error) || !recovery_restore(server, error) ||
         !(server->listener = listener_new(server, error)))
-        return NULL;
+        return nullptr;
     tokens_restore(server);
     server->http = http_new(server);
     http_configure(server->http);

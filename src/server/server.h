@@ -15,11 +15,11 @@ typedef struct Server Server;
 Settings *server_preview_settings(const Instance *instance, GError **error);
 
 /* Recovers the instance's state and starts to listen. The caller holds the instance's lock, and
- * keeps `instance` alive. `runner_program` is NULL if somebody else starts the runner, and `lead`
+ * keeps `instance` alive. `runner_program` is null if somebody else starts the runner, and `lead`
  * if the store is not shared. */
 Server *server_new(const Instance *instance, const char *runner_program, Lead *lead,
                    GError **error);
-void server_free(Server *server); /* accepts NULL */
+void server_free(Server *server); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Server, server_free)
 
 /* Sentences for whoever runs the instance: doubtful settings, lost data, present trouble. */

@@ -50,7 +50,7 @@ struct Server {
     GHashTable *nodes;  /* by name, all that have been named since the start; owns them */
     GPtrArray *listed;  /* Node, in the order of the settings */
     GQueue unflushed;   /* Node */
-    char *bus_trouble;  /* why no agent can be reached, or NULL */
+    char *bus_trouble;  /* why no agent can be reached, or null */
     Relay *relay;
     Flights *flights;
     Arming *arming;
@@ -79,7 +79,7 @@ static inline Time server_now(const Server *server)
 
 static inline bool server_has_cluster(const Server *server)
 {
-    return server->settings->cluster.nats != NULL;
+    return server->settings->cluster.nats != nullptr;
 }
 
 static inline const NodeSpec *server_node(const Server *server, uint32_t index)
@@ -96,7 +96,7 @@ void server_turn(Server *server);
 /* The same once the loop has been round, so that news from many nodes shares a pass. */
 void server_turn_soon(Server *server);
 
-/* Why no job can be launched at present, or NULL. No pass is made meanwhile. */
+/* Why no job can be launched at present, or null. No pass is made meanwhile. */
 const char *server_standstill(const Server *server);
 
 /* Reads the settings again. If they are refused, the old ones stay. */

@@ -6,7 +6,7 @@ struct Studies {
     GQueue desks[DESK_COUNT]; /* Study; the first is being worked on */
 };
 
-Studies *studies_new(void)
+Studies *studies_new()
 {
     return g_new0(Studies, 1);
 }

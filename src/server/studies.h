@@ -17,7 +17,7 @@ typedef enum { DESK_FORECAST, DESK_ADVICE, DESK_WHATIF, DESK_COUNT } Desk;
 typedef struct Study Study;
 struct Study {
     Server *server;
-    Call *call;                 /* that waits for it, or NULL */
+    Call *call;                 /* that waits for it, or null */
     void (*work)(Study *study); /* on another thread, where it may touch nothing of the server's */
     void (*done)(Study *study); /* on the loop; it frees the study */
     Engine *snapshot;           /* taken just before `work`, unless it is given; freed after it */
@@ -26,7 +26,7 @@ struct Study {
     Desk desk;
 };
 
-Studies *studies_new(void);
+Studies *studies_new();
 void studies_free(Studies *studies); /* once the background is idle */
 
 /* False, and nothing is done, if too many are waiting, or too many of the caller's. */

@@ -34,7 +34,7 @@ static json_t *warnings_about(Server *server, const json_t *ids)
     for (size_t i = 0; i < MIN(json_array_size(ids), DEADLINES_CHECKED); i++) {
         JobRef ref;
         JobStatus status;
-        ref_from_json(json_array_get(ids, i), &ref, NULL);
+        ref_from_json(json_array_get(ids, i), &ref, nullptr);
         Time deadline = engine_status(server->engine, ref, &status) ? status.shape->deadline : 0;
         if (deadline && engine_earliest_end(server->engine, ref) > deadline)
             json_array_append_new(
@@ -53,7 +53,7 @@ static json_t *describe_dry_run(Call *call, json_t *ids)
     json_t *jobs = json_array();
     for (size_t i = 0; i < json_array_size(ids); i++) {
         JobRef ref;
-        ref_from_json(json_array_get(ids, i), &ref, NULL);
+        ref_from_json(json_array_get(ids, i), &ref, nullptr);
         g_autoptr(Record) job = ledger_record(server->ledger, ref);
         json_array_append_new(jobs, view_dry_run(call, job));
     }
@@ -68,13 +68,13 @@ static json_t *try_out(Part *part, Batch *batch, size_t *culprit, GError **error
     if (batch_count(batch) > DRY_RUN_MAX) {
         *culprit = DRY_RUN_MAX;
         set_error(error, ROTA_ERROR_REFUSED, "a dry run takes at most %d jobs", DRY_RUN_MAX);
-        return NULL;
+        return nullptr;
     }
     JobId last = (JobId)ledger_serials(server->ledger)->job;
     Engine *live = server->engine;
     server->engine = engine_copy(live);
     g_autoptr(json_t) entered = batch_enter(batch, server, culprit, error);
-    json_t *result = entered ? describe_dry_run(call, json_object_get(entered, "ids")) : NULL;
+    json_t *result = entered ? describe_dry_run(call, json_object_get(entered, "ids")) : nullptr;
     batch_erase(server, last);
     part->trial_ids = json_incref(json_object_get(entered, "ids"));
     part->trial = server->engine;
@@ -108,7 +108,7 @@ static json_t *admit_part(Part *part, GError **error)
         request->given &= ~FIELD_BIT(FIELD_SUBMITTED_FROM);
         if (!batch_add(batch, call->server, request, (const char *const *)groups, error)) {
             blame(call, batch_count(batch));
-            return NULL;
+            return nullptr;
         }
     }
     return part->more ? json_object() : submit_batch(part, error);
@@ -118,11 +118,11 @@ static void on_hook_done(void *data, size_t passed, const GError *refusal)
 {
     g_autofree Part *part = data;
     Call *call = part->call;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     server_read_clocks(call->server);
     if (refusal)
         blame(call, batch_count(call->session->batch) + passed);
-    json_t *result = refusal ? NULL : admit_part(part, &error);
+    json_t *result = refusal ? nullptr : admit_part(part, &error);
     if (!result)
         g_clear_pointer(&call->session->batch, batch_free);
     g_ptr_array_unref(part->requests);
@@ -139,7 +139,7 @@ static JobId running_maker(const Call *call, const json_t *inside)
 {
     JobRef ref;
     JobStatus status;
-    return inside && ref_from_json(inside, &ref, NULL) &&
+    return inside && ref_from_json(inside, &ref, nullptr) &&
                    engine_status(call->server->engine, ref, &status) &&
                    status.state == JOB_RUNNING &&
                    g_str_equal(status.shape->user, call->session->caller.name)
@@ -151,7 +151,7 @@ static bool read_part(Call *call, Part *part, GError **error)
 {
     Server *server = call->server;
     Batch *batch = call->session->batch;
-    json_t *jobs = NULL, *defaults = NULL, *inside = NULL;
+    json_t *jobs = nullptr, *defaults = nullptr, *inside = nullptr;
     if (!call_params(call, error, "{so s?o s?b s?b s?o}", "jobs", &jobs, "defaults", &defaults,
                      "more", &part->more, "dry_run", &part->dry_run, "inside", &inside))
         return false;
@@ -161,7 +161,7 @@ static bool read_part(Call *call, Part *part, GError **error)
     part->inside = running_maker(call, inside);
     if (defaults) {
         Request *read =
-            request_from_json(defaults, NULL, server_now(server) + server->clock_step, error);
+            request_from_json(defaults, nullptr, server_now(server) + server->clock_step, error);
         if (!read)
             return false;
         batch_set_defaults(batch, read);
@@ -189,5 +189,5 @@ json_t *method_submit(Call *call, GError **error)
         g_ptr_array_unref(part.requests);
         g_clear_pointer(&session->batch, batch_free);
     }
-    return NULL;
+    return nullptr;
 }

@@ -23,7 +23,7 @@ struct Telemetry {
     int64_t ended[JOB_STATE_COUNT];
 };
 
-Telemetry *telemetry_new(void)
+Telemetry *telemetry_new()
 {
     Telemetry *telemetry = g_new0(Telemetry, 1);
     telemetry->passes.bounds = telemetry->commits.bounds = work_bounds;
@@ -139,7 +139,7 @@ static void put_queues(GString *out, Server *server)
 
 static void put_nodes(GString *out, const Server *server)
 {
-    double all[AMOUNT_COUNT] = {0}, used[AMOUNT_COUNT] = {0};
+    double all[AMOUNT_COUNT] = {}, used[AMOUNT_COUNT] = {};
     int64_t count = server->settings->nodes->len, out_of_use = 0;
     for (uint32_t i = 0; i < count; i++) {
         const NodeSpec *node = server_node(server, i);
@@ -194,8 +194,8 @@ json_t *method_metrics(Call *call, GError **error)
 {
     Server *server = call->server;
     if (!call_params(call, error, "{}"))
-        return NULL;
-    g_autoptr(GString) out = g_string_new(NULL);
+        return nullptr;
+    g_autoptr(GString) out = g_string_new(nullptr);
     put_single(out, "start_time_seconds", (double)(server->started + server->clock_step) / SECOND,
                "When the daemon started, in Unix time");
     put_single(out, "scheduling", !server_standstill(server), "1, unless no job can be started");

@@ -7,7 +7,7 @@
 
 #include "server/state.h"
 
-Telemetry *telemetry_new(void); /* release it with g_free() */
+Telemetry *telemetry_new(); /* release it with g_free() */
 
 /* engine_pass(), timed. */
 Time telemetry_pass(Server *server);

@@ -9,7 +9,7 @@
 #include <event2/event.h>
 #include <time.h>
 
-static inline Duration time_since_boot(void)
+static inline Duration time_since_boot()
 {
     struct timespec now;
     clock_gettime(CLOCK_BOOTTIME, &now);
@@ -17,7 +17,7 @@ static inline Duration time_since_boot(void)
 }
 
 /* Rounded down, so that the daemon's time is never ahead of the wall clock. */
-static inline Time wall_time_at_boot(void)
+static inline Time wall_time_at_boot()
 {
     struct timespec boot;
     int64_t wall = g_get_real_time();
@@ -33,5 +33,4 @@ static inline void timer_set(struct event *timer, Duration delay)
 }
 
 /* The head of a libevent callback that needs only its `data`. */
-#define ON_EVENT(name)                                                                             \
-    static void name(G_GNUC_UNUSED evutil_socket_t fd, G_GNUC_UNUSED short what, void *data)
+#define ON_EVENT(name) static void name(evutil_socket_t, short, void *data)

@@ -8,7 +8,7 @@
 
 #define BEARER_PREFIX "rota_"
 #define ACCESS_KEY_PREFIX "ROTA"
-#define LOGIN_LASTS (10 * MINUTE)
+constexpr Duration LOGIN_LASTS = 10 * MINUTE;
 enum { ID_LENGTH = 16, SECRET_LENGTH = 48, AWS_SECRET_LENGTH = 40, TOKENS_PER_USER = 200 };
 
 static char *random_hex(size_t length)
@@ -16,7 +16,7 @@ static char *random_hex(size_t length)
     guint8 bytes[SECRET_LENGTH / 2];
     if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
         g_error("the kernel has no random numbers");
-    GString *digits = g_string_new(NULL);
+    GString *digits = g_string_new(nullptr);
     for (size_t i = 0; i < length / 2; i++)
         g_string_append_printf(digits, "%02x", bytes[i]);
     return g_string_free(digits, FALSE);
@@ -74,40 +74,40 @@ void tokens_end_transient(Server *server)
 
 bool token_is_valid(const Server *server, const char *id)
 {
-    const json_t *token = id ? json_object_get(server->tokens, id) : NULL;
+    const json_t *token = id ? json_object_get(server->tokens, id) : nullptr;
     return token && !has_expired(token);
 }
 
 char *token_of_bearer(const Server *server, const char *bearer)
 {
     if (!g_str_has_prefix(bearer, BEARER_PREFIX))
-        return NULL;
+        return nullptr;
     g_autofree char *id = g_strndup(bearer + strlen(BEARER_PREFIX), ID_LENGTH);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, bearer, -1);
     bool matches = g_strcmp0(text_at(json_object_get(server->tokens, id), "sha256"), hash) == 0;
-    return matches ? g_steal_pointer(&id) : NULL;
+    return matches ? g_steal_pointer(&id) : nullptr;
 }
 
 char *token_of_access_key(const char *access_key_id)
 {
     return g_str_has_prefix(access_key_id, ACCESS_KEY_PREFIX)
                ? g_ascii_strdown(access_key_id + strlen(ACCESS_KEY_PREFIX), -1)
-               : NULL;
+               : nullptr;
 }
 
 char *token_aws_secret(const Server *server, const char *id, GError **error)
 {
-    g_autofree char *path = g_build_filename(server->instance->state, "token.key", NULL);
+    g_autofree char *path = g_build_filename(server->instance->state, "token.key", nullptr);
     g_autofree char *fresh =
-        g_file_test(path, G_FILE_TEST_EXISTS) ? NULL : random_hex(SECRET_LENGTH);
-    g_autofree char *key = NULL;
-    g_autoptr(GError) fault = NULL;
+        g_file_test(path, G_FILE_TEST_EXISTS) ? nullptr : random_hex(SECRET_LENGTH);
+    g_autofree char *key = nullptr;
+    g_autoptr(GError) fault = nullptr;
     GFileSetContentsFlags safely = G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE;
     if ((fresh && !g_file_set_contents_full(path, fresh, -1, safely, 0600, &fault)) ||
-        !g_file_get_contents(path, &key, NULL, &fault) || strlen(key) < SECRET_LENGTH) {
+        !g_file_get_contents(path, &key, nullptr, &fault) || strlen(key) < SECRET_LENGTH) {
         set_error(error, ROTA_ERROR_SYSTEM, "%s: %s", path,
                   fault ? fault->message : "it is damaged; delete it, and make new tokens for AWS");
-        return NULL;
+        return nullptr;
     }
     char *secret =
         g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)key, strlen(key), id, -1);
@@ -126,7 +126,8 @@ static bool still_has_owner(const json_t *token)
 
 bool token_begin_session(Server *server, const char *id, Session *session)
 {
-    const json_t *token = token_is_valid(server, id) ? json_object_get(server->tokens, id) : NULL;
+    const json_t *token =
+        token_is_valid(server, id) ? json_object_get(server->tokens, id) : nullptr;
     if (!token || !still_has_owner(token))
         return false;
     /* Groups are looked up afresh, so that leaving one takes its rights away. */
@@ -163,10 +164,10 @@ static char *issue(Call *call, const char *id, Duration lasts, json_t *terms, GE
         set_error(error, ROTA_ERROR_REFUSED,
                   "you have %d tokens, which is the most; 'rota token revoke' makes room",
                   TOKENS_PER_USER);
-        return NULL;
+        return nullptr;
     }
     g_autofree char *secret = random_hex(SECRET_LENGTH);
-    char *bearer = g_strconcat(BEARER_PREFIX, id, secret, NULL);
+    char *bearer = g_strconcat(BEARER_PREFIX, id, secret, nullptr);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, bearer, -1);
     Time now = server_now(call->server);
     json_object_update_new(
@@ -209,17 +210,17 @@ static void audit_with_id(Call *call, const char *id)
 
 json_t *method_create_token(Call *call, GError **error)
 {
-    const char *name = NULL;
+    const char *name = nullptr;
     const double forever = (double)DURATION_MAX / SECOND;
     double seconds = forever;
     int read_only = false, transient = false;
     if (!call_params(call, error, "{s?s s?F s?b s?b}", "name", &name, "expires_in", &seconds,
                      "read_only", &read_only, "transient", &transient) ||
         (name && !word_check(name, error)))
-        return NULL;
+        return nullptr;
     if (seconds < 1) {
         set_error(error, ROTA_ERROR_INVALID, "a token must last at least a second");
-        return NULL;
+        return nullptr;
     }
     g_autofree char *id = random_hex(ID_LENGTH);
     g_autofree char *aws_secret = token_aws_secret(call->server, id, error);
@@ -228,9 +229,9 @@ json_t *method_create_token(Call *call, GError **error)
                            json_pack("{ss? sb sb}", "name", name, "read_only", read_only,
                                      "transient", transient),
                            error)
-                   : NULL;
+                   : nullptr;
     if (!bearer)
-        return NULL;
+        return nullptr;
     audit_with_id(call, id);
     json_t *result = describe(json_object_get(call->server->tokens, id));
     json_object_update_new(result,
@@ -247,7 +248,7 @@ static bool controls(const Call *call, const json_t *token)
 json_t *method_tokens(Call *call, GError **error)
 {
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     json_t *list = json_array(), *token;
     const char *id;
     json_object_foreach(call->server->tokens, id, token) if (controls(call, token))
@@ -257,15 +258,15 @@ json_t *method_tokens(Call *call, GError **error)
 
 json_t *method_revoke_token(Call *call, GError **error)
 {
-    const char *given = NULL;
+    const char *given = nullptr;
     if (!call_params(call, error, "{ss}", "token_id", &given))
-        return NULL;
+        return nullptr;
     g_autofree char *id = token_of_bearer(call->server, given);
     id = id ? id : token_of_access_key(given);
     id = id ? id : g_strdup(given);
     if (!controls(call, json_object_get(call->server->tokens, id))) {
         set_error(error, ROTA_ERROR_NOT_FOUND, "you have no such token: see 'rota token list'");
-        return NULL;
+        return nullptr;
     }
     audit_with_id(call, id);
     json_object_del(call->server->tokens, id);

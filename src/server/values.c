@@ -32,13 +32,13 @@ GArray *refs_from_json(const json_t *list, GError **error)
 {
     if (!json_is_array(list)) {
         set_error(error, ROTA_ERROR_INVALID, "expected 'ids', a list of job ids");
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GArray) refs = g_array_new(FALSE, FALSE, sizeof(JobRef));
     g_array_set_size(refs, (guint)json_array_size(list));
     for (guint i = 0; i < refs->len; i++)
         if (!ref_from_json(json_array_get(list, i), &g_array_index(refs, JobRef, i), error))
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&refs);
 }
 
@@ -93,7 +93,7 @@ bool words_from_json(const json_t *list, char ***words, GError **error)
         return fail(error, ROTA_ERROR_INVALID, "expected a list of one name or more");
     g_auto(GStrv) read = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++)
-        if (!(read[i] = bytes_from_json(json_array_get(list, i), NULL, error)) ||
+        if (!(read[i] = bytes_from_json(json_array_get(list, i), nullptr, error)) ||
             !word_check(read[i], error))
             return false;
     *words = g_steal_pointer(&read);
@@ -119,12 +119,12 @@ json_t *seats_to_json(const Server *server, const Seat *seats, int32_t count)
 Seat *seats_from_json(const Server *server, json_t *stored, int32_t count)
 {
     if (json_object_size(stored) != (size_t)count)
-        return NULL;
+        return nullptr;
     g_autofree Seat *seats = g_new(Seat, count);
     Seat *seat = seats;
     for (void *at = json_object_iter(stored); at; at = json_object_iter_next(stored, at), seat++) {
         if (!node_index_find(server, json_object_iter_key(at), &seat->node))
-            return NULL;
+            return nullptr;
         int32_t cards = server_node(server, seat->node)->gpus;
         seat->cards = (uint64_t)json_integer_value(json_object_iter_value(at));
         seat->cards &= cards < GPUS_MAX ? (UINT64_C(1) << cards) - 1 : UINT64_MAX;

@@ -18,7 +18,7 @@ typedef struct {
     Estimate estimate;
 } Subject;
 
-/* NULL leaves the key out. */
+/* null leaves the key out. */
 typedef json_t *Getter(const Subject *subject);
 
 static Subject look_at(const Server *server, const Record *job)
@@ -44,7 +44,7 @@ JobState view_state(const Server *server, const Record *job)
 #define GETTER(name, value)                                                                        \
     static json_t *get_##name(const Subject *subject)                                              \
     {                                                                                              \
-        G_GNUC_UNUSED const Record *job = subject->job;                                            \
+        [[maybe_unused]] const Record *job = subject->job;                                         \
         return value;                                                                              \
     }
 
@@ -106,7 +106,7 @@ static json_t *get_note(const Subject *subject)
     if (!job->note && subject->status.has_promise && subject->status.promised_start == TIME_NEVER)
         return json_string("its place is held, but no start can be named while a job in its way "
                            "has no time limit or is past it");
-    return text_to_json(subject->in_full || job->state != JOB_FAILED ? job->note : NULL);
+    return text_to_json(subject->in_full || job->state != JOB_FAILED ? job->note : nullptr);
 }
 
 static json_t *attempt_to_json(const Subject *subject, const Attempt *attempt, size_t number)
@@ -126,7 +126,7 @@ static json_t *attempt_to_json(const Subject *subject, const Attempt *attempt, s
         words_to_json(gpus), "cpu_time",
         duration_to_json(is_measured ? attempt->cpu_time : NO_LIMIT), "peak_mem",
         bound_to_json(is_measured ? attempt->peak_mem : NO_LIMIT), "note",
-        text_to_json(subject->in_full || attempt->state != JOB_FAILED ? attempt->note : NULL));
+        text_to_json(subject->in_full || attempt->state != JOB_FAILED ? attempt->note : nullptr));
 }
 
 static json_t *get_attempts(const Subject *subject)
@@ -142,7 +142,7 @@ static json_t *get_attempts(const Subject *subject)
 static json_t *get_array(const Subject *subject)
 {
     if (subject->job->array.count == 0)
-        return NULL;
+        return nullptr;
     Request request = {.given = FIELD_BIT(FIELD_ARRAY), .array = subject->job->array};
     g_autoptr(json_t) object = request_to_json(&request, FIELDS_ALL);
     return json_incref(json_object_get(object, "array"));
@@ -151,10 +151,7 @@ static json_t *get_array(const Subject *subject)
 GETTER(counts, subject->status.counts ? state_counts_to_json(subject->status.counts)
                                       : json_incref(job->counts))
 
-#define KEY(name)                                                                                  \
-    {                                                                                              \
-#name, get_##name                                                                          \
-    }
+#define KEY(name) {#name, get_##name}
 
 static const struct {
     const char *name;
@@ -192,10 +189,10 @@ static const struct {
 
 bool view_keys_from_json(const json_t *names, ViewKeys *keys, GError **error)
 {
-    g_auto(GStrv) words = NULL;
+    g_auto(GStrv) words = nullptr;
     if (!words_from_json(names, &words, error))
         return false;
-    const char *known[G_N_ELEMENTS(job_keys) + 1] = {0};
+    const char *known[G_N_ELEMENTS(job_keys) + 1] = {};
     for (size_t i = 0; words && i < G_N_ELEMENTS(job_keys); i++) {
         known[i] = job_keys[i].name;
         if (!g_strv_contains((const char *const *)words, known[i]))
@@ -216,7 +213,7 @@ json_t *view_job(const Call *call, const Record *job, ViewKeys keys)
         subject.status.planned_start = subject.estimate.start;
     json_t *object = json_object();
     for (size_t i = 0; i < G_N_ELEMENTS(job_keys); i++) {
-        json_t *value = keys >> i & 1 ? job_keys[i].get(&subject) : NULL;
+        json_t *value = keys >> i & 1 ? job_keys[i].get(&subject) : nullptr;
         if (value)
             json_object_set_new_nocheck(object, job_keys[i].name, value);
     }
@@ -226,9 +223,9 @@ json_t *view_job(const Call *call, const Record *job, ViewKeys keys)
 static json_t *view_in_full(const Call *call, const Record *job, bool with_environment)
 {
     json_t *object = view_job(call, job, VIEW_ALL_KEYS);
-    g_auto(LoadedRequest) loaded = {0};
+    g_auto(LoadedRequest) loaded = {};
     if (!call_controls(call, job) ||
-        !request_load(call->server->loader, job->ref.id, &loaded, NULL))
+        !request_load(call->server->loader, job->ref.id, &loaded, nullptr))
         return object;
     const Request *request = loaded.request;
     json_t *fields = request_to_json(
@@ -248,20 +245,20 @@ static json_t *view_in_full(const Call *call, const Record *job, bool with_envir
 static Record *job_of_params(Call *call, const json_t *id, GError **error)
 {
     JobRef ref;
-    return ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : NULL;
+    return ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : nullptr;
 }
 
 json_t *method_show(Call *call, GError **error)
 {
     if (forecast_defers_job(call, method_show))
-        return NULL;
-    json_t *id = NULL;
+        return nullptr;
+    json_t *id = nullptr;
     int environment = false;
     g_autoptr(Record) job =
         call_params(call, error, "{so s?b}", "id", &id, "environment", &environment)
             ? job_of_params(call, id, error)
-            : NULL;
-    return job ? view_in_full(call, job, environment) : NULL;
+            : nullptr;
+    return job ? view_in_full(call, job, environment) : nullptr;
 }
 
 json_t *view_dry_run(const Call *call, const Record *job)

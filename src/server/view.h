@@ -7,7 +7,7 @@
 typedef uint32_t ViewKeys;
 #define VIEW_ALL_KEYS UINT32_MAX
 
-/* Leaves `keys` alone if `names` is NULL. */
+/* Leaves `keys` alone if `names` is null. */
 bool view_keys_from_json(const json_t *names, ViewKeys *keys, GError **error);
 
 JobState view_state(const Server *server, const Record *job);

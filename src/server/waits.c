@@ -24,10 +24,11 @@ struct Waits {
     GPtrArray *for_all;
 };
 
-Waits *waits_new(void)
+Waits *waits_new()
 {
     Waits *waits = g_new(Waits, 1);
-    waits->watchers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    waits->watchers =
+        g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_ptr_array_unref);
     waits->for_all = g_ptr_array_new();
     return waits;
 }
@@ -45,7 +46,7 @@ void waits_free(Waits *waits)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, waits->watchers);
-    for (GPtrArray *watchers; g_hash_table_iter_next(&iter, NULL, (void **)&watchers);)
+    for (GPtrArray *watchers; g_hash_table_iter_next(&iter, nullptr, (void **)&watchers);)
         g_ptr_array_set_free_func(watchers, wait_free);
     g_hash_table_unref(waits->watchers);
     g_ptr_array_unref(waits->for_all);
@@ -125,7 +126,7 @@ static void answer(Wait *wait, bool timed_out, json_t *held)
     watch(wait, 0);
     g_ptr_array_remove_fast(call->server->waits->for_all, wait);
     wait_free(wait);
-    call_finish(call, result, NULL);
+    call_finish(call, result, nullptr);
 }
 
 /* ---- What is left to wait for ---- */
@@ -142,7 +143,8 @@ static bool has_reached_goal(const Wait *wait, JobRef ref)
     JobStatus status;
     if (!engine_status(server->engine, ref, &status) || job_state_is_final(status.state))
         return true;
-    g_autoptr(Record) job = wait->goal == JOB_RUNNING ? ledger_record(server->ledger, ref) : NULL;
+    g_autoptr(Record) job =
+        wait->goal == JOB_RUNNING ? ledger_record(server->ledger, ref) : nullptr;
     return job && (job->array.count > 0 ? job->started != TIME_NEVER : job->state == JOB_RUNNING);
 }
 
@@ -197,7 +199,7 @@ static bool is_stalled(const Wait *wait, JobRef ref, GHashTable *stalled)
 /* When only held and blocked jobs are left: one that waits for somebody else's job, or 0. */
 static JobId find_live_dependant(const Wait *wait, json_t *held)
 {
-    g_autoptr(GHashTable) stalled = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) stalled = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < wait->refs->len; i++) {
         JobRef ref = g_array_index(wait->refs, JobRef, i);
         if (has_reached_goal(wait, ref))
@@ -221,7 +223,7 @@ static void review(Wait *wait)
     }
     Time now = server_now(wait->call->server);
     if (!next || now >= wait->deadline) {
-        answer(wait, next != 0, next ? NULL : g_steal_pointer(&held));
+        answer(wait, next != 0, next ? nullptr : g_steal_pointer(&held));
         return;
     }
     watch(wait, next);
@@ -236,26 +238,26 @@ ON_EVENT(on_review)
 
 static void abandon(Call *call)
 {
-    answer(call->pending, true, NULL);
+    answer(call->pending, true, nullptr);
 }
 
 /* ---- The method ---- */
 
 static bool read_wait(Call *call, Wait *wait, GError **error)
 {
-    json_t *ids = NULL, *inside = NULL;
+    json_t *ids = nullptr, *inside = nullptr;
     const char *until = "end";
     double timeout = (double)DURATION_MAX;
     int all = false;
     if (!call_params(call, error, "{s?o s?b s?s s?F s?o}", "ids", &ids, "all", &all, "until",
                      &until, "timeout", &timeout, "inside", &inside))
         return false;
-    if (all == (ids != NULL))
+    if (all == (ids != nullptr))
         return fail(error, ROTA_ERROR_INVALID, "wait takes either 'ids' or 'all'");
     if (!g_str_equal(until, "end") && !g_str_equal(until, "start"))
         return fail(error, ROTA_ERROR_INVALID, "'until' is \"start\" or \"end\"");
-    JobRef maker = {0};
-    wait->inside = inside && ref_from_json(inside, &maker, NULL) ? maker.id : 0;
+    JobRef maker = {};
+    wait->inside = inside && ref_from_json(inside, &maker, nullptr) ? maker.id : 0;
     wait->is_for_all = all;
     wait->goal = g_str_equal(until, "start") ? JOB_RUNNING : JOB_SUCCEEDED;
     wait->deadline = timeout * SECOND < (double)DURATION_MAX
@@ -270,7 +272,7 @@ static bool read_wait(Call *call, Wait *wait, GError **error)
             return false;
         }
     }
-    return wait->refs != NULL;
+    return wait->refs != nullptr;
 }
 
 json_t *method_wait(Call *call, GError **error)
@@ -280,12 +282,12 @@ json_t *method_wait(Call *call, GError **error)
                    .unsuccessful = json_array()};
     if (!read_wait(call, wait, error)) {
         wait_free(wait);
-        return NULL;
+        return nullptr;
     }
     if (wait->is_for_all)
         g_ptr_array_add(call->server->waits->for_all, wait);
     call->pending = wait;
     call->abandon = abandon;
     review(wait);
-    return NULL;
+    return nullptr;
 }

@@ -7,7 +7,7 @@
 
 #include "server/state.h"
 
-Waits *waits_new(void);
+Waits *waits_new();
 void waits_free(Waits *waits); /* answers none: their clients ask the next daemon */
 
 /* The state of the job, or of one of its elements, has changed. */

@@ -9,8 +9,8 @@
 
 #include <string.h>
 
-#define TIME_FOR_EACH_FUTURE (3 * SECOND)
-#define STEADY_MAX (365 * DAY)
+constexpr Duration TIME_FOR_EACH_FUTURE = 3 * SECOND;
+constexpr Duration STEADY_MAX = 365 * DAY;
 enum { ASSIGNMENTS_MAX = 64, LISTED_MAX = 1000 };
 
 typedef struct {
@@ -61,15 +61,16 @@ static Settings *amended_settings(Question *it, const Settings *present, GError 
 {
     SettingsOptions options = {.machine = present->machine, .shared = present->shared};
     g_autofree char *text = g_strdup(it->settings_text ? it->settings_text : present->source);
-    g_autoptr(Settings) settings = settings_parse(it->settings_name, text, strlen(text), &options,
-                                                  it->settings_text ? it->warnings : NULL, error);
+    g_autoptr(Settings) settings =
+        settings_parse(it->settings_name, text, strlen(text), &options,
+                       it->settings_text ? it->warnings : nullptr, error);
     if (!settings || !it->assignments || !*it->assignments)
         return g_steal_pointer(&settings);
     for (char **each = it->assignments; *each; each++) {
         g_autofree char *before = g_steal_pointer(&text);
         if (!(text = settings_amend(before, *each, error))) {
             g_prefix_error(error, "%s: ", *each);
-            return NULL;
+            return nullptr;
         }
     }
     g_ptr_array_set_size(it->warnings, 0);
@@ -81,7 +82,7 @@ static Settings *amended_settings(Question *it, const Settings *present, GError 
     g_autofree char *all = g_strjoinv(", ", it->assignments);
     drop_place((*error)->message);
     g_prefix_error(error, "%s: ", all);
-    return NULL;
+    return nullptr;
 }
 
 static bool admits_otherwise(const Settings *changed, const Settings *present)
@@ -102,7 +103,7 @@ static void work(Study *study)
     Question *it = (Question *)study;
     bool is_new = it->settings_text || it->assignments || it->more_nodes != 0;
     g_autoptr(Settings) settings =
-        is_new ? amended_settings(it, engine_settings(study->snapshot), &it->error) : NULL;
+        is_new ? amended_settings(it, engine_settings(study->snapshot), &it->error) : nullptr;
     if (is_new && (!settings || !whatif_add_nodes(settings, it->like, it->more_nodes, &it->error)))
         return;
     if (settings && admits_otherwise(settings, engine_settings(study->snapshot)))
@@ -115,8 +116,8 @@ static void work(Study *study)
         .resume = it->resume,
         .fewer_nodes = it->fewer_nodes,
         .cancel = it->cancel,
-        .job = it->job ? &it->job->shape : NULL,
-        .array = it->job ? it->job->array : (ArrayRange){0},
+        .job = it->job ? &it->job->shape : nullptr,
+        .array = it->job ? it->job->array : (ArrayRange){},
         .groups = (const char *const *)it->groups,
         .steady = it->steady,
     };
@@ -141,7 +142,7 @@ static json_t *waiting_to_json(const Waiting *waiting, int64_t count)
 
 static json_t *account_to_json(const Account *it)
 {
-    return json_pack("{so* sI sI sI so so}", "user", it->user ? text_to_json(it->user) : NULL,
+    return json_pack("{so* sI sI sI so so}", "user", it->user ? text_to_json(it->user) : nullptr,
                      "jobs", (json_int_t)it->jobs, "sooner", (json_int_t)it->sooner, "later",
                      (json_int_t)it->later, "before", waiting_to_json(&it->before, it->in_both),
                      "after", waiting_to_json(&it->after, it->in_both));
@@ -155,11 +156,12 @@ static json_t *shifts_to_json(Server *server, const GArray *shifts, int sign)
         if (sign * shift_delay(it) <= 0)
             continue;
         g_autoptr(Record) job = ledger_record(server->ledger, JOB_REF(it->ref.id));
-        json_array_append_new(list, json_pack("{so so so sI so so}", "id", ref_to_json(it->ref),
-                                              "name", text_to_json(job ? job->name : NULL), "user",
-                                              text_to_json(it->user), "cpus", (json_int_t)it->cpus,
-                                              "before", instant_to_json(server, it->before),
-                                              "after", instant_to_json(server, it->after)));
+        json_array_append_new(list,
+                              json_pack("{so so so sI so so}", "id", ref_to_json(it->ref), "name",
+                                        text_to_json(job ? job->name : nullptr), "user",
+                                        text_to_json(it->user), "cpus", (json_int_t)it->cpus,
+                                        "before", instant_to_json(server, it->before), "after",
+                                        instant_to_json(server, it->after)));
     }
     return list;
 }
@@ -184,7 +186,7 @@ static json_t *comparison_to_json(Server *server, const Question *question)
                   (json_int_t)it->promises_broken, "unplayed", (json_int_t)it->unplayed, "complete",
                   it->is_complete, "job",
                   question->job ? json_pack("{so}", "start", instant_to_json(server, it->job_start))
-                                : NULL,
+                                : nullptr,
                   "warnings", warnings));
     return reply;
 }
@@ -192,7 +194,8 @@ static json_t *comparison_to_json(Server *server, const Question *question)
 static void answer(Study *study)
 {
     g_autoptr(Question) it = (Question *)study;
-    call_finish(study->call, it->error ? NULL : comparison_to_json(study->server, it), it->error);
+    call_finish(study->call, it->error ? nullptr : comparison_to_json(study->server, it),
+                it->error);
 }
 
 /* ---- The question ---- */
@@ -204,28 +207,29 @@ static bool read_job(Call *call, Question *it, const json_t *job, const char *us
     bool is_other = user && !g_str_equal(user, caller->name);
     if (is_other && !call->is_admin)
         return fail(error, ROTA_ERROR_DENIED, "only an administrator may try another user's job");
-    it->job = request_from_json(job, NULL, server_now(server) + server->clock_step, error);
+    it->job = request_from_json(job, nullptr, server_now(server) + server->clock_step, error);
     if (!it->job)
         return false;
     if (it->job->given & ~(FIELDS_SHAPE | FIELD_BIT(FIELD_ARRAY)))
         return fail(error, ROTA_ERROR_INVALID,
                     "an extra job takes only what it asks of the cluster, and 'array'");
     request_set_user(it->job, user ? user : caller->name);
-    it->groups = is_other ? NULL : caller_groups(caller, server->settings);
+    it->groups = is_other ? nullptr : caller_groups(caller, server->settings);
     return request_check_shape(it->job, error);
 }
 
 static bool read_question(Call *call, Question *it, GError **error)
 {
-    json_t *text = NULL, *set = NULL, *drain = NULL, *resume = NULL, *cancel = NULL, *job = NULL;
-    const char *name = "the settings", *like = NULL, *user = NULL;
+    json_t *text = nullptr, *set = nullptr, *drain = nullptr, *resume = nullptr, *cancel = nullptr,
+           *job = nullptr;
+    const char *name = "the settings", *like = nullptr, *user = nullptr;
     double steady = 0;
     if (!call_params(call, error, "{s?o s?s s?o s?I s?s s?I s?o s?o s?o s?o s?s s?F s?I}",
                      "settings", &text, "settings_name", &name, "set", &set, "add_nodes",
                      &it->more_nodes, "like", &like, "remove_nodes", &it->fewer_nodes, "drain",
                      &drain, "resume", &resume, "cancel", &cancel, "job", &job, "user", &user,
                      "steady", &steady, "limit", &it->listed) ||
-        (text && !(it->settings_text = bytes_from_json(text, NULL, error))) ||
+        (text && !(it->settings_text = bytes_from_json(text, nullptr, error))) ||
         !words_from_json(set, &it->assignments, error) ||
         !words_from_json(drain, &it->drain, error) ||
         !words_from_json(resume, &it->resume, error) ||
@@ -255,5 +259,5 @@ json_t *method_whatif(Call *call, GError **error)
                      .warnings = g_ptr_array_new_with_free_func(g_free)};
     if (!read_question(call, it, error) || !studies_begin(DESK_WHATIF, &it->study, error))
         question_free(it);
-    return NULL;
+    return nullptr;
 }

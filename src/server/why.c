@@ -11,9 +11,9 @@
 #include <math.h>
 
 /* Of cpu time, for checking suggestions. */
-#define TIME_FOR_SHORT_QUEUE INT64_C(300)
-#define TIME_FOR_LONG_QUEUE INT64_C(20)
-#define TIME_IF_THOROUGH (5 * SECOND)
+constexpr int64_t TIME_FOR_SHORT_QUEUE = 300;
+constexpr int64_t TIME_FOR_LONG_QUEUE = 20;
+constexpr Duration TIME_IF_THOROUGH = 5 * SECOND;
 
 typedef struct {
     Study study;
@@ -52,7 +52,7 @@ json_t *why_causes(const Call *call, const Record *job, const Explanation *expla
 
 static json_t *standing_to_json(const Explanation *explanation)
 {
-    const Standing *standing = explanation ? &explanation->standing : NULL;
+    const Standing *standing = explanation ? &explanation->standing : nullptr;
     if (!standing || standing->position == 0)
         return json_null();
     json_t *terms = json_array();
@@ -74,7 +74,7 @@ static json_t *describe(Call *call, const Record *job, const Explanation *explan
         json_pack("[sssssssss]", "id", "state", "suspended", "started", "planned_start",
                   "promised_start", "estimated_start", "rough_estimate", "note");
     ViewKeys keys = VIEW_ALL_KEYS;
-    view_keys_from_json(names, &keys, NULL);
+    view_keys_from_json(names, &keys, nullptr);
     json_t *reply = view_job(call, job, keys);
     json_object_update_new(
         reply,
@@ -123,15 +123,15 @@ static void answer(Study *study)
             suggestion_to_json(study->server, advice->ideas->pdata[i], advice->now));
     if (!advice->is_complete)
         json_object_set_new(advice->reply, "more_to_try", json_true());
-    call_finish(study->call, advice->reply, NULL);
+    call_finish(study->call, advice->reply, nullptr);
     advice_free(advice);
 }
 
 static GPtrArray *find_ideas(Server *server, const Record *job, const Explanation *explanation)
 {
     g_autoptr(StoredRequest) stored = ledger_request(server->ledger, job->ref.id);
-    g_auto(Caller) owner = {0};
-    g_auto(GStrv) groups = NULL;
+    g_auto(Caller) owner = {};
+    g_auto(GStrv) groups = nullptr;
     if (stored) {
         caller_impersonate(&owner, job->shape->user, (uid_t)stored->uid, (gid_t)stored->gid);
         groups = caller_groups(&owner, server->settings);
@@ -161,7 +161,7 @@ static bool advise(Call *call, const Record *job, const Explanation *explanation
             g_ptr_array_remove_index(advice->ideas, i);
     guint kept = advice->ideas->len;
     bool is_begun =
-        kept > 0 && studies_begin(is_thorough ? DESK_WHATIF : DESK_ADVICE, &advice->study, NULL);
+        kept > 0 && studies_begin(is_thorough ? DESK_WHATIF : DESK_ADVICE, &advice->study, nullptr);
     json_object_set_new(reply, "more_to_try", json_boolean(found > (is_begun ? kept : 0)));
     if (!is_begun)
         advice_free(advice);
@@ -171,22 +171,22 @@ static bool advise(Call *call, const Record *job, const Explanation *explanation
 json_t *method_why(Call *call, GError **error)
 {
     if (forecast_defers_job(call, method_why))
-        return NULL;
+        return nullptr;
     Server *server = call->server;
-    json_t *id = NULL;
+    json_t *id = nullptr;
     int is_thorough = false, suggests = true;
     JobRef ref;
     g_autoptr(Record) job = call_params(call, error, "{so s?b s?b}", "id", &id, "thorough",
                                         &is_thorough, "suggest", &suggests) &&
                                     ref_from_json(id, &ref, error)
                                 ? jobs_find(server, ref, error)
-                                : NULL;
+                                : nullptr;
     if (!job)
-        return NULL;
+        return nullptr;
     g_autoptr(Explanation) explanation =
-        job_state_is_final(job->state) ? NULL : engine_explain(server->engine, job->ref);
+        job_state_is_final(job->state) ? nullptr : engine_explain(server->engine, job->ref);
     json_t *reply = describe(call, job, explanation);
     bool may_help = suggests && explanation && explanation->causes->len > 0 &&
                     call_controls(call, job) && !server_standstill(server);
-    return may_help && advise(call, job, explanation, is_thorough, reply) ? NULL : reply;
+    return may_help && advise(call, job, explanation, is_thorough, reply) ? nullptr : reply;
 }

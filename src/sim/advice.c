@@ -26,13 +26,13 @@ static void idea_free(void *data)
     g_free(idea);
 }
 
-/* NULL if an edit to that shape would be refused. */
+/* null if an edit to that shape would be refused. */
 static Idea *add_edit(const Adviser *adviser, Shape shape, const char *option, const char *value)
 {
     bool moves = g_strcmp0(shape.queue, adviser->shape->queue) != 0;
-    if (!admit_shape(adviser->admission, &shape, adviser->groups, NULL) ||
-        (moves && !engine_accepts(adviser->engine, &shape, NULL)))
-        return NULL;
+    if (!admit_shape(adviser->admission, &shape, adviser->groups, nullptr) ||
+        (moves && !engine_accepts(adviser->engine, &shape, nullptr)))
+        return nullptr;
     bool is_plain = value[strspn(value, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-")] == '\0';
     g_autofree char *word = is_plain ? g_strdup(value) : g_shell_quote(value);
     Idea *idea = g_new(Idea, 1);
@@ -100,7 +100,7 @@ static void add_narrower(const Adviser *adviser, const FitsNow *fits)
         add_smaller(adviser, shape, "gpus", count_text(shape.gpus), true);
     shape = *asked;
     ShortText size = size_text(fits->mem); /* rounded down, and that is what would be typed */
-    if (fits->mem > 0 && size_parse(size.text, &shape.mem, NULL))
+    if (fits->mem > 0 && size_parse(size.text, &shape.mem, nullptr))
         add_smaller(adviser, shape, "mem", size, true);
 }
 
@@ -112,7 +112,7 @@ static void add_other_queues(const Adviser *adviser)
     for (guint i = 0; i < settings->queues->len && tried < OTHER_QUEUES_MAX; i++) {
         shape.queue = g_array_index(settings->queues, QueueSpec, i).name;
         if (g_strcmp0(shape.queue, adviser->shape->queue) != 0)
-            tried += add_edit(adviser, shape, "queue", shape.queue) != NULL;
+            tried += add_edit(adviser, shape, "queue", shape.queue) != nullptr;
     }
 }
 
@@ -123,7 +123,7 @@ static void add_ideas_for_eligible(const Adviser *adviser, const Explanation *wh
     add_other_queues(adviser);
     Shape shape = *adviser->shape;
     shape.require = "true";
-    Idea *idea = adviser->shape->require ? add_edit(adviser, shape, "require", "true") : NULL;
+    Idea *idea = adviser->shape->require ? add_edit(adviser, shape, "require", "true") : nullptr;
     if (idea) {
         g_free(idea->change);
         idea->change = g_strdup("without its --require");
@@ -137,9 +137,10 @@ static void add_ideas_for_eligible(const Adviser *adviser, const Explanation *wh
 static void add_release(const Adviser *adviser)
 {
     Idea *idea = g_new(Idea, 1);
-    *idea = (Idea){.change = g_strdup("once released"),
-                   .command = g_strconcat("rota release ", job_ref_text(adviser->ref).text, NULL),
-                   .releases = true};
+    *idea =
+        (Idea){.change = g_strdup("once released"),
+               .command = g_strconcat("rota release ", job_ref_text(adviser->ref).text, nullptr),
+               .releases = true};
     g_ptr_array_add(adviser->ideas, idea);
 }
 
@@ -166,8 +167,8 @@ GPtrArray *advice_ideas(const Engine *engine, JobRef ref, const Explanation *why
 
 bool idea_carry_out(const Idea *idea, Engine *engine, JobRef ref)
 {
-    return idea->releases ? engine_release(engine, ref, NULL)
-                          : engine_edit(engine, ref, idea->shape, idea->not_before, false, NULL);
+    return idea->releases ? engine_release(engine, ref, nullptr)
+                          : engine_edit(engine, ref, idea->shape, idea->not_before, false, nullptr);
 }
 
 /* ---- Checking ---- */
@@ -226,7 +227,7 @@ bool advice_check(GPtrArray *ideas, const Engine *snapshot, JobRef ref, const Al
         undecided += idea->start == TIME_NEVER;
     }
     if (undecided > 0)
-        try_out(&trial, NULL, 0, &unchanged);
+        try_out(&trial, nullptr, 0, &unchanged);
     Time latest = latest_useful(unchanged, now);
     for (guint i = ideas->len; i-- > 0;) {
         Idea *idea = ideas->pdata[i];

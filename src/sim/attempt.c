@@ -68,7 +68,8 @@ void attempts_report(Sim *sim)
         Duration done = replay_runtime(sim->replay, job) - (row->end - sim->now);
         double told = job->details->progress;
         engine_progress(sim->engine, ref_of(sim, row),
-                        told == PROGRESS_TRUE ? (double)done / (double)job->runtime : told, NULL);
+                        told == PROGRESS_TRUE ? (double)done / (double)job->runtime : told,
+                        nullptr);
         heap_rekey(&sim->reports, link, sim->now + report_period(sim, job));
     }
 }

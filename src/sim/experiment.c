@@ -50,7 +50,7 @@ static void perform(Run *run, atomic_ullong *progress)
 {
     Experiment *experiment = run->experiment;
     g_autoptr(Workload) shaken =
-        run->shake ? workload_shaken(experiment->workload, run->shake) : NULL;
+        run->shake ? workload_shaken(experiment->workload, run->shake) : nullptr;
     g_autoptr(Replay) replay =
         sim_run(shaken ? shaken : experiment->workload, experiment->machine, progress);
     run->metrics = metrics_measure(replay);
@@ -65,7 +65,7 @@ static gpointer work_off(gpointer data)
     Work *work = data;
     for (guint i; (i = atomic_fetch_add(&work->next, 1)) < work->runs->len;)
         perform(&g_array_index(work->runs, Run, i), work->progress);
-    return NULL;
+    return nullptr;
 }
 
 /* The caller's thread takes part, so a single run starts none. */
@@ -101,7 +101,7 @@ static void sum_up(Experiment *experiment, const Run *runs)
 {
     experiment->metrics = runs[0].metrics;
     for (const Figure *figure = figures; figure < figures + FIGURE_COUNT; figure++) {
-        Sample sample = {0};
+        Sample sample = {};
         for (int i = 0; i <= experiment->shakes; i++)
             sample_add(&sample, figure_of(&runs[i].metrics, figure));
         G_STRUCT_MEMBER(double, &experiment->mean, figure->offset) = sample.mean;
@@ -112,7 +112,7 @@ static void sum_up(Experiment *experiment, const Run *runs)
     experiment->groups = runs[0].groups;
     experiment->group_deviations = g_new(double, experiment->grouping->names->len);
     for (guint group = 0; group < experiment->grouping->names->len; group++) {
-        Sample sample = {0};
+        Sample sample = {};
         for (int i = 0; i <= experiment->shakes; i++)
             sample_add(&sample, runs[i].groups[group].mean_wait);
         experiment->group_deviations[group] = sample_deviation(&sample);

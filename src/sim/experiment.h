@@ -17,7 +17,7 @@ typedef struct {
     /* What to replay; all borrowed. */
     const Workload *workload;
     const Machine *machine;
-    const Grouping *grouping; /* or NULL */
+    const Grouping *grouping; /* or null */
     int shakes;
     bool keeps_replay;
 

@@ -78,7 +78,7 @@ static void adapt(const Fitter *fitter, Shape *shape, const Reason **changes)
 {
     int64_t asked = shape_total_cpus(shape);
     if (shape->queue && !settings_queue(fitter->machine->settings, shape->queue)) {
-        shape->queue = NULL;
+        shape->queue = nullptr;
         *changes++ = &queue_unknown;
     }
     if (fitter->machine->is_pool && shape->gpus > 0) {
@@ -86,7 +86,7 @@ static void adapt(const Fitter *fitter, Shape *shape, const Reason **changes)
         *changes = &gpus_ignored;
     } else if (!has_room(fitter->node_cpus, shape->nodes, shape->cpus)) {
         spread(shape, fitter->node_cpus);
-        *changes = shape_total_cpus(shape) > asked ? &rounded_up : NULL;
+        *changes = shape_total_cpus(shape) > asked ? &rounded_up : nullptr;
     }
 }
 
@@ -102,12 +102,12 @@ static Fitted fit_shape(const Fitter *fitter, Shape shape)
         };
     if (fitter->machine->is_pool)
         flatten(&shape);
-    Fitted fitted = {0};
+    Fitted fitted = {};
     if (fitter->workload->is_log)
         adapt(fitter, &shape, fitted.changes);
 
-    g_autoptr(GError) error = NULL;
-    if (!admit_shape(fitter->admission, &shape, NULL, &error))
+    g_autoptr(GError) error = nullptr;
+    if (!admit_shape(fitter->admission, &shape, nullptr, &error))
         return (Fitted){.reason = &refused, .refusal = g_strdup(error->message)};
     fitted.shape = shape_copy(&shape);
     return fitted;

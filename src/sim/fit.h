@@ -17,11 +17,11 @@ int64_t machine_cpus(const Machine *machine);
 
 /* One of the workload's shapes, as the machine takes it. */
 typedef struct {
-    Shape *shape;         /* after admission; NULL if it was refused */
-    const Reason *reason; /* why it was refused; or NULL */
+    Shape *shape;         /* after admission; null if it was refused */
+    const Reason *reason; /* why it was refused; or null */
     char *refusal;        /* in admission's words */
     ShapeMemo memo;
-    const Reason *changes[3]; /* up to the first NULL */
+    const Reason *changes[3]; /* up to the first null */
 } Fitted;
 
 /* A Fitted for each of the workload's shapes. Unref it. */

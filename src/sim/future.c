@@ -96,11 +96,11 @@ static void submit_orders(Player *player)
     for (guint i = 0; i < player->orders->len; i++) {
         Shape shape = *(const Shape *)player->orders->pdata[i];
         const QueueSpec *queue = settings_queue(engine_settings(player->engine), shape.queue);
-        shape.queue = queue ? shape.queue : NULL;
+        shape.queue = queue ? shape.queue : nullptr;
         /* Whoever had a job in a queue is taken to be allowed another. */
         bool is_closed = queue && queue->allowed;
-        if ((is_closed || admit_shape(player->play->admission, &shape, NULL, NULL)) &&
-            engine_accepts(player->engine, &shape, NULL))
+        if ((is_closed || admit_shape(player->play->admission, &shape, nullptr, nullptr)) &&
+            engine_accepts(player->engine, &shape, nullptr))
             engine_submit(player->engine, &(Submission){.id = ++player->last_imagined,
                                                         .shape = &shape,
                                                         .submitted = player->now});
@@ -264,7 +264,7 @@ Estimate future_start(const Future *future, JobRef ref)
     }
     if (first < future->starts->len && estimate_compare(&all[first], &best) == 0)
         return all[first];
-    const Estimate *before = first > 0 ? &all[first - 1] : NULL;
+    const Estimate *before = first > 0 ? &all[first - 1] : nullptr;
     if (before && before->ref.id == ref.id && before->per_index > 0) {
         double later = before->per_index * (double)(ref.index - before->ref.index);
         best = (Estimate){ref, before->start + (Time)MIN(later, (double)LAST_TIME), 0, true};

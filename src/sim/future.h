@@ -20,7 +20,7 @@ static inline bool allowance_is_spent(const Allowance *allowance)
 }
 
 /* Jobs that are made up have ids from here on, and so come after all real ones. */
-#define IMAGINED_ID (UINT64_C(1) << 38)
+constexpr uint64_t IMAGINED_ID = UINT64_C(1) << 38;
 
 /* Zeroed, it plays until nothing more can start. */
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
 
 /* Leaves the engine where the play ended. It may have actions that have not been taken. */
 Future *future_play(Engine *engine, const Play *play);
-void future_free(Future *future); /* accepts NULL */
+void future_free(Future *future); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Future, future_free)
 
 /* The same, and if it is cut short, the jobs that are still queued get a rough start: as if they

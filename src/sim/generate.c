@@ -7,9 +7,9 @@
 
 enum { USERS = 24, HABITS = 3 };
 
-#define CRASH_SHARE 0.1 /* of jobs: they end in their first minute */
-#define BURST_SIZE 3.0  /* on average */
-#define NIGHT_SHARE 0.2 /* of the rate at the busiest hour */
+constexpr double CRASH_SHARE = 0.1; /* of jobs: they end in their first minute */
+constexpr double BURST_SIZE = 3.0;  /* on average */
+constexpr double NIGHT_SHARE = 0.2; /* of the rate at the busiest hour */
 
 static const Duration round_limits[] = {15 * MINUTE, 30 * MINUTE, HOUR,      2 * HOUR, 4 * HOUR,
                                         8 * HOUR,    12 * HOUR,   18 * HOUR, DAY};
@@ -67,7 +67,7 @@ static int64_t draw_burst_time(GRand *random, double span)
 static double make_jobs(GRand *random, const Habit *habits, GArray *jobs, int64_t count)
 {
     double work = 0;
-    MadeJob job = {0};
+    MadeJob job = {};
     for (int64_t i = 0; i < count; i++) {
         job.opens_burst = i == 0 || g_rand_double(random) < 1 / BURST_SIZE;
         if (job.opens_burst) {

@@ -15,7 +15,7 @@ typedef struct {
 } Grouping;
 
 Grouping *grouping_new(const Workload *workload);
-void grouping_free(Grouping *grouping); /* accepts NULL */
+void grouping_free(Grouping *grouping); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Grouping, grouping_free)
 
 typedef struct {

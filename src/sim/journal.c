@@ -52,7 +52,7 @@ static void put_job(json_t *object, const char *key, JobRef ref)
 
 static json_t *names_to_json(char *const *names)
 {
-    json_t *list = names ? json_array() : NULL;
+    json_t *list = names ? json_array() : nullptr;
     for (char *const *name = names; name && *name; name++)
         json_array_append_new(list, text_to_json(*name));
     return list;
@@ -60,7 +60,7 @@ static json_t *names_to_json(char *const *names)
 
 static json_t *seats_to_json(const Seat *seats, int32_t count)
 {
-    json_t *list = seats ? json_array() : NULL;
+    json_t *list = seats ? json_array() : nullptr;
     for (int32_t i = 0; seats && i < count; i++)
         json_array_append_new(
             list, json_pack("[II]", (json_int_t)seats[i].node, (json_int_t)seats[i].cards));
@@ -120,7 +120,7 @@ static void put_submission(json_t *line, const Submission *it)
                                       (json_int_t)codes[0], (json_int_t)codes[1],
                                       (json_int_t)codes[2], (json_int_t)codes[3]));
     }
-    json_t *after = it->after_count > 0 ? json_array() : NULL;
+    json_t *after = it->after_count > 0 ? json_array() : nullptr;
     for (size_t i = 0; i < it->after_count; i++)
         json_array_append_new(after, prerequisite_to_json(&it->after[i], it));
     if (after)

@@ -7,7 +7,7 @@
 #include "formats/settings_file.h"
 #include "sim/journal.h"
 
-#define ID_MAX (UINT64_C(1) << 39)
+constexpr uint64_t ID_MAX = UINT64_C(1) << 39;
 
 typedef struct {
     Engine *engine;
@@ -28,13 +28,13 @@ typedef struct {
 static char *text_at(const json_t *object, const char *key)
 {
     const json_t *value = json_object_get(object, key);
-    return value ? bytes_from_json(value, NULL, NULL) : NULL;
+    return value ? bytes_from_json(value, nullptr, nullptr) : nullptr;
 }
 
 static bool job_at(const json_t *object, JobRef *ref)
 {
     const char *text = string_at(object, "job");
-    return text && job_ref_parse(text, ref, NULL) && ref->id < ID_MAX;
+    return text && job_ref_parse(text, ref, nullptr) && ref->id < ID_MAX;
 }
 
 static bool is_within(int64_t value, int64_t least, int64_t most)
@@ -51,7 +51,7 @@ static Request *read_shape(const json_t *line, GError **error)
 {
     g_autofree char *user = text_at(line, "user");
     Request *request =
-        user ? request_from_json(json_object_get(line, "request"), NULL, 0, error) : NULL;
+        user ? request_from_json(json_object_get(line, "request"), nullptr, 0, error) : nullptr;
     if (request) {
         request_set_user(request, user);
         request->shape.submitted_from = (JobId)integer_at(line, "inside");
@@ -68,37 +68,38 @@ static Settings *read_settings(const json_t *line, GError **error)
                         .gpus = (int32_t)CLAMP(integer_at(it, "gpus"), 0, GPUS_MAX),
                         .gpu_mem = CLAMP(integer_at(it, "gpu_mem"), 0, BYTES_MAX),
                         .attrs = string_at(it, "attrs")};
-    SettingsOptions options = {.machine = it ? &machine : NULL,
+    SettingsOptions options = {.machine = it ? &machine : nullptr,
                                .shared = integer_at(line, "shared")};
-    return text ? settings_parse("its settings", text, strlen(text), &options, NULL, error) : NULL;
+    return text ? settings_parse("its settings", text, strlen(text), &options, nullptr, error)
+                : nullptr;
 }
 
 static char **read_names(const json_t *list)
 {
     if (!list)
-        return NULL;
+        return nullptr;
     char **names = g_new0(char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++) {
-        char *name = bytes_from_json(json_array_get(list, i), NULL, NULL);
+        char *name = bytes_from_json(json_array_get(list, i), nullptr, nullptr);
         names[i] = name ? name : g_strdup("");
     }
     return names;
 }
 
-/* NULL unless there is one for each of the job's nodes, and all of those exist. */
+/* null unless there is one for each of the job's nodes, and all of those exist. */
 static Seat *read_seats(const Engine *engine, const Event *event)
 {
     const json_t *list = json_object_get(event->line, "seats");
     const GArray *nodes = engine_settings(engine)->nodes;
     size_t count = json_array_size(list);
     if (!event->is_known || count != (size_t)event->status.shape->nodes || count > nodes->len)
-        return NULL;
+        return nullptr;
     g_autofree Seat *seats = g_new(Seat, count);
     for (size_t i = 0; i < count; i++) {
         json_int_t node, cards;
         if (json_unpack(json_array_get(list, i), "[II]", &node, &cards) < 0 ||
             !is_within(node, 0, (int64_t)nodes->len - 1))
-            return NULL;
+            return nullptr;
         seats[i] = (Seat){(uint32_t)node, (uint64_t)cards};
     }
     return g_steal_pointer(&seats);
@@ -115,7 +116,7 @@ static bool read_prerequisite(const json_t *object, const Submission *child, Pre
     *after = (Prerequisite){.on.kind = (DependencyKind)kind, .outcome = (JobState)state};
     const json_t *elements = json_object_get(object, "elements");
     size_t count = 0;
-    uint8_t *states = elements ? (uint8_t *)bytes_from_json(elements, &count, NULL) : NULL;
+    uint8_t *states = elements ? (uint8_t *)bytes_from_json(elements, &count, nullptr) : nullptr;
     g_ptr_array_add(owned, states);
     after->element_outcomes = states;
     for (size_t i = 0; states && i < count; i++)
@@ -140,7 +141,7 @@ static bool read_array(json_t *list, ArrayRange *range)
 
 static bool replay_submit(Engine *engine, const Event *event, const Shape *shape)
 {
-    RetryRules retry = {0};
+    RetryRules retry = {};
     uint64_t *codes = retry.exit_codes;
     json_unpack(json_object_get(event->line, "retry"), "[iiIIII]", &retry.retries, &retry.states,
                 &codes[0], &codes[1], &codes[2], &codes[3]);
@@ -177,7 +178,7 @@ static bool replay_with_shape(Engine *engine, const Event *event, GError **error
     if (it->kind == INPUT_SUBMIT)
         return replay_submit(engine, event, &request->shape);
     if (it->kind == INPUT_EDIT)
-        engine_edit(engine, it->ref, &request->shape, it->time, it->force, NULL);
+        engine_edit(engine, it->ref, &request->shape, it->time, it->force, nullptr);
     else
         engine_restore_run_time(engine, &request->shape, it->time);
     return true;
@@ -199,7 +200,7 @@ static bool replay_reserve(Engine *engine, const Event *event)
     };
     if (!it->name || !is_time(it->start) || !is_within(it->end, 0, 2 * TIME_MAX))
         return false;
-    engine_reserve(engine, it, event->input.force, NULL);
+    engine_reserve(engine, it, event->input.force, nullptr);
     return true;
 }
 
@@ -238,15 +239,15 @@ static bool replay_for_job(Engine *engine, const Event *event)
     else if (it->kind == INPUT_RESTORE_ELEMENT && !is_running && it->ref.index != NO_INDEX)
         engine_restore_element(engine, it->ref, it->state, (int32_t)it->number);
     else if (it->kind == INPUT_PROGRESS)
-        engine_progress(engine, it->ref, it->amount, NULL);
+        engine_progress(engine, it->ref, it->amount, nullptr);
     else if (it->kind == INPUT_CANCEL)
-        engine_cancel(engine, it->ref, NULL);
+        engine_cancel(engine, it->ref, nullptr);
     else if (it->kind == INPUT_HOLD)
-        engine_hold(engine, it->ref, NULL);
+        engine_hold(engine, it->ref, nullptr);
     else if (it->kind == INPUT_RELEASE)
-        engine_release(engine, it->ref, NULL);
+        engine_release(engine, it->ref, nullptr);
     else if (it->kind == INPUT_RERUN_ELEMENT)
-        engine_rerun_element(engine, it->ref, NULL);
+        engine_rerun_element(engine, it->ref, nullptr);
     else
         return false;
     return true;
@@ -260,11 +261,11 @@ static bool replay_for_site(Engine *engine, const Event *event)
     if (it->kind == INPUT_ADVANCE)
         engine_advance(engine, it->time);
     else if (it->kind == INPUT_DRAIN && is_node)
-        engine_drain(engine, (uint32_t)it->number, it->force, NULL);
+        engine_drain(engine, (uint32_t)it->number, it->force, nullptr);
     else if (it->kind == INPUT_RESUME && is_node)
         engine_resume(engine, (uint32_t)it->number);
     else if (it->kind == INPUT_UNRESERVE && name)
-        engine_unreserve(engine, name, NULL);
+        engine_unreserve(engine, name, nullptr);
     else if (it->kind == INPUT_RESTORE_USAGE && name)
         engine_restore_usage(engine, name, it->amount, it->time);
     else if (it->kind == INPUT_REPORT_REBOOKINGS)
@@ -284,10 +285,10 @@ static void hear_answer(void *data, const Engine *engine, const Input *input)
 static bool replay_settings(Replayer *replayer, const Event *event, GError **error)
 {
     g_autoptr(Settings) settings = read_settings(event->line, error);
-    if (!settings || (event->input.kind == INPUT_NEW) != (replayer->engine == NULL))
+    if (!settings || (event->input.kind == INPUT_NEW) != (replayer->engine == nullptr))
         return false;
     if (replayer->engine) {
-        engine_configure(replayer->engine, settings, event->input.force, NULL);
+        engine_configure(replayer->engine, settings, event->input.force, nullptr);
         return true;
     }
     replayer->began = event->input.time;
@@ -312,7 +313,7 @@ static bool replay_decision(Replayer *replayer, const Event *event, GError **err
     if (json_equal(answer, event->line))
         return true;
     g_autofree char *recorded = json_dumps(event->line, JSON_COMPACT);
-    g_autofree char *replayed = answer ? json_dumps(answer, JSON_COMPACT) : NULL;
+    g_autofree char *replayed = answer ? json_dumps(answer, JSON_COMPACT) : nullptr;
     return fail(error, ROTA_ERROR_REFUSED,
                 "the replay decides differently\n  recorded: %s\n  replayed: %s", recorded,
                 replayed ? replayed : "nothing");
@@ -377,7 +378,7 @@ static bool replay_line(Replayer *replayer, json_t *line, GError **error)
                     ", and this rota reads version %d",
                     version, JOURNAL_VERSION);
     Event event = {.line = line};
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     if (read_event(replayer, &event) && (replayer->engine || event.input.kind == INPUT_NEW) &&
         replay_event(replayer, &event, &fault))
         return true;
@@ -394,7 +395,7 @@ static bool replay_lines(Replayer *replayer, LineReader *reader, DecisionHandler
 {
     JournalTotals *totals = replayer->totals;
     for (Line text; line_reader_next(reader, &text); totals->events++) {
-        g_autoptr(GError) fault = NULL;
+        g_autoptr(GError) fault = nullptr;
         g_autoptr(json_t) line = json_line_parse(reader, &text, &fault);
         totals->was_cut = !line && replayer->engine && !line_reader_next(reader, &text);
         if (totals->was_cut)
@@ -417,7 +418,7 @@ static bool replay_lines(Replayer *replayer, LineReader *reader, DecisionHandler
 bool journal_replay(const char *path, DecisionHandler *handler, void *data, JournalTotals *totals,
                     GError **error)
 {
-    *totals = (JournalTotals){0};
+    *totals = (JournalTotals){};
     g_autoptr(LineReader) reader = line_reader_open(path, error);
     Replayer replayer = {.totals = totals};
     bool is_same = reader && replay_lines(&replayer, reader, handler, data, error);

@@ -5,12 +5,9 @@
 
 #include <math.h>
 
-#define SLOWDOWN_BOUND (10 * SECOND)
+constexpr Duration SLOWDOWN_BOUND = 10 * SECOND;
 
-#define FIGURE(member, label, unit)                                                                \
-    {                                                                                              \
-#member, label, unit, offsetof(Metrics, member)                                            \
-    }
+#define FIGURE(member, label, unit) {#member, label, unit, offsetof(Metrics, member)}
 const Figure figures[FIGURE_COUNT] = {
     FIGURE(mean_wait, "mean wait", UNIT_SECONDS),
     FIGURE(p99_wait, "99th percentile wait", UNIT_SECONDS),
@@ -23,14 +20,14 @@ const Figure figures[FIGURE_COUNT] = {
 
 const Figure *figure_find(const char *key, GError **error)
 {
-    const char *keys[FIGURE_COUNT + 1] = {NULL};
+    const char *keys[FIGURE_COUNT + 1] = {nullptr};
     for (size_t i = 0; i < FIGURE_COUNT; i++) {
         keys[i] = figures[i].key;
         if (g_str_equal(keys[i], key))
             return &figures[i];
     }
     fail_unknown(error, "figure", key, keys);
-    return NULL;
+    return nullptr;
 }
 
 ShortText figure_text(FigureUnit unit, double value)

@@ -135,7 +135,7 @@ static char *cell_text(const char *text)
     g_autofree char *printable = text_printable(text);
     char first = printable[strspn(printable, " ")];
     bool is_formula = first && strchr("=+-@", first) &&
-                      !g_ascii_string_to_signed(text, 10, G_MININT64, -1, NULL, NULL);
+                      !g_ascii_string_to_signed(text, 10, G_MININT64, -1, nullptr, nullptr);
     g_autoptr(GString) cell = g_string_new(printable);
     g_string_replace(cell, "\"", "\"\"", 0);
     return g_strdup_printf("\"%s%s\"", is_formula ? "'" : "", cell->str);
@@ -187,7 +187,7 @@ static void put_owner(Csv *csv, const WorkloadJob *job)
         const Shape *shape = replay_shape(csv->replay, job);
         g_autofree char *user = cell_text(shape->user);
         g_autofree char *queue = cell_text(shape->queue);
-        *cells = g_strconcat(",", user, ",", queue, NULL);
+        *cells = g_strconcat(",", user, ",", queue, nullptr);
     }
     put_text(csv, *cells);
 }

@@ -13,7 +13,7 @@ json_t *account_json(const Account *account);
 typedef struct {
     const char *label;
     ShortText text;
-    const Figure *figure; /* or NULL */
+    const Figure *figure; /* or null */
     bool is_dull;         /* it is about something that this replay does not have */
 } ReportLine;
 

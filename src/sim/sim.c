@@ -39,7 +39,7 @@ static Prerequisite prerequisite(const Sim *sim, Dependency on, GPtrArray *owned
         const WorkloadJob *parent = job_of(sim, on.parent.id);
         uint8_t *outcomes = g_malloc(workload_job_rows(parent));
         for (uint32_t i = 0; i < workload_job_rows(parent); i++)
-            outcomes[i] = (uint8_t)sim->replay->rows[parent->first_row + i].state;
+            outcomes[i] = sim->replay->rows[parent->first_row + i].state;
         g_ptr_array_add(owned, outcomes);
         after.element_outcomes = outcomes;
     }
@@ -57,7 +57,7 @@ static void submit_with_details(Sim *sim, Submission submission, const JobDetail
     submission.held = details->held;
     submission.not_before = details->not_before;
     submission.array = details->array;
-    submission.retry = details->retry.retries > 0 ? &details->retry : NULL;
+    submission.retry = details->retry.retries > 0 ? &details->retry : nullptr;
     engine_submit(sim->engine, &submission);
 }
 
@@ -75,7 +75,7 @@ static void arrive(Sim *sim, JobId id)
         skip(sim, id, fitted->reason, fitted->refusal);
         return;
     }
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!engine_accepts(sim->engine, fitted->shape, &error)) {
         skip(sim, id, &queue_refused, error->message);
         return;
@@ -191,7 +191,7 @@ static void change_nodes(Sim *sim, Outages *outages)
         NodeEvent event = g_array_index(outages->events, NodeEvent, outages->next++);
         outages->depths[event.node] += event.step;
         if (event.step > 0) {
-            engine_drain(sim->engine, event.node, true, NULL);
+            engine_drain(sim->engine, event.node, true, nullptr);
             take_actions(sim);
             attempts_lose(sim, event.node);
         } else if (outages->depths[event.node] == 0) {
@@ -262,9 +262,9 @@ static const Reason *reason_of(const Row *row)
     case JOB_LOST:
         return &lost;
     case JOB_CANCELLED: /* if it never ran, it was counted when it was refused */
-        return row->attempts > 0 ? &preempted : NULL;
+        return row->attempts > 0 ? &preempted : nullptr;
     default:
-        return row->attempts == 0 ? &never_started : NULL;
+        return row->attempts == 0 ? &never_started : nullptr;
     }
 }
 
@@ -319,8 +319,9 @@ Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong 
     g_autofree Time *first_starts = g_new0(Time, workload->jobs->len);
     g_autofree HeapLink *report_links = g_new0(HeapLink, workload->rows);
     g_autoptr(GHashTable) seats =
-        events->len > 0 ? g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_bytes_unref)
-                        : NULL;
+        events->len > 0
+            ? g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)g_bytes_unref)
+            : nullptr;
     Sim sim = {.replay = replay,
                .engine = engine,
                .outcomes = outcomes,

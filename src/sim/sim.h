@@ -52,10 +52,10 @@ typedef struct {
 /* Rows are added to `progress` as they start, for another thread to read. */
 Replay *sim_run(const Workload *workload, const Machine *machine, atomic_ullong *progress);
 
-void replay_free(Replay *replay); /* accepts NULL */
+void replay_free(Replay *replay); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Replay, replay_free)
 
-/* As admitted; NULL if it was refused. */
+/* As admitted; null if it was refused. */
 static inline const Shape *replay_shape(const Replay *replay, const WorkloadJob *job)
 {
     return g_array_index(replay->fitted, Fitted, job->shape).shape;

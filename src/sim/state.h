@@ -17,7 +17,7 @@ typedef struct {
     Heap running;           /* Row, by its end; not those that are suspended */
     Heap reports;           /* of progress, by when the next is due */
     HeapLink *report_links; /* one for each row */
-    GHashTable *seats;      /* a running Row to a GBytes of its Seats; NULL if no node ever fails */
+    GHashTable *seats;      /* a running Row to a GBytes of its Seats; null if no node ever fails */
 
     uint32_t started; /* rows, and not yet added to `progress` */
     atomic_ullong *progress;

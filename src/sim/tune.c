@@ -69,7 +69,7 @@ static const Limit *first_broken(const TuneTask *task, const Metrics *metrics,
     for (size_t i = 0; i < task->limit_count; i++)
         if (excess(&task->limits[i], metrics, current) > 0)
             return &task->limits[i];
-    return NULL;
+    return nullptr;
 }
 
 /* ---- What may be changed ---- */
@@ -99,7 +99,7 @@ static const char *const formulas[] = {
     "eligible_time - 2 * walltime",
     "eligible_time - 10 * walltime",
     "eligible_time + 86400 * fairshare_factor - 2 * walltime",
-    NULL,
+    nullptr,
 };
 
 static const struct {
@@ -107,17 +107,18 @@ static const struct {
     const char *const *values; /* that the search tries; presets are where it starts */
     bool (*matters)(const Policy *policy);
 } knobs[] = {
-    {"policy", NULL, NULL},
-    {"backfill_depth", (const char *const[]){"1", "2", "4", "16", NULL}, books_some},
+    {"policy", nullptr, nullptr},
+    {"backfill_depth", (const char *const[]){"1", "2", "4", "16", nullptr}, books_some},
     {"formula", formulas, books_some},
-    {"max_starve", (const char *const[]){"4h", "1d", "3d", "none", NULL}, books_some_out_of_order},
-    {"sort", NULL, NULL},
-    {"when_blocked", NULL, NULL},
-    {"half_life", (const char *const[]){"4h", "1d", "7d", NULL}, heeds_usage},
+    {"max_starve", (const char *const[]){"4h", "1d", "3d", "none", nullptr},
+     books_some_out_of_order},
+    {"sort", nullptr, nullptr},
+    {"when_blocked", nullptr, nullptr},
+    {"half_life", (const char *const[]){"4h", "1d", "7d", nullptr}, heeds_usage},
 };
 enum { KNOB_COUNT = G_N_ELEMENTS(knobs), KNOB_POLICY = 0, KNOB_HALF_LIFE = KNOB_COUNT - 1 };
 
-/* For each knob a value, "" to take the key out, or NULL to leave it as it is. */
+/* For each knob a value, "" to take the key out, or null to leave it as it is. */
 typedef struct {
     const char *values[KNOB_COUNT];
 } Choice;
@@ -154,7 +155,7 @@ static Candidate *candidate_at(const Search *search, guint place)
     return search->candidates->pdata[place];
 }
 
-/* `changes` may be NULL. */
+/* `changes` may be null. */
 static char *text_of_choice(const TuneTask *task, const Choice *choice, GString *changes)
 {
     GString *text = g_string_new(task->text);
@@ -162,7 +163,7 @@ static char *text_of_choice(const TuneTask *task, const Choice *choice, GString 
         const char *value = choice->values[i];
         gsize length = text->len;
         if (value)
-            settings_text_set(text, knobs[i].key, *value ? value : NULL);
+            settings_text_set(text, knobs[i].key, *value ? value : nullptr);
         if (changes && value && *value)
             g_string_append_printf(changes, "%s%s: %s", changes->len ? ", " : "", knobs[i].key,
                                    value);
@@ -176,13 +177,13 @@ static char *text_of_choice(const TuneTask *task, const Choice *choice, GString 
 static bool propose(Search *search, Choice choice, GError **error)
 {
     const TuneTask *task = search->task;
-    g_autofree char *text = text_of_choice(task, &choice, NULL);
+    g_autofree char *text = text_of_choice(task, &choice, nullptr);
     for (guint i = 0; i < search->candidates->len; i++)
         if (g_str_equal(candidate_at(search, i)->text, text))
             return true;
     if (search->candidates->len > (guint)task->tries)
         return true;
-    Settings *settings = settings_parse(task->path, text, strlen(text), NULL, NULL, NULL);
+    Settings *settings = settings_parse(task->path, text, strlen(text), nullptr, nullptr, nullptr);
     if (!settings)
         return fail(error, ROTA_ERROR_INVALID,
                     "cannot change the policy in %s: begin each top-level key on a line of its "
@@ -204,7 +205,7 @@ static bool propose(Search *search, Choice choice, GError **error)
 
 static bool propose_presets(Search *search, GError **error)
 {
-    Choice bare = {{NULL}};
+    Choice bare = {{nullptr}};
     if (!propose(search, bare, error))
         return false;
     for (size_t i = 0; i < KNOB_HALF_LIFE; i++)
@@ -266,7 +267,7 @@ static void replay_proposals(Search *search)
 /* Nearest to the limits, and then best by the aim. Of equals the first, which changes least. */
 static Candidate *best_candidate(const Search *search, bool only_unexpanded)
 {
-    Candidate *best = NULL;
+    Candidate *best = nullptr;
     for (guint i = 0; i < search->candidates->len; i++) {
         Candidate *other = candidate_at(search, i);
         if (only_unexpanded && other->is_expanded)
@@ -312,7 +313,7 @@ static Showing showing_of(const Candidate *candidate)
 static const Limit *first_broken_anywhere(const TuneTask *task, const Candidate *candidate,
                                           const Candidate *current)
 {
-    const Limit *broken = NULL;
+    const Limit *broken = nullptr;
     for (size_t i = 0; i < PARTS && !broken; i++)
         broken = first_broken(task, &candidate->parts[i].mean, &current->parts[i].mean);
     return broken;
@@ -333,7 +334,7 @@ static Tuning *judge(const Search *search)
     Experiment *last[] = {&found->parts[SEARCH_PARTS], &current->parts[SEARCH_PARTS]};
     experiments_run(last, found == current ? 1 : 2, search->progress);
 
-    GString *changes = g_string_new(NULL);
+    GString *changes = g_string_new(nullptr);
     Tuning *tuning = g_new(Tuning, 1);
     *tuning = (Tuning){
         .tried = (int)search->candidates->len - 1,
@@ -380,14 +381,14 @@ Tuning *tune_run(const TuneTask *task, atomic_ullong *progress, GError **error)
                   "the workload has %u jobs, and a search on fewer than %d finds only luck: give a "
                   "longer one",
                   task->workload->jobs->len, JOBS_MIN);
-        return NULL;
+        return nullptr;
     }
     g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func((GDestroyNotify)workload_free);
     g_autoptr(GPtrArray) candidates = g_ptr_array_new_with_free_func(candidate_free);
     Search search = {.task = task, .candidates = candidates, .progress = progress};
     for (size_t i = 0; i < PARTS; i++)
         g_ptr_array_add(parts, search.parts[i] = workload_part(task->workload, i));
-    return run_search(&search, error) ? judge(&search) : NULL;
+    return run_search(&search, error) ? judge(&search) : nullptr;
 }
 
 void tuning_free(Tuning *tuning)

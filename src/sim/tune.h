@@ -47,12 +47,12 @@ typedef struct {
     char *text;    /* the best settings of the search */
     char *changes; /* what sets them apart, as "policy: easy, no formula" */
     Showing current, found;
-    const Limit *broken; /* the first that those settings do not keep; or NULL */
+    const Limit *broken; /* the first that those settings do not keep; or null */
 } Tuning;
 
 /* The most that tune_run() adds to `progress`. */
 uint64_t tune_work(const TuneTask *task);
 
 Tuning *tune_run(const TuneTask *task, atomic_ullong *progress, GError **error);
-void tuning_free(Tuning *tuning); /* accepts NULL */
+void tuning_free(Tuning *tuning); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tuning, tuning_free)

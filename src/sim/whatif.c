@@ -62,7 +62,7 @@ static bool set_drained(Engine *engine, char **names, bool drained, GError **err
         if (!find_node(engine_settings(engine), *name, &node, error))
             return false;
         if (drained)
-            engine_drain(engine, node, true, NULL);
+            engine_drain(engine, node, true, nullptr);
         else
             engine_resume(engine, node);
     }
@@ -74,7 +74,7 @@ static bool remove_nodes(Engine *engine, int64_t count, GError **error)
     int64_t removed = 0;
     for (uint32_t node = engine_settings(engine)->nodes->len; node-- > 0 && removed < count;)
         if (!engine_node_status(engine, node).drained)
-            removed += engine_drain(engine, node, true, NULL);
+            removed += engine_drain(engine, node, true, nullptr);
     return removed >= count ||
            fail(error, ROTA_ERROR_REFUSED, "cannot take %" PRId64 " nodes away: %" PRId64 " in use",
                 count, removed);
@@ -143,7 +143,7 @@ static int by_user(const void *a, const void *b)
 
 static void close_accounts(Comparison *it)
 {
-    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* names are interned */
+    g_autoptr(GHashTable) places = g_hash_table_new(nullptr, nullptr); /* names are interned */
     for (guint i = 0; i < it->shifts->len; i++) {
         const Shift *shift = &g_array_index(it->shifts, Shift, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, shift->user));
@@ -223,7 +223,7 @@ Comparison *whatif_compare(Engine *snapshot, const Change *change, const Allowan
     g_autoptr(Admission) new_rules = admission_new(change->settings ? change->settings : present);
     g_autoptr(Engine) changed = engine_copy(snapshot);
     if (!make_change(changed, new_rules, change, error))
-        return NULL;
+        return nullptr;
 
     Comparison *it = g_new(Comparison, 1);
     *it = (Comparison){.now = engine_now(snapshot),
@@ -256,10 +256,10 @@ static int by_falling_size(const void *a, const void *b)
 void comparison_keep_largest(Comparison *comparison, guint most)
 {
     g_autoptr(GArray) all = comparison->shifts;
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new(nullptr, nullptr);
     comparison->shifts = g_array_new(FALSE, FALSE, sizeof(Shift));
     g_array_sort(all, by_falling_size);
-    guint kept[2] = {0};
+    guint kept[2] = {};
     for (guint i = 0; i < all->len; i++) {
         const Shift *shift = &g_array_index(all, Shift, i);
         bool is_later = shift_delay(shift) > 0;

@@ -31,7 +31,7 @@ typedef struct {
 } Waiting;
 
 typedef struct {
-    const char *user; /* NULL for everybody */
+    const char *user; /* null for everybody */
     int64_t jobs, in_both;
     int64_t sooner, later;
     Waiting before, after;
@@ -53,7 +53,7 @@ typedef struct {
 /* Uses the snapshot up. Each future has an allowance of its own. */
 Comparison *whatif_compare(Engine *snapshot, const Change *change, const Allowance allowances[2],
                            GError **error);
-void comparison_free(Comparison *comparison); /* accepts NULL */
+void comparison_free(Comparison *comparison); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
 /* Keeps of the shifts only the `most` largest each way, largest first, and one for each array. */

@@ -3,7 +3,7 @@
 /* In `pattern`, each `@` stands for a column's name. */
 static char *column_list(const Column *columns, int most, const char *pattern)
 {
-    GString *list = g_string_new(NULL);
+    GString *list = g_string_new(nullptr);
     for (int i = 0; i < most && columns[i].name; i++) {
         g_string_append(g_string_append(list, i > 0 ? ", " : ""), pattern);
         g_string_replace(list, "@", columns[i].name, 0);
@@ -39,13 +39,13 @@ static Cell make_cell(ColumnType type, const void *value)
     case COLUMN_INT64:
     case COLUMN_BOUND:
         return type == COLUMN_BOUND && *(const int64_t *)value == NO_LIMIT
-                   ? text_cell(NULL)
+                   ? text_cell(nullptr)
                    : number_cell(*(const int64_t *)value);
     case COLUMN_STATE:
         return text_cell(job_state_name(*(const JobState *)value));
     case COLUMN_JSON:
         return text_cell(*(json_t *const *)value ? json_dumps(*(json_t *const *)value, JSON_COMPACT)
-                                                 : NULL);
+                                                 : nullptr);
     default:
         return text_cell(*(char *const *)value);
     }
@@ -79,7 +79,7 @@ static bool read_cell(const Cell *cell, ColumnType type, void *value)
         *(int64_t *)value = cell->kind == CELL_NULL ? NO_LIMIT : cell->number;
         break;
     case COLUMN_STATE:
-        return cell->text && job_state_parse(cell->text, value, NULL);
+        return cell->text && job_state_parse(cell->text, value, nullptr);
     case COLUMN_TEXT:
         *(char **)value = g_strdup(cell->text);
         break;
@@ -87,7 +87,7 @@ static bool read_cell(const Cell *cell, ColumnType type, void *value)
         *(const char **)value = cell->text;
         break;
     case COLUMN_JSON:
-        *(json_t **)value = cell->text ? json_loads(cell->text, 0, NULL) : NULL;
+        *(json_t **)value = cell->text ? json_loads(cell->text, 0, nullptr) : nullptr;
         return !cell->text || *(json_t **)value;
     }
     return true;

@@ -15,7 +15,7 @@ typedef enum {
     COLUMN_JSON,
 } ColumnType;
 
-/* A list of columns ends with a NULL name. */
+/* A list of columns ends with a null name. */
 typedef struct {
     const char *name;
     ColumnType type;

@@ -20,7 +20,7 @@ typedef struct {
 
 static inline Cell number_cell(int64_t number)
 {
-    return (Cell){CELL_NUMBER, number, NULL};
+    return (Cell){CELL_NUMBER, number, nullptr};
 }
 
 static inline Cell text_cell(const char *text)
@@ -52,7 +52,7 @@ struct Database {
     const Driver *driver;
 };
 
-void database_close(Database *database); /* accepts NULL */
+void database_close(Database *database); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Database, database_close)
 
 /* Fails with the connection's last error. */

@@ -15,7 +15,7 @@
 /* Creates, upgrades or salvages it as needed. The caller closes `witness`, unless that is -1. */
 Database *file_open(const char *folder, int *witness, Damage *damage, GError **error);
 
-/* Leaves one file and no log, for whoever copies the folder. Accepts NULL. */
+/* Leaves one file and no log, for whoever copies the folder. Accepts null. */
 void file_close(Database *database);
 
 void file_witness(int witness, const Serials *serials);

@@ -10,7 +10,7 @@
 /* Interned, like every text here, since a connection knows a statement by its address. */
 static const char *insert_sql(const char *table, int column_count)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) sql = g_string_new(nullptr);
     g_string_printf(sql, "INSERT INTO %s VALUES (?", table);
     for (int i = 1; i < column_count; i++)
         g_string_append(sql, ", ?");
@@ -19,10 +19,10 @@ static const char *insert_sql(const char *table, int column_count)
 
 static bool copy_table(Database *from, Database *to, const char *table, GError **error)
 {
-    g_autofree char *select = g_strconcat("SELECT * FROM ", table, NULL);
+    g_autofree char *select = g_strconcat("SELECT * FROM ", table, nullptr);
     database_query(from, g_intern_string(select), "");
     Step step;
-    for (const char *insert = NULL; (step = database_step(from)) == STEP_ROW;) {
+    for (const char *insert = nullptr; (step = database_step(from)) == STEP_ROW;) {
         Cell cells[CELLS_MAX];
         int count = database_row(from, cells);
         insert = insert ? insert : insert_sql(table, count);
@@ -42,7 +42,7 @@ static bool copy_all(Database *from, Database *to, GError **error)
     bool copied = true;
     for (size_t i = 0; copied && i < G_N_ELEMENTS(tables); i++)
         copied = copy_table(from, to, tables[i], error);
-    return database_end(to, copied, copied ? error : NULL);
+    return database_end(to, copied, copied ? error : nullptr);
 }
 
 static bool copy_file(const char *folder, Database *target, Damage *damage, GError **error)
@@ -58,8 +58,8 @@ static bool copy_file(const char *folder, Database *target, Damage *damage, GErr
 
 bool move_from_file(const char *folder, Database *target, Damage *damage, GError **error)
 {
-    g_autofree char *path = g_build_filename(folder, FILE_NAME, NULL);
-    g_autofree char *moved = g_strconcat(path, ".moved", NULL);
+    g_autofree char *path = g_build_filename(folder, FILE_NAME, nullptr);
+    g_autofree char *moved = g_strconcat(path, ".moved", nullptr);
     int64_t is_used = 0;
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
@@ -78,7 +78,7 @@ bool move_from_file(const char *folder, Database *target, Damage *damage, GError
 bool move_to_file(const char *url, const char *path, GError **error)
 {
     g_autoptr(Database) source = postgres_open(url, error);
-    g_autoptr(Database) target = source ? file_create(path, error) : NULL;
+    g_autoptr(Database) target = source ? file_create(path, error) : nullptr;
     return target && database_run(source, "BEGIN ISOLATION LEVEL REPEATABLE READ", error) &&
            copy_all(source, target, error);
 }

@@ -73,7 +73,7 @@ static bool run(Database *database, const char *script)
 
 static char *with_dollars(const char *sql)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (int count = 0; *sql; sql++) {
         g_string_append_c(text, *sql == '?' ? '$' : *sql);
         if (*sql == '?' && !g_ascii_isdigit(sql[1]))
@@ -82,7 +82,7 @@ static char *with_dollars(const char *sql)
     return g_string_free(text, FALSE);
 }
 
-/* Returns its name, or NULL. The server works out the type of a parameter that is null. */
+/* Returns its name, or null. The server works out the type of a parameter that is null. */
 static const char *prepare(Postgres *postgres, const char *sql, const Cell *cells, int count)
 {
     const char *known = g_hash_table_lookup(postgres->prepared, sql);
@@ -98,7 +98,7 @@ static const char *prepare(Postgres *postgres, const char *sql, const Cell *cell
     } else {
         g_autoptr(PGresult) result = PQprepare(postgres->connection, name, text, count, types);
         if (!is_sound(postgres, result))
-            return NULL;
+            return nullptr;
     }
     g_hash_table_insert(postgres->prepared, (char *)sql, name);
     return g_steal_pointer(&name);
@@ -117,14 +117,14 @@ static void start(Database *database, const char *sql, const Cell *cells, int co
         is_binary[i] = cells[i].kind == CELL_NUMBER;
         values[i] = is_binary[i] ? (const char *)&numbers[i] : cells[i].text;
         /* A note may quote any path, and the server would refuse the whole commit. */
-        if (cells[i].text && !g_utf8_validate(cells[i].text, -1, NULL))
+        if (cells[i].text && !g_utf8_validate(cells[i].text, -1, nullptr))
             g_ptr_array_add(mended, (char *)(values[i] = g_utf8_make_valid(cells[i].text, -1)));
     }
     end_statement(postgres);
     const char *name = prepare(postgres, sql, cells, count);
     postgres->was_sent = name && (PQsendQueryPrepared(postgres->connection, name, count, values,
                                                       sizes, is_binary, 0) ||
-                                  note_trouble(postgres, NULL));
+                                  note_trouble(postgres, nullptr));
     if (postgres->was_sent && !is_piped(postgres))
         PQsetSingleRowMode(postgres->connection);
 }
@@ -139,7 +139,7 @@ static Step step(Database *database)
     if (!is_sound(postgres, postgres->row)) {
         end_statement(postgres); /* a farewell is followed by the loss of the connection */
         if (PQstatus(postgres->connection) == CONNECTION_BAD)
-            note_trouble(postgres, NULL);
+            note_trouble(postgres, nullptr);
         return STEP_FAILED;
     }
     return PQntuples(postgres->row) > 0 ? STEP_ROW : STEP_DONE;
@@ -150,10 +150,10 @@ static int read_row(Database *database, Cell *cells)
     const PGresult *row = ((Postgres *)database)->row;
     int count = MIN(PQnfields(row), CELLS_MAX);
     for (int i = 0; i < count; i++) {
-        const char *text = PQgetisnull(row, 0, i) ? NULL : PQgetvalue(row, 0, i);
+        const char *text = PQgetisnull(row, 0, i) ? nullptr : PQgetvalue(row, 0, i);
         bool is_number = PQftype(row, i) == TYPE_INT8 || PQftype(row, i) == TYPE_INT4;
         cells[i] =
-            text && is_number ? number_cell(g_ascii_strtoll(text, NULL, 10)) : text_cell(text);
+            text && is_number ? number_cell(g_ascii_strtoll(text, nullptr, 10)) : text_cell(text);
     }
     return count;
 }
@@ -168,7 +168,7 @@ static bool begin(Database *database)
     return PQenterPipelineMode(postgres->connection) && database_write(database, "BEGIN", "");
 }
 
-/* A NULL follows each statement's result, so two in a row mean that no more will come. */
+/* A null follows each statement's result, so two in a row mean that no more will come. */
 static bool collect_results(Postgres *postgres)
 {
     bool all_sound = true;
@@ -179,7 +179,7 @@ static bool collect_results(Postgres *postgres)
             return all_sound;
         all_sound = all_sound && (!result || is_sound(postgres, result));
     }
-    return note_trouble(postgres, NULL);
+    return note_trouble(postgres, nullptr);
 }
 
 static bool end(Database *database, bool keep)
@@ -225,7 +225,7 @@ static void *show_life(void *data)
                           g_get_monotonic_time() + SIGN_OF_LIFE_US);
     }
     g_mutex_unlock(&postgres->turn);
-    return NULL;
+    return nullptr;
 }
 
 void postgres_watch(Database *database, void (*on_loss)(const char *why))
@@ -251,9 +251,9 @@ static char *adapt_schema(const char *step)
     };
     char *text = g_strdup(step);
     for (size_t i = 0; i < G_N_ELEMENTS(rewrites); i++) {
-        g_autoptr(GRegex) pattern = g_regex_new(rewrites[i][0], 0, 0, NULL);
+        g_autoptr(GRegex) pattern = g_regex_new(rewrites[i][0], 0, 0, nullptr);
         g_autofree char *before = text;
-        text = g_regex_replace(pattern, before, -1, 0, rewrites[i][1], 0, NULL);
+        text = g_regex_replace(pattern, before, -1, 0, rewrites[i][1], 0, nullptr);
     }
     return text;
 }
@@ -293,19 +293,19 @@ Database *postgres_open(const char *url, GError **error)
     /* The URL may override these. A server that cannot be reached must not hold us for long. */
     const char *keys[] = {"application_name",     "connect_timeout",  "keepalives_idle",
                           "keepalives_interval",  "tcp_user_timeout", "client_encoding",
-                          "target_session_attrs", "dbname",           NULL};
-    const char *values[] = {"rotad", "3", "2", "1", "5000", "UTF8", "read-write", url, NULL};
+                          "target_session_attrs", "dbname",           nullptr};
+    const char *values[] = {"rotad", "3", "2", "1", "5000", "UTF8", "read-write", url, nullptr};
     /* A plan that was made while a table was small must still do when it is large. */
     static const char setup[] = "SET enable_seqscan = off; SET jit = off;"
                                 "SET synchronous_commit = on; SET client_min_messages = error";
     Postgres *postgres = g_new(Postgres, 1);
     *postgres = (Postgres){{&driver},
                            PQconnectdbParams(keys, values, true),
-                           .prepared = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                           .prepared = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free)};
     g_autoptr(Database) database = &postgres->base;
     if (PQstatus(postgres->connection) == CONNECTION_OK ? run(database, setup)
-                                                        : note_trouble(postgres, NULL))
+                                                        : note_trouble(postgres, nullptr))
         return g_steal_pointer(&database);
     database_fail(database, error);
-    return NULL;
+    return nullptr;
 }

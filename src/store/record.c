@@ -25,7 +25,7 @@ Record *record_copy(const Record *record)
     copy->note = g_strdup(record->note);
     json_incref(copy->counts);
     json_incref(copy->booked_seats);
-    copy->attempts = NULL;
+    copy->attempts = nullptr;
     for (size_t i = 0; i < record_attempt_count(record); i++) {
         Attempt *attempt = record_add_attempt(copy);
         *attempt = g_array_index(record->attempts, Attempt, i);
@@ -71,7 +71,7 @@ size_t record_attempt_count(const Record *record)
 Attempt *record_last_attempt(const Record *record)
 {
     size_t count = record_attempt_count(record);
-    return count > 0 ? &g_array_index(record->attempts, Attempt, count - 1) : NULL;
+    return count > 0 ? &g_array_index(record->attempts, Attempt, count - 1) : nullptr;
 }
 
 static void attempt_clear(void *data)
@@ -129,7 +129,7 @@ StoredRequest *stored_request_copy(const StoredRequest *request)
     copy->body = g_strdup(request->body);
     copy->surroundings = g_strdup(request->surroundings);
     copy->script = g_strdup(request->script);
-    copy->parents = request->parents ? g_array_ref(request->parents) : NULL;
+    copy->parents = request->parents ? g_array_ref(request->parents) : nullptr;
     return copy;
 }
 
@@ -174,13 +174,13 @@ void changes_init(Changes *changes)
 {
     GDestroyNotify free_record = (GDestroyNotify)record_free;
     *changes = (Changes){
-        .jobs = g_hash_table_new_full(job_ref_hash, job_ref_equal, NULL, free_record),
-        .elements = g_hash_table_new_full(job_ref_hash, job_ref_equal, NULL, free_record),
-        .requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL,
+        .jobs = g_hash_table_new_full(job_ref_hash, job_ref_equal, nullptr, free_record),
+        .elements = g_hash_table_new_full(job_ref_hash, job_ref_equal, nullptr, free_record),
+        .requests = g_hash_table_new_full(g_int64_hash, g_int64_equal, nullptr,
                                           (GDestroyNotify)stored_request_free),
         .texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
         .facts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, drop_json),
-        .cleared = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+        .cleared = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr),
     };
 }
 

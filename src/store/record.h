@@ -16,12 +16,12 @@ typedef struct {
     Duration cpu_time;
     int64_t peak_mem;
     json_t *seats;  /* each node's name to its Seat's cards */
-    json_t *waited; /* what held it until this attempt, or NULL */
-    char *gpus;     /* UUIDs joined by commas, or NULL */
-    char *note;     /* or NULL */
+    json_t *waited; /* what held it until this attempt, or null */
+    char *gpus;     /* UUIDs joined by commas, or null */
+    char *note;     /* or null */
 } Attempt;
 
-#define END_COMMAND_DUE INT64_C(-1)
+constexpr int64_t END_COMMAND_DUE = -1;
 
 /* A job, an array, or an element to which something has happened. Other elements have no record. */
 typedef struct {
@@ -40,8 +40,8 @@ typedef struct {
     Time started, ended; /* or TIME_NEVER */
     int64_t end_serial;  /* its place among all ends; 0 until it has ended */
     int64_t end_command; /* 0, END_COMMAND_DUE, or the attempt id under which it runs */
-    char *note;          /* or NULL */
-    GArray *attempts;    /* Attempt; NULL until there is one */
+    char *note;          /* or null */
+    GArray *attempts;    /* Attempt; null until there is one */
 
     /* Of the attempt that is under way. */
     bool on_promise, preempted;
@@ -61,14 +61,14 @@ typedef struct {
 
 Record *record_new(JobRef ref, const Shape *shape, const char *name, Time submitted);
 Record *record_copy(const Record *record);
-void record_free(Record *record); /* accepts NULL */
+void record_free(Record *record); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Record, record_free)
 
 void record_set_shape(Record *record, const Shape *shape);
-void record_set_note(Record *record, char *note); /* takes `note`, which may be NULL */
+void record_set_note(Record *record, char *note); /* takes `note`, which may be null */
 
 size_t record_attempt_count(const Record *record);
-Attempt *record_last_attempt(const Record *record); /* or NULL */
+Attempt *record_last_attempt(const Record *record); /* or null */
 int32_t record_exit_code(const Record *record);     /* of the last attempt; -1 if there is none */
 Attempt *record_add_attempt(Record *record);        /* zeroed */
 void record_drop_attempt(Record *record);           /* the last */
@@ -87,14 +87,14 @@ void record_drop_booking(Record *record);
 typedef struct {
     JobId id;
     int64_t uid, gid;
-    char *key; /* or NULL; unique for the uid */
+    char *key; /* or null; unique for the uid */
     char *body;
-    char *surroundings, *script; /* the digests of texts; `script` may be NULL */
-    GArray *parents;             /* JobId, or NULL; written, but not read back */
+    char *surroundings, *script; /* the digests of texts; `script` may be null */
+    GArray *parents;             /* JobId, or null; written, but not read back */
 } StoredRequest;
 
 StoredRequest *stored_request_copy(const StoredRequest *request);
-void stored_request_free(StoredRequest *request); /* accepts NULL */
+void stored_request_free(StoredRequest *request); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredRequest, stored_request_free)
 
 /* The last of each that was given out. They only rise. */

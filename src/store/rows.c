@@ -7,10 +7,7 @@ typedef struct {
     int32_t attempt_count;
 } RecordRow;
 
-#define RECORD(name, type, member)                                                                 \
-    {                                                                                              \
-        name, COLUMN_##type, offsetof(RecordRow, member)                                           \
-    }
+#define RECORD(name, type, member) {name, COLUMN_##type, offsetof(RecordRow, member)}
 
 static const Column record_columns[] = {
     RECORD("id", INT64, record.ref.id),
@@ -64,7 +61,7 @@ static const Column record_columns[] = {
     RECORD("promise_serial", INT64, record.promise_serial),
     RECORD("booked", BOUND, record.booked),
     RECORD("booked_seats", JSON, record.booked_seats),
-    {0},
+    {},
 };
 
 typedef struct {
@@ -73,10 +70,7 @@ typedef struct {
     Attempt attempt;
 } AttemptRow;
 
-#define ATTEMPT(name, type, member)                                                                \
-    {                                                                                              \
-        name, COLUMN_##type, offsetof(AttemptRow, member)                                          \
-    }
+#define ATTEMPT(name, type, member) {name, COLUMN_##type, offsetof(AttemptRow, member)}
 
 static const Column attempt_columns[] = {
     ATTEMPT("id", INT64, ref.id),
@@ -94,7 +88,7 @@ static const Column attempt_columns[] = {
     ATTEMPT("waited", JSON, attempt.waited),
     ATTEMPT("gpus", TEXT, attempt.gpus),
     ATTEMPT("note", TEXT, attempt.note),
-    {0},
+    {},
 };
 
 static const Column request_columns[] = {
@@ -105,7 +99,7 @@ static const Column request_columns[] = {
     {"body", COLUMN_TEXT, offsetof(StoredRequest, body)},
     {"surroundings", COLUMN_TEXT, offsetof(StoredRequest, surroundings)},
     {"script", COLUMN_TEXT, offsetof(StoredRequest, script)},
-    {0},
+    {},
 };
 
 typedef struct {
@@ -119,7 +113,7 @@ static const Column serials_columns[] = {
     {"last_job", COLUMN_INT64, offsetof(SerialsRow, serials.job)},
     {"last_attempt", COLUMN_INT64, offsetof(SerialsRow, serials.attempt)},
     {"last_end", COLUMN_INT64, offsetof(SerialsRow, serials.end)},
-    {0},
+    {},
 };
 
 typedef enum { JOBS, ELEMENTS, ATTEMPTS, REQUESTS, SERIALS, TABLE_COUNT } Table;
@@ -142,7 +136,7 @@ struct RowSql {
     char *select[TABLE_COUNT], *upsert[TABLE_COUNT];
 };
 
-RowSql *row_sql_new(void)
+RowSql *row_sql_new()
 {
     RowSql *sql = g_new(RowSql, 1);
     for (Table table = 0; table < TABLE_COUNT; table++) {
@@ -175,7 +169,7 @@ static bool write_row(Database *database, const RowSql *sql, Table table, const 
 bool rows_write_record(Database *database, const RowSql *sql, const Record *record)
 {
     const Shape *shape = record->shape;
-    g_autoptr(json_t) counters = shape->counter_count > 0 ? json_object() : NULL;
+    g_autoptr(json_t) counters = shape->counter_count > 0 ? json_object() : nullptr;
     for (int32_t i = 0; i < shape->counter_count; i++)
         json_object_set_new(counters, shape->counters[i].name,
                             json_integer(shape->counters[i].amount));
@@ -217,7 +211,7 @@ static bool read_attempts(Database *database, const RowSql *sql, Record *record,
                    count);
     Step step;
     while ((step = database_step(database)) == STEP_ROW) {
-        AttemptRow row = {0};
+        AttemptRow row = {};
         bool sound = columns_read(attempt_columns, database, &row);
         *record_add_attempt(record) = row.attempt;
         if (!sound)
@@ -228,13 +222,13 @@ static bool read_attempts(Database *database, const RowSql *sql, Record *record,
 
 bool rows_read_record(Database *database, const RowSql *sql, JobRef ref, Record **record)
 {
-    *record = NULL;
+    *record = nullptr;
     database_query(database, sql->select[record_table(ref)], "ii", ref.id, ref.index);
     Step step = database_step(database);
     if (step != STEP_ROW)
         return step == STEP_DONE;
 
-    RecordRow row = {0};
+    RecordRow row = {};
     bool sound = columns_read(record_columns, database, &row);
     row.record.shape = shape_from_row(&row);
     json_decref(row.counters);
@@ -250,13 +244,13 @@ bool rows_read_request(Database *database, const RowSql *sql, JobId id, StoredRe
 {
     database_query(database, sql->select[REQUESTS], "i", id);
     Step step = database_step(database);
-    *request = step == STEP_ROW ? g_new0(StoredRequest, 1) : NULL;
+    *request = step == STEP_ROW ? g_new0(StoredRequest, 1) : nullptr;
     return *request ? columns_read(request_columns, database, *request) : step == STEP_DONE;
 }
 
 bool rows_read_serials(Database *database, const RowSql *sql, Serials *serials)
 {
-    SerialsRow row = {0};
+    SerialsRow row = {};
     database_query(database, sql->select[SERIALS], "");
     Step step = database_step(database);
     if (step == STEP_ROW)

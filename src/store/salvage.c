@@ -36,14 +36,14 @@ static const char drop_incomplete_jobs[] =
 
 static sqlite3_stmt *prepare(Database *database, const char *sql)
 {
-    sqlite3_stmt *statement = NULL;
-    sqlite3_prepare_v2(sqlite_handle(database), sql, -1, &statement, NULL);
+    sqlite3_stmt *statement = nullptr;
+    sqlite3_prepare_v2(sqlite_handle(database), sql, -1, &statement, nullptr);
     return statement;
 }
 
 static sqlite3_stmt *prepare_insert(Database *database, const char *table, int column_count)
 {
-    g_autoptr(GString) sql = g_string_new(NULL);
+    g_autoptr(GString) sql = g_string_new(nullptr);
     g_string_printf(sql, "INSERT INTO %s VALUES (?", table);
     for (int i = 1; i < column_count; i++)
         g_string_append(sql, ", ?");
@@ -86,10 +86,10 @@ static char *describe_losses(Database *new, const RowSql *sql, int64_t last_job)
 {
     static const char has_outcome[] = "SELECT 1 FROM outcomes WHERE id = ? "
                                       "AND substr(letters, ? + 1, 1) != '-'";
-    g_autoptr(GString) ranges = g_string_new(NULL);
+    g_autoptr(GString) ranges = g_string_new(nullptr);
     int64_t range_count = 0, first_lost = 0;
     for (int64_t id = 1; id <= last_job + 1; id++) {
-        g_autoptr(Record) record = NULL;
+        g_autoptr(Record) record = nullptr;
         if (!rows_read_record(new, sql, JOB_REF(id), &record))
             database_write(new, "DELETE FROM jobs WHERE id = ?", "i", id);
         database_query(new, has_outcome, "ii", id / OUTCOMES_PER_ROW, id % OUTCOMES_PER_ROW);
@@ -115,13 +115,13 @@ static char *describe_losses(Database *new, const RowSql *sql, int64_t last_job)
 /* Raises `serials` to the old database's. True if launches were made that it does not record. */
 static bool recover_serials(Database *old, const RowSql *sql, Serials *serials)
 {
-    Serials stored = {0};
+    Serials stored = {};
     rows_read_serials(old, sql, &stored);
     if (stored.commit > serials->commit)
         *serials = stored;
     if (serials->commit == 0) {
         int64_t highest = 0;
-        database_number(old, "SELECT max(id) FROM jobs", &highest, NULL);
+        database_number(old, "SELECT max(id) FROM jobs", &highest, nullptr);
         highest = CLAMP(highest, 0, INT32_MAX) + UNKNOWN_SERIALS_MARGIN;
         *serials = (Serials){1, highest, g_get_real_time(), highest};
     }
@@ -132,11 +132,11 @@ static char *rebuild(const char *path, const char *new_path, Serials *serials, b
                      GError **error)
 {
     g_autoptr(Database) old = sqlite_open(path, error);
-    g_autoptr(Database) new = old ? file_create(new_path, error) : NULL;
+    g_autoptr(Database) new = old ? file_create(new_path, error) : nullptr;
     if (!new || !database_run(new, "BEGIN", error))
-        return NULL;
+        return nullptr;
     /* This lets SQLite read a file that is shorter than its header says. */
-    database_run(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON", NULL);
+    database_run(old, "PRAGMA writable_schema = ON; PRAGMA cell_size_check = ON", nullptr);
 
     g_autoptr(RowSql) sql = row_sql_new();
     *may_repeat = recover_serials(old, sql, serials);
@@ -146,25 +146,25 @@ static char *rebuild(const char *path, const char *new_path, Serials *serials, b
             *may_repeat |= tables[i].records_launches && serials->attempt > 0;
         if (sqlite3_get_autocommit(sqlite_handle(new))) {
             set_error(error, ROTA_ERROR_SYSTEM, "the disk is full or failing");
-            return NULL;
+            return nullptr;
         }
     }
     if (!database_run(new, drop_incomplete_jobs, error))
-        return NULL;
+        return nullptr;
     g_autofree char *losses = describe_losses(new, sql, serials->job);
     if (!rows_write_serials(new, sql, serials)) {
         database_fail(new, error);
-        return NULL;
+        return nullptr;
     }
-    return database_run(new, "COMMIT", error) ? g_steal_pointer(&losses) : NULL;
+    return database_run(new, "COMMIT", error) ? g_steal_pointer(&losses) : nullptr;
 }
 
 /* The old file and its log get second names before anything is taken away. */
 static bool swap_in(const char *path, const char *new_path, const char *kept, GError **error)
 {
-    g_autofree char *log = g_strconcat(path, "-wal", NULL);
-    g_autofree char *kept_log = g_strconcat(kept, "-wal", NULL);
-    g_autofree char *log_index = g_strconcat(path, "-shm", NULL);
+    g_autofree char *log = g_strconcat(path, "-wal", nullptr);
+    g_autofree char *kept_log = g_strconcat(kept, "-wal", nullptr);
+    g_autofree char *log_index = g_strconcat(path, "-shm", nullptr);
     unlink(log_index);
     if (link(path, kept) < 0 || (rename(log, kept_log) < 0 && errno != ENOENT) ||
         rename(new_path, path) < 0)
@@ -174,8 +174,8 @@ static bool swap_in(const char *path, const char *new_path, const char *kept, GE
 
 bool salvage(const char *path, Serials *witnessed, Damage *damage, GError **error)
 {
-    g_autofree char *new_path = g_strconcat(path, ".new", NULL);
-    g_autofree char *kept = NULL;
+    g_autofree char *new_path = g_strconcat(path, ".new", nullptr);
+    g_autofree char *kept = nullptr;
     for (int number = 1; !kept || g_file_test(kept, G_FILE_TEST_EXISTS); number++) {
         g_free(kept);
         kept = g_strdup_printf("%s.damaged-%d", path, number);

@@ -55,7 +55,7 @@ static const char first_version[] =
     "  letters TEXT NOT NULL CHECK (length(letters) = 256)) STRICT;";
 /* clang-format on */
 
-const char *const schema_steps[] = {first_version, NULL};
+const char *const schema_steps[] = {first_version, nullptr};
 
 bool schema_is_known(int64_t version, const char *const *steps, GError **error)
 {
@@ -85,6 +85,6 @@ bool schema_upgrade(Database *database, const char *const *steps, GError **error
                            latest);
     if (database_run(database, script->str, error))
         return true;
-    database_run(database, "ROLLBACK", NULL);
+    database_run(database, "ROLLBACK", nullptr);
     return false;
 }

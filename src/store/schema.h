@@ -7,7 +7,7 @@
 
 #include "store/database.h"
 
-extern const char *const schema_steps[]; /* ends with NULL */
+extern const char *const schema_steps[]; /* ends with null */
 
 /* Refuses a version that has had more steps than there are. */
 bool schema_is_known(int64_t version, const char *const *steps, GError **error);

@@ -6,7 +6,7 @@ typedef struct {
     Database base;
     sqlite3 *handle;
     GHashTable *statements; /* by the address of their text */
-    sqlite3_stmt *current;  /* NULL if it could not be prepared */
+    sqlite3_stmt *current;  /* null if it could not be prepared */
     char *undone_by;        /* the error that a rollback has wiped out, until the next statement */
 } Sqlite;
 
@@ -22,7 +22,7 @@ static char *trouble(Database *database)
     if (sqlite->undone_by)
         return g_strdup(sqlite->undone_by);
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
-        return NULL;
+        return nullptr;
     if (code == SQLITE_IOERR || code == SQLITE_CANTOPEN)
         return g_strdup_printf("%s (%s)", sqlite3_errmsg(sqlite->handle),
                                g_strerror(sqlite3_system_errno(sqlite->handle)));
@@ -41,7 +41,7 @@ static void start(Database *database, const char *sql, const Cell *cells, int co
     end_statement(sqlite);
     sqlite3_stmt *statement = g_hash_table_lookup(sqlite->statements, sql);
     if (!statement) {
-        if (sqlite3_prepare_v2(sqlite->handle, sql, -1, &statement, NULL) != SQLITE_OK)
+        if (sqlite3_prepare_v2(sqlite->handle, sql, -1, &statement, nullptr) != SQLITE_OK)
             return;
         g_hash_table_insert(sqlite->statements, (char *)sql, statement);
     }
@@ -76,7 +76,7 @@ static int read_row(Database *database, Cell *cells)
 static bool run(Database *database, const char *script)
 {
     end_statement((Sqlite *)database);
-    return sqlite3_exec(sqlite_handle(database), script, NULL, NULL, NULL) == SQLITE_OK;
+    return sqlite3_exec(sqlite_handle(database), script, nullptr, nullptr, nullptr) == SQLITE_OK;
 }
 
 static bool begin(Database *database)
@@ -125,14 +125,15 @@ static const Driver driver = {
 Database *sqlite_open(const char *path, GError **error)
 {
     Sqlite *sqlite = g_new(Sqlite, 1);
-    *sqlite = (Sqlite){{&driver}, .statements = g_hash_table_new_full(NULL, NULL, NULL, finalize)};
+    *sqlite = (Sqlite){{&driver},
+                       .statements = g_hash_table_new_full(nullptr, nullptr, nullptr, finalize)};
     g_autoptr(Database) database = &sqlite->base;
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
-    if (sqlite3_open_v2(path, &sqlite->handle, flags, NULL) != SQLITE_OK) {
+    if (sqlite3_open_v2(path, &sqlite->handle, flags, nullptr) != SQLITE_OK) {
         database_fail(database, error);
-        return NULL;
+        return nullptr;
     }
     sqlite3_busy_timeout(sqlite->handle, BUSY_TIMEOUT_MS);
-    sqlite3_db_config(sqlite->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_db_config(sqlite->handle, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
     return g_steal_pointer(&database);
 }

@@ -18,7 +18,7 @@ struct Lead {
 
 struct Store {
     char *folder;
-    char *url;  /* NULL for SQLite */
+    char *url;  /* null for SQLite */
     char *name; /* for messages, and so with no password */
     int witness;
     RowSql *sql;
@@ -31,7 +31,7 @@ struct Store {
 
 Lead *lead_new(const char *url, LossHandler *on_loss)
 {
-    return g_memdup2(&(Lead){g_strdup(url), NULL, on_loss}, sizeof(Lead));
+    return g_memdup2(&(Lead){g_strdup(url), nullptr, on_loss}, sizeof(Lead));
 }
 
 void lead_free(Lead *lead)
@@ -69,7 +69,7 @@ static bool open_server(Store *store, Lead *lead, Damage *damage, GError **error
 
 static bool open_file(Store *store, Damage *damage, GError **error)
 {
-    store->name = g_build_filename(store->folder, FILE_NAME, NULL);
+    store->name = g_build_filename(store->folder, FILE_NAME, nullptr);
     return (store->writer = file_open(store->folder, &store->witness, damage, error)) &&
            (store->reader = sqlite_open(store->name, error));
 }
@@ -80,12 +80,12 @@ Store *store_open(const char *folder, Lead *lead, Serials *serials, Damage *dama
 {
     g_autoptr(Store) store = g_new(Store, 1);
     *store = (Store){g_strdup(folder), .witness = -1, .sql = row_sql_new()};
-    *damage = (Damage){0};
+    *damage = (Damage){};
     if (!(lead ? open_server(store, lead, damage, error) : open_file(store, damage, error)) ||
         !(rows_read_serials(reader(store), store->sql, serials) ||
           database_fail(store->reader, error))) {
         g_prefix_error(error, "%s: ", store->name);
-        return NULL;
+        return nullptr;
     }
     store_rest(store);
     return g_steal_pointer(&store);
@@ -127,7 +127,7 @@ static GPtrArray *sorted_values(GHashTable *table, GCompareFunc compare)
     GPtrArray *values = g_ptr_array_sized_new(g_hash_table_size(table));
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, table);
-    for (void *value; g_hash_table_iter_next(&iter, NULL, &value);)
+    for (void *value; g_hash_table_iter_next(&iter, nullptr, &value);)
         g_ptr_array_add(values, value);
     g_ptr_array_sort(values, compare);
     return values;
@@ -216,7 +216,7 @@ bool store_commit(Store *store, const Changes *changes, GError **error)
                    write_requests(store, changes->requests) &&
                    write_each(database, changes->facts, write_fact) &&
                    write_each(database, changes->cleared, clear_job) &&
-                   (!shrinks || database_run(database, "PRAGMA incremental_vacuum", NULL)) &&
+                   (!shrinks || database_run(database, "PRAGMA incremental_vacuum", nullptr)) &&
                    rows_write_serials(database, store->sql, &changes->serials);
     if (!database_end(database, written, error))
         return false;
@@ -283,19 +283,19 @@ static bool next_row(Store *store, Cell cells[CELLS_MAX])
 static Cell first_cell(Store *store)
 {
     Cell cells[CELLS_MAX];
-    return next_row(store, cells) ? cells[0] : text_cell(NULL);
+    return next_row(store, cells) ? cells[0] : text_cell(nullptr);
 }
 
 Record *store_record(Store *store, JobRef ref)
 {
-    Record *record = NULL;
+    Record *record = nullptr;
     expect(store, rows_read_record(reader(store), store->sql, ref, &record));
     return record;
 }
 
 StoredRequest *store_request(Store *store, JobId id)
 {
-    StoredRequest *request = NULL;
+    StoredRequest *request = nullptr;
     expect(store, rows_read_request(reader(store), store->sql, id, &request));
     return request;
 }
@@ -312,7 +312,7 @@ json_t *store_fact(Store *store, const char *name)
     static const char sql[] = "SELECT body FROM facts WHERE name = ?";
     database_query(reader(store), sql, "t", name);
     const char *text = first_cell(store).text;
-    return text ? json_loads(text, JSON_DECODE_ANY, NULL) : NULL;
+    return text ? json_loads(text, JSON_DECODE_ANY, nullptr) : nullptr;
 }
 
 JobId store_job_with_key(Store *store, int64_t uid, const char *key)
@@ -341,7 +341,7 @@ void store_element_states(Store *store, const Record *array, uint8_t *states)
     for (Cell cells[CELLS_MAX]; next_row(store, cells);) {
         int32_t position = array_position(&array->array, cells[0].number);
         JobState state = JOB_LOST;
-        job_state_parse(cells[1].text, &state, NULL);
+        job_state_parse(cells[1].text, &state, nullptr);
         if (position >= 0)
             states[position] = (uint8_t)state;
     }

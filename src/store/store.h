@@ -10,7 +10,7 @@
 typedef struct Store Store;
 
 typedef struct {
-    char *report;    /* NULL if all was sound; else what was lost and where the old file is kept */
+    char *report;    /* null if all was sound; else what was lost and where the old file is kept */
     bool may_repeat; /* a job that is recorded as waiting may have run */
 } Damage;
 
@@ -21,7 +21,7 @@ typedef struct Lead Lead;
 typedef void LossHandler(const char *why);
 
 Lead *lead_new(const char *url, LossHandler *on_loss);
-void lead_free(Lead *lead); /* accepts NULL */
+void lead_free(Lead *lead); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lead, lead_free)
 
 /* False with no error while somebody else leads. */
@@ -31,7 +31,7 @@ bool lead_try(Lead *lead, GError **error);
  * won, opens the shared one and moves there what `folder` has. `serials` is at least what any
  * commit has held, even one that was lost. */
 Store *store_open(const char *folder, Lead *lead, Serials *serials, Damage *damage, GError **error);
-void store_close(Store *store); /* accepts NULL */
+void store_close(Store *store); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Store, store_close)
 
 /* All or nothing. On success the changes will outlast a loss of power. */
@@ -40,7 +40,7 @@ bool store_commit(Store *store, const Changes *changes, GError **error);
 /* Writes a consistent copy to a new file. Any thread may call it, at any time. */
 bool store_backup(const Store *store, const char *path, GError **error);
 
-/* ---- Reading. Results are the caller's, and are NULL or 0 if there is no such thing. ---- */
+/* ---- Reading. Results are the caller's, and are null or 0 if there is no such thing. ---- */
 
 Record *store_record(Store *store, JobRef ref);
 StoredRequest *store_request(Store *store, JobId id);
@@ -68,11 +68,11 @@ typedef enum {
     SEARCH_COUNT,
 } Search;
 
-/* Up to `limit` JobIds; never NULL. */
+/* Up to `limit` JobIds; never null. */
 GArray *store_search(Store *store, Search search, int64_t a, int64_t b, int64_t limit);
 
 /* Ends a run of reads. Call it before waiting for anything. */
 void store_rest(Store *store);
 
-/* The first read that failed, or NULL. The next store_open() then salvages. */
+/* The first read that failed, or null. The next store_open() then salvages. */
 const GError *store_fault(const Store *store);

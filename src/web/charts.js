@@ -79,7 +79,7 @@ function pointOf(chart, event) {
 /**
  * Shows #tip beside the pointer.
  * @param {AnyChart} chart
- * @param {(point: ReturnType<pointOf>) => string[][]} describe what is there, as labels and texts
+ * @param {(point: ReturnType<typeof pointOf>) => string[][]} describe what is there, as labels and texts
  */
 function wireTip(chart, describe) {
     const tip = element("tip");

@@ -54,7 +54,7 @@ class Model {
      */
     sumUp(key) {
         const fresh = (name = "") => ({ name, jobs: 0, cpuTime: 0, wait: 0, maxWait: 0 });
-        /** @type {Map<string, ReturnType<fresh>>} */
+        /** @type {Map<string, ReturnType<typeof fresh>>} */
         const totals = new Map();
         const ofShape = this.data.shapes.map(shape => {
             const total = totals.get(shape[key]) || fresh(shape[key]);

@@ -1,11 +1,8 @@
 #include "web/page.h"
 
-#include <glib.h>
+#include "web/assets.h"
 
-/* From this folder's files, by meson.build. */
-extern const char web_chart_library[];
-extern const char web_report_style[], web_report_body[], web_report_script[];
-extern const char web_live_style[], web_live_body[], web_live_script[];
+#include <glib.h>
 
 typedef struct {
     const char *style, *body, *script;

@@ -31,13 +31,13 @@ static const char *as_file(const char *text, size_t size)
 }
 
 /* The first line is an expression, and the rest an ad in which it is evaluated. */
-static void expression(const char *text, G_GNUC_UNUSED size_t size, GError **error)
+static void expression(const char *text, size_t, GError **error)
 {
     g_autofree char *first = g_strndup(text, strcspn(text, "\n"));
-    g_autoptr(Ad) ad = ad_parse(text + strlen(first), NULL);
-    g_autoptr(Expr) expr = expr_parse(first, &(size_t){0}, error);
+    g_autoptr(Ad) ad = ad_parse(text + strlen(first), nullptr);
+    g_autoptr(Expr) expr = expr_parse(first, &(size_t){}, error);
     g_autoptr(Evaluator) evaluator = evaluator_new();
-    g_free(ad ? ad_to_text(ad) : NULL);
+    g_free(ad ? ad_to_text(ad) : nullptr);
     if (expr) {
         expr_evaluate(evaluator, expr, ad, ad);
         g_free(expr_to_text(expr));
@@ -46,7 +46,7 @@ static void expression(const char *text, G_GNUC_UNUSED size_t size, GError **err
 
 static void settings(const char *text, size_t size, GError **error)
 {
-    settings_unref(settings_parse("rota.yaml", text, size, NULL, NULL, error));
+    settings_unref(settings_parse("rota.yaml", text, size, nullptr, nullptr, error));
 }
 
 static void script(const char *text, size_t size, GError **error)
@@ -56,9 +56,7 @@ static void script(const char *text, size_t size, GError **error)
 }
 
 /* In place of GLib's: `queue from COMMAND |` must not run what a fuzzer has made up. */
-gboolean g_spawn_command_line_sync(G_GNUC_UNUSED const char *command, G_GNUC_UNUSED char **output,
-                                   G_GNUC_UNUSED char **errors, G_GNUC_UNUSED int *status,
-                                   GError **error)
+gboolean g_spawn_command_line_sync(const char *, char **, char **, int *, GError **error)
 {
     return fail(error, ROTA_ERROR_REFUSED, "no commands");
 }
@@ -66,19 +64,20 @@ gboolean g_spawn_command_line_sync(G_GNUC_UNUSED const char *command, G_GNUC_UNU
 static bool take_job(Macros *macros, void *count, GError **error)
 {
     const Macro *arguments = macros_find(macros, "arguments");
-    g_autofree char *text = arguments ? macros_expand(macros, "$(arguments)", NULL) : NULL;
-    g_strfreev(text ? condor_split_arguments(text, NULL) : NULL);
-    g_strfreev(text ? condor_split_environment(text, NULL) : NULL);
+    g_autofree char *text = arguments ? macros_expand(macros, "$(arguments)", nullptr) : nullptr;
+    g_strfreev(text ? condor_split_arguments(text, nullptr) : nullptr);
+    g_strfreev(text ? condor_split_environment(text, nullptr) : nullptr);
     return ++*(int *)count < 100 || fail(error, ROTA_ERROR_REFUSED, "enough");
 }
 
 static void submit_file(const char *text, size_t size, GError **error)
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    const char *none[] = {NULL};
+    const char *none[] = {nullptr};
     if (!memchr(text, '/', size)) /* so it names no file outside the empty folder that we are in */
-        submit_file_read(&(SubmitFile){as_file(text, size), none, none, NULL, take_job, &(int){0}},
-                         warnings, error);
+        submit_file_read(
+            &(SubmitFile){as_file(text, size), none, none, nullptr, take_job, &(int){}}, warnings,
+            error);
 }
 
 static void workload(const char *text, size_t size, GError **error)
@@ -89,12 +88,12 @@ static void workload(const char *text, size_t size, GError **error)
 
 static void pbs_settings(const char *text, size_t size, GError **error)
 {
-    json_decref(import_pbs(&(ImportInput){(const char *[]){as_file(text, size), NULL}}, error));
+    json_decref(import_pbs(&(ImportInput){(const char *[]){as_file(text, size), nullptr}}, error));
 }
 
 static void yarn_settings(const char *text, size_t size, GError **error)
 {
-    const char *paths[] = {as_file(text, size), NULL};
+    const char *paths[] = {as_file(text, size), nullptr};
     json_decref(import_yarn(&(ImportInput){paths, 100, INT64_C(1) << 40}, error));
 }
 
@@ -102,16 +101,18 @@ static void yarn_settings(const char *text, size_t size, GError **error)
 static void request(const char *text, size_t size, GError **error)
 {
     static const char site[] = "aws: {images: {busybox: host}}";
-    g_autoptr(json_t) object = json_loadb(text, size, 0, NULL);
+    g_autoptr(json_t) object = json_loadb(text, size, 0, nullptr);
     if (json_object_get(object, "container")) {
-        g_autoptr(Settings) images = settings_parse("", site, strlen(site), NULL, NULL, NULL);
+        g_autoptr(Settings) images =
+            settings_parse("", site, strlen(site), nullptr, nullptr, nullptr);
         g_autoptr(json_t) made = json_pack("{s{}}", "environment");
         request_from_aws(object, images, made, error);
         return;
     }
-    g_autoptr(Request) read = request_from_json(object, NULL, NOW, error);
-    g_autoptr(json_t) written = read ? request_to_json(read, FIELDS_ALL) : NULL;
-    g_autoptr(Request) again = written ? request_from_json(written, NULL, NOW, NULL) : NULL;
+    g_autoptr(Request) read = request_from_json(object, nullptr, NOW, error);
+    g_autoptr(json_t) written = read ? request_to_json(read, FIELDS_ALL) : nullptr;
+    g_autoptr(Request) again =
+        written ? request_from_json(written, nullptr, NOW, nullptr) : nullptr;
     g_assert(!read || again); /* what the daemon stores, it must be able to read */
 }
 
@@ -122,20 +123,17 @@ static void runner_message(const char *text, size_t size, GError **error)
     Order order;
     Report report;
     if (wire_get_order((Bytes){exact, size}, &order, error))
-        wire_put_order(frames, &order, NULL);
-    if (wire_get_report((Bytes){exact, size}, &report, NULL))
+        wire_put_order(frames, &order, nullptr);
+    if (wire_get_report((Bytes){exact, size}, &report, nullptr))
         wire_put_report(frames, &report);
 }
 
 static void journal(const char *text, size_t size, GError **error)
 {
-    journal_replay(as_file(text, size), NULL, NULL, &(JournalTotals){0}, error);
+    journal_replay(as_file(text, size), nullptr, nullptr, &(JournalTotals){}, error);
 }
 
-#define TARGET(name)                                                                               \
-    {                                                                                              \
-#name, name                                                                                \
-    }
+#define TARGET(name) {#name, name}
 
 static const struct {
     const char *name;
@@ -154,7 +152,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             target = targets[i].run;
     g_assert(target);
     g_autoptr(GString) text = g_string_new_len((const char *)data, (gssize)size);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     target(text->str, size, &error);
     return 0;
 }

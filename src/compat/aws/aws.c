@@ -51,12 +51,11 @@ static void refuse_for(const Operation *operation, const GError *error)
     refuse(operation->exchange, is_ours ? HTTP_INTERNAL : HTTP_BADREQUEST, type, error->message);
 }
 
-static void on_result(Exchange *exchange, json_t *taken, const GError *failure,
-                      G_GNUC_UNUSED json_t *data)
+static void on_result(Exchange *exchange, json_t *taken, const GError *failure, json_t *)
 {
     Operation *operation = exchange->state;
     g_autoptr(json_t) result = taken;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (failure || !operation->next(operation, result, &error))
         refuse_for(operation, failure ? failure : error);
 }
@@ -83,15 +82,15 @@ bool operation_reply_page(Operation *operation, const char *key, json_t *items, 
     if (!aws_unpack(operation->body, "paging", error, "{s?I s?s}", "maxResults", &most, "nextToken",
                     &token))
         return false;
-    if (*token && !g_ascii_string_to_unsigned(token, 10, 0, G_MAXINT, &first, NULL))
+    if (*token && !g_ascii_string_to_unsigned(token, 10, 0, G_MAXINT, &first, nullptr))
         return fail(error, ROTA_ERROR_INVALID, "that nextToken is not from a reply");
     size_t end = first + (size_t)CLAMP(most, 1, PAGE_SIZE_MAX);
     json_t *page = json_array();
     for (size_t i = first; i < MIN(end, json_array_size(all)); i++)
         json_array_append(page, json_array_get(all, i));
-    return operation_reply(operation,
-                           json_pack("{so so*}", key, page, "nextToken",
-                                     end < json_array_size(all) ? json_sprintf("%zu", end) : NULL));
+    return operation_reply(
+        operation, json_pack("{so so*}", key, page, "nextToken",
+                             end < json_array_size(all) ? json_sprintf("%zu", end) : nullptr));
 }
 
 static void begin(Exchange *exchange, Stage *first, bool is_for_logs, Signer *signer)
@@ -104,21 +103,21 @@ static void begin(Exchange *exchange, Stage *first, bool is_for_logs, Signer *si
         .is_for_logs = is_for_logs,
         .region = g_steal_pointer(&signer->region),
         .invocation = g_strdup(exchange_header(exchange, "amz-sdk-invocation-id")),
-        .body = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL),
+        .body = json_loadb(text, size, JSON_REJECT_DUPLICATES, nullptr),
         .notes = json_object(),
         .next = first,
     };
     exchange->free_state = operation_free;
     if (json_is_object(operation->body))
-        on_result(exchange, NULL, NULL, NULL);
+        on_result(exchange, nullptr, nullptr, nullptr);
     else
         refuse(exchange, HTTP_BADREQUEST, "SerializationException", "send a JSON object");
 }
 
 static void admit(Exchange *exchange, Stage *first, bool is_for_logs)
 {
-    g_auto(Signer) signer = {0};
-    g_autoptr(GError) error = NULL;
+    g_auto(Signer) signer = {};
+    g_autoptr(GError) error = nullptr;
     if (exchange->body_size > BODY_SIZE_MAX) {
         refuse(exchange, HTTP_BADREQUEST, "ClientException", "a request may take at most 64K");
         return;

@@ -8,8 +8,8 @@ json_t *definition_named(const json_t *definitions, const char *wanted, GError *
     g_auto(GStrv) parts = g_strsplit(aws_name_in(wanted), ":", 2);
     gint64 revision = 0;
     bool is_sound = parts[0] && (!parts[1] || g_ascii_string_to_signed(parts[1], 10, 1, G_MAXINT,
-                                                                       &revision, NULL));
-    json_t *entry = is_sound ? definition_find(definitions, parts[0], revision) : NULL;
+                                                                       &revision, nullptr));
+    json_t *entry = is_sound ? definition_find(definitions, parts[0], revision) : nullptr;
     if (!entry)
         set_error(error, ROTA_ERROR_NOT_FOUND, "you have no job definition %.200s", wanted);
     return entry;
@@ -29,12 +29,12 @@ static json_t *identify(const Operation *operation, const json_t *entry)
                      (json_int_t)integer_at(entry, "revision"));
 }
 
-static bool on_registered(Operation *operation, json_t *entry, G_GNUC_UNUSED GError **error)
+static bool on_registered(Operation *operation, json_t *entry, GError **)
 {
     return operation_reply(operation, identify(operation, entry));
 }
 
-bool register_job_definition(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool register_job_definition(Operation *operation, json_t *, GError **error)
 {
     const char *name, *type;
     if (!aws_unpack(operation->body, "the definition", error, "{ss ss}", "jobDefinitionName", &name,
@@ -51,8 +51,7 @@ bool register_job_definition(Operation *operation, G_GNUC_UNUSED json_t *none, G
                           on_registered);
 }
 
-static bool on_deregistered(Operation *operation, G_GNUC_UNUSED json_t *result,
-                            G_GNUC_UNUSED GError **error)
+static bool on_deregistered(Operation *operation, json_t *, GError **)
 {
     return operation_reply(operation, json_object());
 }
@@ -87,8 +86,8 @@ static bool is_among(const json_t *entry, const json_t *wanted)
 
 bool describe_job_definitions(Operation *operation, json_t *definitions, GError **error)
 {
-    const char *name = NULL, *status = NULL;
-    json_t *wanted = NULL;
+    const char *name = nullptr, *status = nullptr;
+    json_t *wanted = nullptr;
     if (!definitions)
         return operation_call(operation, "definitions", json_object(), describe_job_definitions);
     if (!aws_unpack(operation->body, "the request", error, "{s?s s?s s?o}", "jobDefinitionName",

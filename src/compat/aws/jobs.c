@@ -6,7 +6,7 @@ enum { DESCRIBED_MAX = 100, LISTED_MAX = 1000 };
 
 /* ---- DescribeJobs ---- */
 
-static bool on_described(Operation *operation, json_t *page, G_GNUC_UNUSED GError **error)
+static bool on_described(Operation *operation, json_t *page, GError **)
 {
     const json_t *jobs = json_object_get(page, "jobs");
     json_t *details = json_array();
@@ -15,7 +15,7 @@ static bool on_described(Operation *operation, json_t *page, G_GNUC_UNUSED GErro
     return operation_reply(operation, json_pack("{so}", "jobs", details));
 }
 
-bool describe_jobs(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool describe_jobs(Operation *operation, json_t *, GError **error)
 {
     const json_t *wanted = json_object_get(operation->body, "jobs");
     if (!json_is_array(wanted) || json_array_size(wanted) > DESCRIBED_MAX)
@@ -48,12 +48,12 @@ static bool has_definition(const json_t *summary, const char *value)
 
 static bool came_before(const json_t *summary, const char *value)
 {
-    return integer_at(summary, "createdAt") < g_ascii_strtoll(value, NULL, 10);
+    return integer_at(summary, "createdAt") < g_ascii_strtoll(value, nullptr, 10);
 }
 
 static bool came_after(const json_t *summary, const char *value)
 {
-    return integer_at(summary, "createdAt") > g_ascii_strtoll(value, NULL, 10);
+    return integer_at(summary, "createdAt") > g_ascii_strtoll(value, nullptr, 10);
 }
 
 static Filter *filter_named(const char *name)
@@ -68,7 +68,7 @@ static Filter *filter_named(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(filters); i++)
         if (g_strcmp0(name, filters[i].name) == 0)
             return filters[i].filter;
-    return NULL;
+    return nullptr;
 }
 
 static const json_t *filter_of(const Operation *operation)
@@ -94,7 +94,7 @@ static bool is_wanted(const Operation *operation, const json_t *summary)
 }
 
 /* A page of rota's may be short or empty, so they are gathered until AWS's is full. */
-static bool gather(Operation *operation, json_t *page, G_GNUC_UNUSED GError **error)
+static bool gather(Operation *operation, json_t *page, GError **)
 {
     json_t *found = json_object_get(operation->notes, "found");
     json_t *params = json_object_get(operation->notes, "params");
@@ -109,7 +109,7 @@ static bool gather(Operation *operation, json_t *page, G_GNUC_UNUSED GError **er
         json_object_update_new(params, json_pack("{sI sO*}", "limit", left, "cursor", cursor));
         return operation_call(operation, "list", json_copy(params), gather);
     }
-    g_autofree char *token = json_is_array(cursor) ? json_dumps(cursor, JSON_COMPACT) : NULL;
+    g_autofree char *token = json_is_array(cursor) ? json_dumps(cursor, JSON_COMPACT) : nullptr;
     return operation_reply(operation,
                            json_pack("{sO ss*}", "jobSummaryList", found, "nextToken", token));
 }
@@ -151,7 +151,7 @@ static bool choose_jobs(Operation *operation, json_t *params, GError **error)
                 "give one filter: JOB_NAME, JOB_DEFINITION, BEFORE_CREATED_AT or AFTER_CREATED_AT");
 }
 
-bool list_jobs(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool list_jobs(Operation *operation, json_t *, GError **error)
 {
     json_int_t most = LISTED_MAX;
     const char *token = "";
@@ -160,11 +160,11 @@ bool list_jobs(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
                     "nextToken", &token) ||
         !choose_jobs(operation, params, error))
         return false;
-    if (*token && json_object_set_new(params, "cursor", json_loads(token, 0, NULL)) < 0)
+    if (*token && json_object_set_new(params, "cursor", json_loads(token, 0, nullptr)) < 0)
         return fail(error, ROTA_ERROR_INVALID, "that nextToken is not from a reply");
     json_object_update_new(operation->notes, json_pack("{sO s[] sI}", "params", params, "found",
                                                        "most", CLAMP(most, 1, LISTED_MAX)));
-    return gather(operation, NULL, error);
+    return gather(operation, nullptr, error);
 }
 
 /* ---- CancelJob and TerminateJob ---- */
@@ -202,14 +202,14 @@ static bool on_terminated(Operation *operation, json_t *result, GError **error)
     return check_refusal(result, error) && operation_reply(operation, json_object());
 }
 
-bool terminate_job(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool terminate_job(Operation *operation, json_t *, GError **error)
 {
     return stop_whole(operation, false, on_terminated, error);
 }
 
 static Stage list_waiting_children;
 
-static bool cancel_children(Operation *operation, json_t *page, G_GNUC_UNUSED GError **error)
+static bool cancel_children(Operation *operation, json_t *page, GError **)
 {
     const json_t *jobs = json_object_get(page, "jobs");
     json_t *ids = json_array();
@@ -235,7 +235,7 @@ static bool list_waiting_children(Operation *operation, json_t *result, GError *
                           cancel_children);
 }
 
-bool cancel_job(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool cancel_job(Operation *operation, json_t *, GError **error)
 {
     return stop_whole(operation, true, list_waiting_children, error);
 }

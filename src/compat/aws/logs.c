@@ -46,7 +46,7 @@ static json_t *take_events(Lines *lines, json_int_t count, json_t *time)
         g_autofree char *message = g_utf8_make_valid(line, (gssize)length);
         json_array_append_new(events, json_pack("{sO sO ss}", "timestamp", time, "ingestionTime",
                                                 time, "message", message));
-        at += length + (stop != NULL);
+        at += length + (stop != nullptr);
     }
     lines->end = at;
     return events;
@@ -99,7 +99,7 @@ static bool read_token(Operation *operation, gint64 *offset, GError **error)
     if (!token)
         return true;
     if (!(g_str_has_prefix(token, "f/") || g_str_has_prefix(token, "b/")) ||
-        !g_ascii_string_to_signed(token + 2, 10, 0, BYTES_MAX, offset, NULL))
+        !g_ascii_string_to_signed(token + 2, 10, 0, BYTES_MAX, offset, nullptr))
         return fail(error, ROTA_ERROR_INVALID, "that nextToken is not from a reply");
     if (is_backward) {
         json_object_set_new(operation->notes, "stop", json_integer(*offset));
@@ -126,7 +126,7 @@ static bool on_shown(Operation *operation, json_t *job, GError **error)
                           on_read);
 }
 
-bool get_log_events(Operation *operation, G_GNUC_UNUSED json_t *none, GError **error)
+bool get_log_events(Operation *operation, json_t *, GError **error)
 {
     const char *group, *stream;
     if (!aws_unpack(operation->body, "the request", error, "{ss ss}", "logGroupName", &group,
@@ -138,6 +138,6 @@ bool get_log_events(Operation *operation, G_GNUC_UNUSED json_t *none, GError **e
         return fail(error, ROTA_ERROR_NOT_FOUND,
                     "there is no such log stream: a job names its own, in the group " GROUP_NAME);
     json_object_set_new(operation->notes, "attempt",
-                        json_integer(g_ascii_strtoll(parts[2], NULL, 10)));
+                        json_integer(g_ascii_strtoll(parts[2], nullptr, 10)));
     return operation_call(operation, "show", json_pack("{ss}", "id", parts[1]), on_shown);
 }

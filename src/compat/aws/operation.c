@@ -32,7 +32,7 @@ json_t *aws_arn(const Operation *operation, const char *kind, const char *name)
 
 const char *aws_name_in(const char *name_or_arn)
 {
-    const char *slash = g_str_has_prefix(name_or_arn, "arn:") ? strchr(name_or_arn, '/') : NULL;
+    const char *slash = g_str_has_prefix(name_or_arn, "arn:") ? strchr(name_or_arn, '/') : nullptr;
     return slash ? slash + 1 : name_or_arn;
 }
 
@@ -53,7 +53,7 @@ bool aws_matches(const char *pattern, const char *text)
 json_t *aws_id_to_rota(const char *id)
 {
     g_autofree char *text = g_strdelimit(g_strdup(aws_name_in(id ? id : "")), ":", '.');
-    return job_ref_parse(text, &(JobRef){0}, NULL) ? json_string(text) : NULL;
+    return job_ref_parse(text, &(JobRef){}, nullptr) ? json_string(text) : nullptr;
 }
 
 json_t *aws_id_from_rota(const char *id)
@@ -65,5 +65,5 @@ json_t *aws_id_from_rota(const char *id)
 json_t *aws_instant(const json_t *instant)
 {
     return json_is_number(instant) ? json_integer(llround(json_number_value(instant) * SECOND))
-                                   : NULL;
+                                   : nullptr;
 }

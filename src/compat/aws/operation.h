@@ -8,14 +8,14 @@
 typedef struct Operation Operation;
 
 /* Each ends by calling a method or by replying; or else it returns false, with `error`. `result`
- * is that of the last method, and is NULL at first. */
+ * is that of the last method, and is null at first. */
 typedef bool Stage(Operation *operation, json_t *result, GError **error);
 
 struct Operation {
     Exchange *exchange;
     bool is_for_logs;
     char *region;
-    char *invocation; /* the same in each try of one call, or NULL */
+    char *invocation; /* the same in each try of one call, or null */
     json_t *body;
     json_t *notes; /* an object, for one stage to leave things to the next */
     Stage *next;
@@ -36,11 +36,11 @@ bool aws_check_name(const char *name, const char *what, GError **error);
 /* A pattern is exact, or ends in `*`. */
 bool aws_matches(const char *pattern, const char *text);
 
-/* rota's 7.3 is AWS's 7:3. The first gives NULL for what cannot be an id. */
+/* rota's 7.3 is AWS's 7:3. The first gives null for what cannot be an id. */
 json_t *aws_id_to_rota(const char *id);
 json_t *aws_id_from_rota(const char *id);
 
-/* Milliseconds, or NULL if `instant` is null. */
+/* Milliseconds, or null if `instant` is null. */
 json_t *aws_instant(const json_t *instant);
 
 /* The part of `items` that maxResults and nextToken ask for, under `key`. Takes `items`. */

@@ -29,11 +29,11 @@ const char *container_reason_of(JobState outcome)
 
 /* ---- The container ---- */
 
-/* "" for the host; NULL if it is not mapped. */
+/* "" for the host; null if it is not mapped. */
 static const char *root_of(const Settings *settings, const char *image)
 {
     GHashTable *roots = settings->aws_images;
-    const char *root = roots ? g_hash_table_lookup(roots, image) : NULL;
+    const char *root = roots ? g_hash_table_lookup(roots, image) : nullptr;
     return root || !roots ? root : g_hash_table_lookup(roots, "*");
 }
 
@@ -101,7 +101,7 @@ static bool add_resources(json_t *request, const json_t *container, GError **err
         return false;
     for (size_t i = 0; i < json_array_size(list); i++) {
         const char *type, *value;
-        char *end = NULL;
+        char *end = nullptr;
         if (!aws_unpack(json_array_get(list, i), "resourceRequirements", error, "{ss ss}", "type",
                         &type, "value", &value))
             return false;
@@ -164,7 +164,7 @@ static bool check_rules(const json_t *rules, GError **error)
 static bool add_retries(json_t *request, json_t *strategy, GError **error)
 {
     json_int_t attempts = 1;
-    json_t *rules = NULL;
+    json_t *rules = nullptr;
     if (!aws_unpack(strategy, "retryStrategy", error, "{s?I s?o}", "attempts", &attempts,
                     "evaluateOnExit", &rules) ||
         !check_rules(rules, error))
@@ -203,7 +203,7 @@ static bool add_timeout(json_t *request, json_t *timeout, GError **error)
 static bool add_parent(json_t *request, json_t *parent, bool is_array, bool *is_chain,
                        GError **error)
 {
-    const char *id = NULL, *type = NULL;
+    const char *id = nullptr, *type = nullptr;
     if (!aws_unpack(parent, "dependsOn", error, "{s?s s?s}", "jobId", &id, "type", &type))
         return false;
     bool is_sequential = g_strcmp0(type, "SEQUENTIAL") == 0;
@@ -242,7 +242,8 @@ static bool add_relations(json_t *request, const json_t *job, GError **error)
 bool request_from_aws(json_t *job, const Settings *settings, json_t *request, GError **error)
 {
     const char *name, *queue;
-    json_t *container, *strategy = NULL, *timeout = NULL, *share = NULL, *priority = NULL;
+    json_t *container, *strategy = nullptr, *timeout = nullptr, *share = nullptr,
+                       *priority = nullptr;
     if (!aws_unpack(job, "the job", error, "{ss ss so s?o s?o s?o s?o}", "jobName", &name,
                     "jobQueue", &queue, "container", &container, "retryStrategy", &strategy,
                     "timeout", &timeout, "shareIdentifier", &share, "schedulingPriority",
@@ -258,7 +259,7 @@ bool request_from_aws(json_t *job, const Settings *settings, json_t *request, GE
     json_t *variables = json_pack(
         "[s s s+ s s*]", is_array ? "AWS_BATCH_JOB_ID=%j:%a" : "AWS_BATCH_JOB_ID=%j",
         "AWS_BATCH_JOB_ATTEMPT=%r", "AWS_BATCH_JQ_NAME=", queue,
-        "AWS_BATCH_CE_NAME=" ENVIRONMENT_NAME, is_array ? "AWS_BATCH_JOB_ARRAY_INDEX=%a" : NULL);
+        "AWS_BATCH_CE_NAME=" ENVIRONMENT_NAME, is_array ? "AWS_BATCH_JOB_ARRAY_INDEX=%a" : nullptr);
     json_object_update_new(
         request, json_pack("{ss ss ss so sO* sO*}", "name", name, "queue", queue, "output",
                            is_array ? "aws-batch/%j.%a-%r.log" : "aws-batch/%j-%r.log", "variables",

@@ -4,7 +4,7 @@
 
 #include <openssl/crypto.h>
 
-#define SKEW_MAX (5 * G_TIME_SPAN_MINUTE)
+constexpr GTimeSpan SKEW_MAX = 5 * G_TIME_SPAN_MINUTE;
 
 enum { KEY = 1, DAY_OF_SCOPE, REGION, SERVICE, HEADERS, SIGNATURE, PART_COUNT };
 
@@ -14,7 +14,7 @@ void signer_clear(Signer *signer)
     g_free(signer->region);
 }
 
-/* The parts above, or NULL. */
+/* The parts above, or null. */
 static char **split_authorization(const char *text)
 {
     char **parts = g_regex_split_simple(
@@ -24,7 +24,7 @@ static char **split_authorization(const char *text)
     if (g_strv_length(parts) >= PART_COUNT)
         return parts;
     g_strfreev(parts);
-    return NULL;
+    return nullptr;
 }
 
 static void append_header(GString *text, const char *name, const char *value)
@@ -43,7 +43,7 @@ static char *hash_of_request(const Exchange *exchange, char **names, const char 
     const char *body = exchange_body(exchange, &size);
     g_autofree char *body_hash =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, body, (gssize)size);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_string_printf(text, "POST\n%s\n\n", exchange_path(exchange));
     for (char **name = names; *name; name++)
         append_header(text, *name, exchange_header(exchange, *name));
@@ -54,7 +54,7 @@ static char *hash_of_request(const Exchange *exchange, char **names, const char 
 static char *sign(const char *secret, char **parts, const char *date, const char *hash)
 {
     const char *scope[] = {parts[DAY_OF_SCOPE], parts[REGION], parts[SERVICE], "aws4_request"};
-    g_autofree char *first_key = g_strconcat("AWS4", secret, NULL);
+    g_autofree char *first_key = g_strconcat("AWS4", secret, nullptr);
     guint8 key[32];
     gsize size = sizeof key;
     for (size_t i = 0; i < G_N_ELEMENTS(scope); i++) {
@@ -71,7 +71,7 @@ static char *sign(const char *secret, char **parts, const char *date, const char
 
 static bool check_date(const char *date, const char *day, GError **error)
 {
-    g_autoptr(GDateTime) then = date ? g_date_time_new_from_iso8601(date, NULL) : NULL;
+    g_autoptr(GDateTime) then = date ? g_date_time_new_from_iso8601(date, nullptr) : nullptr;
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     if (!then || !g_str_has_prefix(date, day))
         return fail(error, ROTA_ERROR_DENIED, "X-Amz-Date is missing, or is not the scope's day");
@@ -94,7 +94,7 @@ static bool check_scope(const Exchange *exchange, char **parts, char **names, co
 bool signature_verify(const Exchange *exchange, const char *service, Signer *signer, GError **error)
 {
     const char *authorization = exchange_header(exchange, "Authorization");
-    g_auto(GStrv) parts = authorization ? split_authorization(authorization) : NULL;
+    g_auto(GStrv) parts = authorization ? split_authorization(authorization) : nullptr;
     signer->fault = "MissingAuthenticationTokenException";
     if (!parts)
         return fail(error, ROTA_ERROR_DENIED, "sign the request, with Signature Version 4");

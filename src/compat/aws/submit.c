@@ -35,7 +35,7 @@ static void fill_in_parameters(json_t *command, const json_t *parameters)
         const char *word = json_string_value(json_array_get(command, i));
         json_t *value = word && g_str_has_prefix(word, mark)
                             ? json_object_get(parameters, word + strlen(mark))
-                            : NULL;
+                            : nullptr;
         if (value)
             json_array_set(command, i, value);
     }
@@ -43,10 +43,10 @@ static void fill_in_parameters(json_t *command, const json_t *parameters)
 
 static json_t *fold(const json_t *entry, const json_t *body)
 {
-    static const char *const shared[] = {"retryStrategy", "timeout", "schedulingPriority", NULL};
+    static const char *const shared[] = {"retryStrategy", "timeout", "schedulingPriority", nullptr};
     static const char *const own[] = {
-        "jobName", "jobQueue", "arrayProperties", "dependsOn", "tags", "shareIdentifier", NULL};
-    static const char *const replaced[] = {"command", "vcpus", "memory", NULL};
+        "jobName", "jobQueue", "arrayProperties", "dependsOn", "tags", "shareIdentifier", nullptr};
+    static const char *const replaced[] = {"command", "vcpus", "memory", nullptr};
     g_autoptr(json_t) definition = json_deep_copy(json_object_get(entry, "body"));
     const json_t *overrides = json_object_get(body, "containerOverrides");
     json_t *container = json_object_get(definition, "containerProperties");
@@ -70,7 +70,7 @@ static json_t *fold(const json_t *entry, const json_t *body)
     return job;
 }
 
-static bool on_submitted(Operation *operation, json_t *result, G_GNUC_UNUSED GError **error)
+static bool on_submitted(Operation *operation, json_t *result, GError **)
 {
     const char *id = json_string_value(json_array_get(json_object_get(result, "ids"), 0));
     return operation_reply(operation, json_pack("{ss so ss}", "jobId", id, "jobArn",

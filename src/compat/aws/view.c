@@ -14,20 +14,20 @@ const char *aws_status(JobState state)
 static JobState state_of(const json_t *job_or_attempt)
 {
     JobState state = JOB_LOST;
-    job_state_parse(string_at(job_or_attempt, "state"), &state, NULL);
+    job_state_parse(string_at(job_or_attempt, "state"), &state, nullptr);
     return state;
 }
 
 static const char *unless_empty(const char *text)
 {
-    return text && *text ? text : NULL;
+    return text && *text ? text : nullptr;
 }
 
 /* What SubmitJob was given; empty for a job that came another way, or is somebody else's. */
 static json_t *origin_of(const json_t *job)
 {
     const char *text = string_at(job, "origin");
-    g_autoptr(json_t) origin = text ? json_loads(text, 0, NULL) : NULL;
+    g_autoptr(json_t) origin = text ? json_loads(text, 0, nullptr) : nullptr;
     json_t *asked = json_object_get(origin, "aws");
     return json_is_object(asked) ? json_incref(asked) : json_object();
 }
@@ -44,7 +44,7 @@ static json_t *outcome_of(const json_t *job, const json_t *asked, const json_t *
     json_t *code = json_object_get(attempt, "exit_code");
     const char *reason = unless_empty(container_reason_of(state_of(attempt)));
     const char *definition = definition_in(asked);
-    return json_pack("{sO* ss* so}", "exitCode", json_is_integer(code) ? code : NULL, "reason",
+    return json_pack("{sO* ss* so}", "exitCode", json_is_integer(code) ? code : nullptr, "reason",
                      reason || state_of(attempt) != JOB_FAILED ? reason
                                                                : string_at(attempt, "note"),
                      "logStreamName",
@@ -59,17 +59,17 @@ static const char *status_reason(const json_t *job)
         return string_at(job, "note");
     if (!string_at(job, "array") || state == JOB_SKIPPED)
         return unless_empty(status_reason_of(state));
-    return state > JOB_SUCCEEDED ? "Array Child Job failed" : NULL;
+    return state > JOB_SUCCEEDED ? "Array Child Job failed" : nullptr;
 }
 
 static json_t *array_properties(const json_t *job)
 {
-    JobRef ref = {0};
-    job_ref_parse(string_at(job, "id"), &ref, NULL);
+    JobRef ref = {};
+    job_ref_parse(string_at(job, "id"), &ref, nullptr);
     if (ref.index != NO_INDEX)
         return json_pack("{sI}", "index", (json_int_t)ref.index);
     if (!string_at(job, "array"))
-        return NULL;
+        return nullptr;
     json_t *counts = json_pack("{si}", "SUBMITTED", 0);
     json_int_t size = 0;
     for (JobState state = 0; state < JOB_STATE_COUNT; state++) {
@@ -95,10 +95,10 @@ static json_t *summarise(const Operation *operation, const json_t *job, const js
                      string_at(job, "array") && !has_ended ? "PENDING" : aws_status(state),
                      "statusReason", status_reason(job), "createdAt",
                      aws_instant(json_object_get(job, "submitted")), "startedAt",
-                     state >= JOB_RUNNING ? aws_instant(json_object_get(job, "started")) : NULL,
-                     "stoppedAt", has_ended ? aws_instant(json_object_get(job, "ended")) : NULL,
+                     state >= JOB_RUNNING ? aws_instant(json_object_get(job, "started")) : nullptr,
+                     "stoppedAt", has_ended ? aws_instant(json_object_get(job, "ended")) : nullptr,
                      "arrayProperties", array_properties(job), "container",
-                     outcome_of(job, asked, state >= JOB_RUNNING ? last : NULL));
+                     outcome_of(job, asked, state >= JOB_RUNNING ? last : nullptr));
 }
 
 json_t *aws_job_summary(const Operation *operation, const json_t *job)

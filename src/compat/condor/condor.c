@@ -8,7 +8,7 @@
 CondorId condor_id_of(const json_t *job)
 {
     JobRef ref = JOB_REF(0);
-    job_ref_parse(string_at(job, "id"), &ref, NULL);
+    job_ref_parse(string_at(job, "id"), &ref, nullptr);
     return (CondorId){(int64_t)ref.id, ref.index == NO_INDEX ? 0 : ref.index};
 }
 
@@ -43,8 +43,8 @@ Status status_of(const json_t *job)
 Selector selector_parse(const char *operand)
 {
     JobRef ref;
-    if (job_ref_parse(operand, &ref, NULL))
-        return (Selector){{(int64_t)ref.id, ref.index == NO_INDEX ? -1 : ref.index}, NULL};
+    if (job_ref_parse(operand, &ref, nullptr))
+        return (Selector){{(int64_t)ref.id, ref.index == NO_INDEX ? -1 : ref.index}, nullptr};
     return (Selector){.user = operand};
 }
 
@@ -59,7 +59,7 @@ void job_names(const json_t *job, JobNames *names)
 }
 
 typedef struct {
-    GHashTable *wanted; /* operands; NULL takes every job */
+    GHashTable *wanted; /* operands; null takes every job */
     JobHandler *handler;
     void *data;
 } Gathering;
@@ -85,12 +85,12 @@ bool condor_each_job(Invocation *call, Among among, char **operands, const char 
                                "submitted", "started", "ended", "exit_code", "suspended");
     g_autoptr(GHashTable) wanted = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) clusters = json_array();
-    g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) named = g_hash_table_new(nullptr, nullptr);
     bool names_users = false;
     for (char **operand = operands; *operand; operand++) {
         Selector selector = selector_parse(*operand);
         g_hash_table_add(wanted, *operand);
-        names_users |= selector.user != NULL;
+        names_users |= selector.user != nullptr;
         if (!selector.user && g_hash_table_add(named, GSIZE_TO_POINTER(selector.id.cluster)))
             json_array_append_new(clusters, json_integer(selector.id.cluster));
     }
@@ -100,7 +100,7 @@ bool condor_each_job(Invocation *call, Among among, char **operands, const char 
         json_object_set_new(params, "user", json_string(user));
     if (among == AMONG_ALL)
         json_object_set_new(params, "all", json_true());
-    Gathering gathering = {*operands ? wanted : NULL, handler, data};
+    Gathering gathering = {*operands ? wanted : nullptr, handler, data};
     return listing_jobs(call->client, among == AMONG_FINISHED ? "history" : "list", params, gather,
                         &gathering, error);
 }
@@ -116,14 +116,14 @@ json_t *condor_jobs(Invocation *call, char **operands, const char *user, bool al
     return condor_each_job(call, all ? AMONG_ALL : AMONG_UNFINISHED, operands, user, append_job,
                            jobs, error)
                ? g_steal_pointer(&jobs)
-               : NULL;
+               : nullptr;
 }
 
 void details_clear(Details *details)
 {
     json_decref(details->shown);
     json_decref(details->recipes);
-    *details = (Details){0};
+    *details = (Details){};
 }
 
 json_t *details_recipe(Details *details, Invocation *call, CondorId id)
@@ -132,7 +132,7 @@ json_t *details_recipe(Details *details, Invocation *call, CondorId id)
         details_clear(details);
         details->cluster = id.cluster;
         details->shown =
-            invocation_ask(call, "show", json_pack("{sI}", "id", (json_int_t)id.cluster), NULL);
+            invocation_ask(call, "show", json_pack("{sI}", "id", (json_int_t)id.cluster), nullptr);
         details->recipes = recipes_read(string_at(details->shown, "script"), -1);
     }
     return recipe_of(details->recipes, id.cluster, id.process);

@@ -52,7 +52,7 @@ void job_names(const json_t *job, JobNames *names);
 typedef enum { AMONG_UNFINISHED, AMONG_ALL, AMONG_FINISHED /* newest first */ } Among;
 
 /* The jobs and elements that any of `operands` names, or if there are none those of `user`, who
- * may be NULL for everybody. The handler must not use the call's connection. */
+ * may be null for everybody. The handler must not use the call's connection. */
 bool condor_each_job(Invocation *call, Among among, char **operands, const char *user,
                      JobHandler *handler, void *data, GError **error);
 
@@ -63,13 +63,13 @@ json_t *condor_jobs(Invocation *call, char **operands, const char *user, bool al
 typedef struct {
     int64_t cluster;
     json_t *shown;   /* the job in full; others' have no request or script */
-    json_t *recipes; /* NULL if condor_submit did not make it */
+    json_t *recipes; /* null if condor_submit did not make it */
 } Details;
 
 void details_clear(Details *details);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Details, details_clear)
 
-/* The job's recipe, or NULL. */
+/* The job's recipe, or null. */
 json_t *details_recipe(Details *details, Invocation *call, CondorId id);
 
 /* Whether `name` stands in an expression as a word, in any case. */

@@ -41,11 +41,11 @@ static void log_changes(Control *control, const GPtrArray *jobs)
         CondorId id = condor_id_of(job);
         bool is_own = g_strcmp0(string_at(job, "user"), g_get_user_name()) == 0;
         g_autoptr(json_t) recipe =
-            is_own ? details_recipe(&control->details, control->call, id) : NULL;
+            is_own ? details_recipe(&control->details, control->call, id) : nullptr;
         if (!json_object_get(recipe, "UserLog"))
             continue;
         if (action->event != EVENT_ABORTED) {
-            event_write(recipe, id, action->event, NULL,
+            event_write(recipe, id, action->event, nullptr,
                         "Job was %s.\n\tvia condor_%s (by user %s)%s", action->done, action->verb,
                         g_get_user_name(),
                         action->event == EVENT_HELD ? "\n\tCode 1 Subcode 0" : "");
@@ -58,9 +58,9 @@ static void log_changes(Control *control, const GPtrArray *jobs)
     }
     if (json_array_size(logged) > 0) /* for the starter's event to come first */
         json_decref(invocation_ask(control->call, "wait",
-                                   json_pack("{sO si}", "ids", logged, "timeout", 15), NULL));
+                                   json_pack("{sO si}", "ids", logged, "timeout", 15), nullptr));
     for (guint i = 0; i < clusters->len; i++)
-        event_logs_complete(control->call, g_array_index(clusters, int64_t, i), NULL);
+        event_logs_complete(control->call, g_array_index(clusters, int64_t, i), nullptr);
 }
 
 /* Whether it was done to all of the jobs. The daemon's reasons are said. Where they are all that
@@ -135,7 +135,7 @@ static void tell(const Control *control, const Selector *selector, bool is_found
         fprintf(stderr, "\nCouldn't find/%s all jobs%s\n", action->verb, words);
 }
 
-/* The selector is NULL where there are no operands, and `jobs` if it names none. */
+/* The selector is null where there are no operands, and `jobs` if it names none. */
 static bool act_on(Control *control, const json_t *jobs, const Selector *selector, GError **error)
 {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -183,7 +183,7 @@ static int run_action(Invocation *call, const Action *action, GError **error)
                                  {"reason", 0, VALUE, .ignored = "rota keeps no reason"},
                                  {"name", 0, VALUE, .refused = ONE_POOL},
                                  {"pool", 0, VALUE, .refused = ONE_POOL},
-                                 {0}};
+                                 {}};
     g_autoptr(GPtrArray) changed = g_ptr_array_new();
     Control control = {.call = call, .action = action, .changed = changed};
     bool sound = report_begin(&control.report, call, own, error);
@@ -192,9 +192,10 @@ static int run_action(Invocation *call, const Action *action, GError **error)
         sound = fail(error, ROTA_ERROR_INVALID, "name jobs or a user, or give -constraint or -all");
     control.forces = action->event == EVENT_ABORTED && has_switch(call, "forcex");
     g_autoptr(json_t) jobs =
-        sound ? condor_jobs(call, call->operands, g_get_user_name(), control.forces, error) : NULL;
-    sound = jobs && (*call->operands || act_on(&control, jobs, NULL, error));
-    g_autoptr(json_t) lists = jobs && *call->operands ? by_operand(jobs) : NULL;
+        sound ? condor_jobs(call, call->operands, g_get_user_name(), control.forces, error)
+              : nullptr;
+    sound = jobs && (*call->operands || act_on(&control, jobs, nullptr, error));
+    g_autoptr(json_t) lists = jobs && *call->operands ? by_operand(jobs) : nullptr;
     for (char **operand = call->operands; jobs && !*error && *operand; operand++) {
         Selector selector = selector_parse(*operand);
         sound &= act_on(&control, json_object_get(lists, *operand), &selector, error);

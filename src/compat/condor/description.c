@@ -41,7 +41,7 @@ void description_clear(Description *description)
 
 static bool is_among(const char *value, const char *words)
 {
-    g_autofree char *word = g_strconcat(" ", value, " ", NULL);
+    g_autofree char *word = g_strconcat(" ", value, " ", nullptr);
     return words && strcasestr(words, word);
 }
 
@@ -58,7 +58,7 @@ static bool read_flag(const char *value, bool *flag, GError **error)
 /* In a submit file a backslash escapes only a double quote. */
 static char *as_expression(const char *value)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (const char *at = value; *at; at++)
         g_string_append_len(*at == '\\' && at[1] != '"' ? g_string_append_c(text, '\\') : text, at,
                             1);
@@ -86,13 +86,14 @@ static bool evaluate(const Job *job, const char *value, double *number, GError *
     json_object_foreach(job->made->recipe, name, member)
     {
         g_autofree char *own =
-            *name == '+' ? marks_replace(json_string_value(member), 0, job->macros->process) : NULL;
+            *name == '+' ? marks_replace(json_string_value(member), 0, job->macros->process)
+                         : nullptr;
         if (own)
-            ad_set_expression(ad, name + 1, own, NULL, NULL);
+            ad_set_expression(ad, name + 1, own, nullptr, nullptr);
     }
-    g_autoptr(Expr) expr = expr_parse(text, NULL, NULL);
+    g_autoptr(Expr) expr = expr_parse(text, nullptr, nullptr);
     g_autoptr(Evaluator) evaluator = evaluator_new();
-    Value result = expr_evaluate(evaluator, expr, ad, NULL);
+    Value result = expr_evaluate(evaluator, expr, ad, nullptr);
     *number = value_is_number(result) ? value_number(result) : NAN;
     return fabs(*number) < 1e15 ||
            fail(error, ROTA_ERROR_INVALID,
@@ -107,7 +108,7 @@ static bool set_number(Job *job, Field field, double number, const char *unit, G
 
 /* ---- Meanings ---- */
 
-static bool to_recipe(Job *job, const Row *row, const char *value, GError **error G_GNUC_UNUSED)
+static bool to_recipe(Job *job, const Row *row, const char *value, GError **)
 {
     recipe_set(job->made->recipe, row->key, value);
     return true;
@@ -169,14 +170,14 @@ static bool to_memory(Job *job, const Row *row, const char *value, GError **erro
 {
     int64_t bytes;
     double mebibytes;
-    if (size_parse(value, &bytes, NULL))
+    if (size_parse(value, &bytes, nullptr))
         mebibytes = ldexp((double)bytes, -20);
     else if (!evaluate(job, value, &mebibytes, error))
         return false;
     return set_number(job, row->field, mebibytes, "M", error);
 }
 
-static bool to_time(Job *job, const Row *row G_GNUC_UNUSED, const char *value, GError **error)
+static bool to_time(Job *job, const Row *, const char *value, GError **error)
 {
     double seconds;
     return evaluate(job, value, &seconds, error) &&
@@ -207,10 +208,10 @@ static bool to_removal(Job *job, const Row *row, const char *value, GError **err
     return to_time(job, row, bound, error);
 }
 
-static bool to_last_code(Job *job, const Row *row G_GNUC_UNUSED, const char *value, GError **error)
+static bool to_last_code(Job *job, const Row *, const char *value, GError **error)
 {
     guint64 code;
-    if (!g_ascii_string_to_unsigned(value, 10, 1, 255, &code, NULL))
+    if (!g_ascii_string_to_unsigned(value, 10, 1, 255, &code, nullptr))
         return fail(error, ROTA_ERROR_REFUSED, "rota honours only an exit code from 1 to 255");
     g_autoptr(GString) causes = g_string_new("lost");
     for (guint other = 1; other <= 255; other++)
@@ -230,7 +231,7 @@ static bool set_counter(Job *job, const char *name, const char *amount, GError *
 }
 
 /* "licence:2, other" */
-static bool to_counters(Job *job, const Row *row G_GNUC_UNUSED, const char *value, GError **error)
+static bool to_counters(Job *job, const Row *, const char *value, GError **error)
 {
     g_auto(GStrv) limits = g_strsplit_set(value, ", ", -1);
     for (char **limit = limits; *limit; limit++) {
@@ -338,7 +339,7 @@ static const Row *row_for(const char *name)
     for (const Row *row = rows; row < rows + G_N_ELEMENTS(rows); row++)
         if (*row->name == *plain && g_pattern_match_simple(row->name, plain))
             return row;
-    return NULL;
+    return nullptr;
 }
 
 /* ---- A job ---- */
@@ -350,7 +351,7 @@ static bool has_prefix(const Macro *macro, const char *prefix)
 
 static bool add_attribute(Job *job, const char *name, const char *value, GError **error)
 {
-    g_autofree char *key = g_strconcat("+", name, NULL);
+    g_autofree char *key = g_strconcat("+", name, nullptr);
     g_autofree char *expression = as_expression(value);
     g_autofree char *sample = marks_replace(expression, 1, job->macros->process);
     recipe_set(job->made->recipe, key, expression);
@@ -360,7 +361,7 @@ static bool add_attribute(Job *job, const char *name, const char *value, GError 
 static bool is_rotas_own(const char *attribute)
 {
     g_autofree char *attrs = g_strdup_printf("[%s = 1]", attribute);
-    return !ads_check_job(&(Shape){.user = "", .attrs = attrs}, NULL);
+    return !ads_check_job(&(Shape){.user = "", .attrs = attrs}, nullptr);
 }
 
 static bool apply(Job *job, Macro *macro, const Row *row, GPtrArray *warnings, GError **error)
@@ -369,7 +370,7 @@ static bool apply(Job *job, Macro *macro, const Row *row, GPtrArray *warnings, G
     bool is_new = !macro->is_used;
     macro->is_used = true;
     if (!value || !*value || (row && is_among(value, row->harmless)))
-        return value != NULL;
+        return value != nullptr;
     if (!row && has_prefix(macro, "MY.") && is_rotas_own(macro->name + strlen("MY."))) {
         if (is_new)
             add_warning(warnings, "%s: %s is ignored: rota sets it", macro->place, macro->name);
@@ -417,7 +418,7 @@ static bool apply_all(Job *job, GPtrArray *warnings, GError **error)
 
 static bool file_check(const Job *job, const char *what, const char *marked, GError **error)
 {
-    g_autofree char *path = macros_settle(job->macros, marked, NULL);
+    g_autofree char *path = macros_settle(job->macros, marked, nullptr);
     return !path || access(path, F_OK) == 0 ||
            fail(error, ROTA_ERROR_NOT_FOUND, "the %s %s does not exist", what, path);
 }
@@ -430,7 +431,7 @@ static bool anchor_files(Job *job, GError **error)
         bool is_from_iwd;
     } files[] = {
         {"Iwd", "initialdir", false}, {"Cmd", "executable", false}, {"In", "input", true},
-        {"Out", NULL, true},          {"Err", NULL, true},          {"UserLog", NULL, true},
+        {"Out", nullptr, true},       {"Err", nullptr, true},       {"UserLog", nullptr, true},
     };
     json_t *recipe = job->made->recipe;
     if (!recipe_get(recipe, "Cmd"))
@@ -444,7 +445,7 @@ static bool anchor_files(Job *job, GError **error)
         if (!given)
             continue;
         g_autofree char *path =
-            g_path_is_absolute(given) ? g_strdup(given) : g_build_filename(base, given, NULL);
+            g_path_is_absolute(given) ? g_strdup(given) : g_build_filename(base, given, nullptr);
         recipe_set(recipe, files[i].key, path);
         if (files[i].needed_as && !(is_elsewhere && g_str_equal(files[i].key, "Cmd")) &&
             !file_check(job, files[i].needed_as, path, error))
@@ -456,7 +457,7 @@ static bool anchor_files(Job *job, GError **error)
 bool description_set_attribute(Request *request, const char *name, const char *expression,
                                GError **error)
 {
-    g_autofree char *value = g_strconcat("(", expression, ")", NULL);
+    g_autofree char *value = g_strconcat("(", expression, ")", nullptr);
     return request_set_attribute(request, name, value, error);
 }
 
@@ -494,7 +495,7 @@ bool description_read(Description *description, Macros *macros, const char *fold
         !add_matched_attributes(&job, request->shape.rank, added, error))
         return false;
     if (request_has(request, FIELD_RETRY_ON) && !request_has(request, FIELD_RETRIES))
-        set_number(&job, FIELD_RETRIES, RETRIES_UNTIL_A_CODE, "", NULL);
+        set_number(&job, FIELD_RETRIES, RETRIES_UNTIL_A_CODE, "", nullptr);
     if (request->retry.retries > 0)
         json_object_set_new(description->recipe, "JobMaxRetries",
                             json_sprintf("%d", request->retry.retries));
@@ -504,7 +505,7 @@ bool description_read(Description *description, Macros *macros, const char *fold
 char **description_environment(const json_t *recipe)
 {
     /* These let the job's own commands find this instance. */
-    static const char *const kept[] = {"ROTA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", NULL};
+    static const char *const kept[] = {"ROTA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME", nullptr};
     const char *wish = recipe_get(recipe, "GetEnv") ? recipe_get(recipe, "GetEnv") : "false";
     const char *list = is_among(wish, TRUTHS) ? "*" : is_among(wish, FALSEHOODS) ? "" : wish;
     g_auto(GStrv) patterns = g_strsplit_set(list, ",; \t", -1);

@@ -10,7 +10,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-char *condor_address(void)
+char *condor_address()
 {
     return g_strdup_printf("<127.0.0.1:0?alias=%s>", g_get_host_name());
 }
@@ -57,16 +57,17 @@ bool event_write(const json_t *recipe, CondorId id, EventCode code, GError **err
 /* The processes of the cluster whose last event is there. A number may have been used before. */
 static GHashTable *read_ended(FILE *log, int64_t cluster)
 {
-    GHashTable *ended = g_hash_table_new(NULL, NULL);
-    g_autofree char *line = NULL;
+    GHashTable *ended = g_hash_table_new(nullptr, nullptr);
+    g_autofree char *line = nullptr;
     g_autofree char *start = g_strdup_printf(" (%03" PRId64 ".", cluster);
-    rewind(log);
+    if (fseek(log, 0, SEEK_SET) < 0)
+        return ended;
     for (size_t room = 0; getline(&line, &room, log) > 0;) {
-        char *rest;
-        int64_t code = g_ascii_strtoll(line, &rest, 10);
-        if (!g_ascii_isdigit(*line) || !g_str_has_prefix(rest, start))
+        const char *rest = line + strspn(line, "0123456789");
+        if (rest == line || !g_str_has_prefix(rest, start))
             continue;
-        void *process = GSIZE_TO_POINTER(g_ascii_strtoull(rest + strlen(start), NULL, 10));
+        int64_t code = g_ascii_strtoll(line, nullptr, 10);
+        void *process = GSIZE_TO_POINTER(g_ascii_strtoull(rest + strlen(start), nullptr, 10));
         if (code == EVENT_TERMINATED || code == EVENT_ABORTED)
             g_hash_table_add(ended, process);
         else
@@ -99,10 +100,10 @@ static bool complete_log(const char *path, const GPtrArray *jobs, GError **error
 bool event_logs_complete(Invocation *call, int64_t cluster, GError **error)
 {
     g_autofree char *operand = g_strdup_printf("%" PRId64, cluster);
-    g_autoptr(json_t) jobs = condor_jobs(call, (char *[]){operand, NULL}, NULL, true, error);
+    g_autoptr(json_t) jobs = condor_jobs(call, (char *[]){operand, nullptr}, nullptr, true, error);
     g_autoptr(GHashTable) by_log =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
-    g_auto(Details) details = {0};
+    g_auto(Details) details = {};
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         json_t *job = json_array_get(jobs, i);
         if (!status_is_final(status_of(job)) || g_str_equal(string_at(job, "state"), "succeeded"))
@@ -116,8 +117,8 @@ bool event_logs_complete(Invocation *call, int64_t cluster, GError **error)
     }
     GHashTableIter logs;
     g_hash_table_iter_init(&logs, by_log);
-    bool sound = jobs != NULL;
+    bool sound = jobs != nullptr;
     for (void *path, *its_jobs; g_hash_table_iter_next(&logs, &path, &its_jobs);)
-        sound &= complete_log(path, its_jobs, sound ? error : NULL);
+        sound &= complete_log(path, its_jobs, sound ? error : nullptr);
     return sound;
 }

@@ -18,7 +18,7 @@ typedef enum {
     EVENT_RELEASED = 13,
 } EventCode;
 
-/* Appends to the log that `recipe` names; true if it names none or is NULL. The text may go on in
+/* Appends to the log that `recipe` names; true if it names none or is null. The text may go on in
  * lines that begin with a tab. */
 bool event_write(const json_t *recipe, CondorId id, EventCode code, GError **error,
                  const char *format, ...) G_GNUC_PRINTF(5, 6);
@@ -27,4 +27,4 @@ bool event_write(const json_t *recipe, CondorId id, EventCode code, GError **err
 bool event_logs_complete(Invocation *call, int64_t cluster, GError **error);
 
 /* As HTCondor writes a daemon's address. Nothing listens there. */
-char *condor_address(void);
+char *condor_address();

@@ -21,8 +21,8 @@ static void put_ending(json_t *ad, Invocation *call, const json_t *job)
     int64_t code = integer_at(job, "exit_code");
     g_autoptr(json_t) whole =
         code > 128
-            ? invocation_ask(call, "show", json_pack("{ss}", "id", string_at(job, "id")), NULL)
-            : NULL;
+            ? invocation_ask(call, "show", json_pack("{ss}", "id", string_at(job, "id")), nullptr)
+            : nullptr;
     const json_t *attempts = json_object_get(whole, "attempts");
     int64_t number = integer_at(json_array_get(attempts, json_array_size(attempts) - 1), "signal");
     ad_put_expression(ad, "ExitBySignal", number ? "true" : "false");
@@ -59,7 +59,7 @@ static json_t *listed_ad(Invocation *call, const json_t *job)
 static json_t *details_ad(const Details *details, json_t *recipe)
 {
     static const char *const typed[] = {"LeaveJobInQueue", "TransferExecutable", "JobMaxRetries",
-                                        NULL};
+                                        nullptr};
     json_t *ad = json_object();
     const json_t *request = json_object_get(details->shown, "request");
     ad_put_expression(ad, "Requirements", string_at(request, "require"));
@@ -90,7 +90,7 @@ static json_t *details_ad(const Details *details, json_t *recipe)
 bool report_add_job(Report *report, Invocation *call, Details *details, const json_t *job)
 {
     CondorId id = condor_id_of(job);
-    g_autoptr(json_t) ad = report_reads_ads(report) ? listed_ad(call, job) : NULL;
+    g_autoptr(json_t) ad = report_reads_ads(report) ? listed_ad(call, job) : nullptr;
     if (ad && report_reads_beyond(report, ad)) {
         g_autoptr(json_t) recipe = details_recipe(details, call, id);
         g_autoptr(json_t) more = details_ad(details, recipe);

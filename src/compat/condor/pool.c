@@ -46,8 +46,9 @@ static json_t *slot_ad(const json_t *node)
         ad_put_integer(ad, amounts[i].free,
                        MAX(0, total - integer_at(node, amounts[i].used)) >> amounts[i].shift);
     }
-    g_autoptr(Ad) own = string_at(node, "attrs") ? ad_parse(string_at(node, "attrs"), NULL) : NULL;
-    g_autofree const char **names = own ? ad_names(own) : NULL;
+    g_autoptr(Ad) own =
+        string_at(node, "attrs") ? ad_parse(string_at(node, "attrs"), nullptr) : nullptr;
+    g_autofree const char **names = own ? ad_names(own) : nullptr;
     for (const char **name = names; names && *name; name++) {
         g_autofree char *text = expr_to_text(ad_lookup(own, *name));
         ad_put_expression(ad, *name, text);
@@ -60,7 +61,8 @@ static void print_slot(json_t *ad)
     static const char *const names[] = {"Name", "OpSys", "Arch", "State", "Activity", "Memory"};
     g_auto(GStrv) cells = g_new0(char *, G_N_ELEMENTS(names) + 1);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        cells[i] = g_shell_unquote(string_at(ad, names[i]) ? string_at(ad, names[i]) : "[?]", NULL);
+        cells[i] =
+            g_shell_unquote(string_at(ad, names[i]) ? string_at(ad, names[i]) : "[?]", nullptr);
     print_line("%-18s %-10s %-6s %-9s %-8s  0.000 %6s  0+00:00:00", cells[0], cells[1], cells[2],
                cells[3], cells[4], cells[5]);
 }
@@ -82,12 +84,13 @@ static int run_status(Invocation *call, GError **error)
                                  {"startd"},
                                  {"wide"},
                                  {"pool", 0, VALUE, .refused = ONE_POOL},
-                                 {0}};
-    g_auto(Report) report = {0};
-    g_autoptr(json_t) nodes =
-        report_begin(&report, call, own, error) ? invocation_ask(call, "nodes", NULL, error) : NULL;
+                                 {}};
+    g_auto(Report) report = {};
+    g_autoptr(json_t) nodes = report_begin(&report, call, own, error)
+                                  ? invocation_ask(call, "nodes", nullptr, error)
+                                  : nullptr;
     bool lists = report.form == REPORT_TABLE && !has_switch(call, "total");
-    int counts[SLOT_STATES] = {0};
+    int counts[SLOT_STATES] = {};
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
         g_autoptr(json_t) ad = slot_ad(node);
@@ -178,11 +181,11 @@ static int run_userprio(Invocation *call, GError **error)
                                  {"setprio", .refused = IN_SETTINGS},
                                  {"resetusage", .refused = "usage fades by half_life"},
                                  {"pool", 0, VALUE, .refused = ONE_POOL},
-                                 {0}};
-    g_auto(Report) report = {0};
+                                 {}};
+    g_auto(Report) report = {};
     g_autoptr(json_t) shares = report_begin(&report, call, own, error)
-                                   ? invocation_ask(call, "shares", NULL, error)
-                                   : NULL;
+                                   ? invocation_ask(call, "shares", nullptr, error)
+                                   : nullptr;
     g_autoptr(json_t) in_use = json_object();
     if (!shares || !listing_jobs(call->client, "list",
                                  json_pack("{sb s[s] s[sss]}", "expand", true, "states", "running",

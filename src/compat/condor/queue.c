@@ -18,13 +18,13 @@ static bool is_left_in_queue(Invocation *call, Details *details, const json_t *j
 {
     g_autoptr(json_t) recipe = status_of(job) == STATUS_COMPLETED
                                    ? details_recipe(details, call, condor_id_of(job))
-                                   : NULL;
+                                   : nullptr;
     return g_strcmp0(recipe_get(recipe, "LeaveJobInQueue"), "true") == 0;
 }
 
 /* ---- condor_q's tables ---- */
 
-static void print_banner(void)
+static void print_banner()
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *when = g_date_time_format(now, "%m/%d/%y %T");
@@ -72,10 +72,10 @@ static bool note_size(const json_t *job, void *sizes)
 static json_t *array_sizes(Invocation *call, const GPtrArray *jobs)
 {
     json_t *sizes = json_object();
-    Client *client = jobs->len > 0 ? invocation_client(call, NULL) : NULL;
+    Client *client = jobs->len > 0 ? invocation_client(call, nullptr) : nullptr;
     if (client)
         listing_jobs(client, "list", json_pack("{s[ss]}", "fields", "id", "counts"), note_size,
-                     sizes, NULL);
+                     sizes, nullptr);
     return sizes;
 }
 
@@ -86,7 +86,7 @@ static void print_batches(Invocation *call, const GPtrArray *jobs)
     for (guint first = 0, end; first < jobs->len; first = end) {
         const json_t *job = jobs->pdata[first];
         CondorId id = condor_id_of(job), last = id;
-        int64_t counts[STATUS_HELD + 1] = {0};
+        int64_t counts[STATUS_HELD + 1] = {};
         for (end = first; end < jobs->len && condor_id_of(jobs->pdata[end]).cluster == id.cluster;
              end++) {
             counts[status_of(jobs->pdata[end])]++;
@@ -108,7 +108,7 @@ static void print_batches(Invocation *call, const GPtrArray *jobs)
 
 static void print_totals(const GPtrArray *jobs)
 {
-    guint counts['Z'] = {0};
+    guint counts['Z'] = {};
     for (guint i = 0; i < jobs->len; i++)
         counts[(guchar)letter_of(jobs->pdata[i])]++;
     printf("Total for query: %u jobs; %u completed, 0 removed, %u idle, %u running, %u held, "
@@ -155,19 +155,19 @@ static int run_queue(Invocation *call, GError **error)
                                  {"better-analyze", .refused = ASK_WHY},
                                  {"name", 0, VALUE, .refused = ONE_POOL},
                                  {"pool", 0, VALUE, .refused = ONE_POOL},
-                                 {0}};
-    g_auto(Report) report = {0};
+                                 {}};
+    g_auto(Report) report = {};
     if (!report_begin(&report, call, own, error))
         return EXIT_FAILURE;
-    bool names_ids = *call->operands != NULL;
+    bool names_ids = *call->operands != nullptr;
     for (char **operand = call->operands; *operand; operand++)
         names_ids &= !selector_parse(*operand).user;
-    const char *user = has_switch(call, "allusers") ? NULL : g_get_user_name();
+    const char *user = has_switch(call, "allusers") ? nullptr : g_get_user_name();
     g_autoptr(json_t) jobs = condor_jobs(call, call->operands, user, names_ids, error);
     if (!jobs)
         return EXIT_FAILURE;
     g_autoptr(GPtrArray) shown = g_ptr_array_new();
-    g_auto(Details) details = {0};
+    g_auto(Details) details = {};
     for (size_t i = 0; i < json_array_size(jobs); i++) {
         json_t *job = json_array_get(jobs, i);
         if ((!status_is_final(status_of(job)) || is_left_in_queue(call, &details, job)) &&
@@ -218,15 +218,15 @@ static bool add_past_job(const json_t *job, void *data)
 
 static int run_history(Invocation *call, GError **error)
 {
-    static const Switch own[] = {{"wide"}, {"name", 0, VALUE, .refused = ONE_POOL}, {0}};
-    g_auto(Report) report = {0};
+    static const Switch own[] = {{"wide"}, {"name", 0, VALUE, .refused = ONE_POOL}, {}};
+    g_auto(Report) report = {};
     if (!report_begin(&report, call, own, error))
         return EXIT_FAILURE;
     if (report.form == REPORT_TABLE)
         puts(" ID     OWNER          SUBMITTED   RUN_TIME     ST COMPLETED   CMD");
     History history = {.report = &report};
-    bool sound =
-        condor_each_job(call, AMONG_FINISHED, call->operands, NULL, add_past_job, &history, error);
+    bool sound = condor_each_job(call, AMONG_FINISHED, call->operands, nullptr, add_past_job,
+                                 &history, error);
     report_end(&report);
     details_clear(&history.details);
     client_free(history.aside.client);

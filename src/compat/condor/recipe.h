@@ -20,12 +20,12 @@ GString *recipe_script_new(const char *starter, json_t *first);
 void recipe_script_add(GString *script, json_t *first, int64_t process, json_t *recipe,
                        json_t *varied);
 
-/* All that a script says, or with `only` not negative just what that process needs. NULL if it is
+/* All that a script says, or with `only` not negative just what that process needs. null if it is
  * not the script of a cluster. */
 json_t *recipes_read(const char *script, int64_t only);
 
-/* With numbers in the place of marks. NULL if `recipes` is. */
+/* With numbers in the place of marks. null if `recipes` is. */
 json_t *recipe_of(json_t *recipes, int64_t cluster, int64_t process);
 
 void recipe_set(json_t *recipe, const char *name, const char *value);
-const char *recipe_get(const json_t *recipe, const char *name); /* NULL if it is unset or empty */
+const char *recipe_get(const json_t *recipe, const char *name); /* null if it is unset or empty */

@@ -12,14 +12,14 @@
 
 void ad_put_expression(json_t *ad, const char *name, const char *text)
 {
-    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : NULL;
+    g_autofree char *valid = text ? g_utf8_make_valid(text, -1) : nullptr;
     if (text)
         json_object_set_new(ad, name, json_string(valid));
 }
 
 void ad_put_string(json_t *ad, const char *name, const char *text)
 {
-    g_autofree char *quoted = text ? value_to_text(value_string(text)) : NULL;
+    g_autofree char *quoted = text ? value_to_text(value_string(text)) : nullptr;
     ad_put_expression(ad, name, quoted);
 }
 
@@ -33,7 +33,7 @@ static const char *expression_at(json_t *ad, const char *name)
     for (void *at = json_object_iter(ad); at; at = json_object_iter_next(ad, at))
         if (g_ascii_strcasecmp(json_object_iter_key(at), name) == 0)
             return json_string_value(json_object_iter_value(at));
-    return NULL;
+    return nullptr;
 }
 
 void ad_put_missing(json_t *ad, json_t *other)
@@ -75,12 +75,12 @@ static void projection_free(void *data)
 
 static bool add_projection(GPtrArray *list, const char *text, const char *format, GError **error)
 {
-    Expr *expr = expr_parse(text, NULL, error);
+    Expr *expr = expr_parse(text, nullptr, error);
     if (!expr) {
         g_prefix_error(error, "'%.100s': ", text);
         return false;
     }
-    Projection projection = {g_strdup(text), expr, format ? g_strcompress(format) : NULL};
+    Projection projection = {g_strdup(text), expr, format ? g_strcompress(format) : nullptr};
     g_ptr_array_add(list, g_memdup2(&projection, sizeof projection));
     return true;
 }
@@ -100,14 +100,14 @@ static bool take_option(Report *report, char ***cursor, GStrvBuilder *rest, GErr
         report->form = REPORT_COLUMNS;
         g_string_append(report->letters, strchrnul(word, ':'));
         for (; **cursor && ***cursor != '-'; ++*cursor)
-            if (!add_projection(report->columns, **cursor, NULL, error))
+            if (!add_projection(report->columns, **cursor, nullptr, error))
                 return false;
     } else if ((is_option(word, "format", 4) || g_str_equal(word, "-f")) && value && (*cursor)[1]) {
         report->form = REPORT_COLUMNS;
         *cursor += 2;
         return add_projection(report->columns, (*cursor)[-1], value, error);
     } else if (is_option(word, "constraint", 3) && value) {
-        return add_projection(report->constraints, *(*cursor)++, NULL, error);
+        return add_projection(report->constraints, *(*cursor)++, nullptr, error);
     } else if (is_option(word, "attributes", 2) && value && !report->attributes) {
         report->attributes = g_strsplit_set(*(*cursor)++, ", ", -1);
     } else if ((is_option(word, "limit", 3) || is_option(word, "match", 3)) && value) {
@@ -126,7 +126,7 @@ bool report_begin(Report *report, Invocation *call, const Switch *own, GError **
 {
     *report = (Report){.constraints = g_ptr_array_new_with_free_func(projection_free),
                        .columns = g_ptr_array_new_with_free_func(projection_free),
-                       .letters = g_string_new(NULL),
+                       .letters = g_string_new(nullptr),
                        .limit = NO_LIMIT,
                        .evaluator = evaluator_new()};
     evaluator_set_time(report->evaluator, time_now() / SECOND);
@@ -141,7 +141,7 @@ bool report_begin(Report *report, Invocation *call, const Switch *own, GError **
     call->operands = switches_read(&call->switches, (const char *const *)rest, OPTIONS_ONE_DASH, "",
                                    warnings, error);
     say_each_warning(warnings);
-    return call->operands != NULL;
+    return call->operands != nullptr;
 }
 
 void report_clear(Report *report)
@@ -164,7 +164,7 @@ static bool any_reads_beyond(const GPtrArray *projections, json_t *ad)
     for (guint i = 0; i < projections->len; i++) {
         for (const char *at = ((const Projection *)projections->pdata[i])->text; *at;) {
             size_t length = strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_");
-            g_autofree char *word = g_ascii_isalpha(*at) ? g_strndup(at, length) : NULL;
+            g_autofree char *word = g_ascii_isalpha(*at) ? g_strndup(at, length) : nullptr;
             if (word && at[length] != '(' && !expression_at(ad, word))
                 return true;
             at += MAX(length, 1);
@@ -183,13 +183,13 @@ bool report_reads_beyond(const Report *report, json_t *ad)
 
 static bool has_letter(const Report *report, char letter)
 {
-    return strchr(report->letters->str, letter) != NULL;
+    return strchr(report->letters->str, letter) != nullptr;
 }
 
 static char *cell_text(const Report *report, const Projection *column, json_t *texts, const Ad *ad)
 {
-    const char *raw = has_letter(report, 'r') ? expression_at(texts, column->text) : NULL;
-    Value value = expr_evaluate(report->evaluator, column->expr, ad, NULL);
+    const char *raw = has_letter(report, 'r') ? expression_at(texts, column->text) : nullptr;
+    Value value = expr_evaluate(report->evaluator, column->expr, ad, nullptr);
     bool is_bare = value.type == VALUE_STRING && !has_letter(report, 'V');
     g_autofree char *text = raw       ? g_strdup(raw)
                             : is_bare ? g_strdup(value.text)
@@ -213,8 +213,8 @@ static void print_formatted(const char *format, const char *cell)
     int64_t digits = *rest == '.' ? g_ascii_strtoll(rest + 1, &rest, 10) : 6;
     rest += strspn(rest, "l");
     g_autofree char *real = *rest == 'f' ? g_strdup_printf("%.*f", (int)CLAMP(digits, 0, 99),
-                                                           g_ascii_strtod(cell, NULL))
-                                         : NULL;
+                                                           g_ascii_strtod(cell, nullptr))
+                                         : nullptr;
     printf("%.*s%*s%s", (int)(sign - format), format, (int)CLAMP(width, -999, 999),
            real ? real : cell, rest + (*rest != '\0'));
 }
@@ -281,7 +281,7 @@ static void print_whole(const Report *report, json_t *ad)
             print_line("%s = %s", name, text);
             continue;
         }
-        json_t *plain = strchr("[{", *text) ? NULL : json_loads(text, JSON_DECODE_ANY, NULL);
+        json_t *plain = strchr("[{", *text) ? nullptr : json_loads(text, JSON_DECODE_ANY, nullptr);
         json_object_set_new(object, name, plain ? plain : json_sprintf("/Expr(%s)/", text));
     }
     if (report->form == REPORT_JSON) {
@@ -296,13 +296,13 @@ bool report_add(Report *report, const char *id, json_t *ad)
     if (report->count == report->limit)
         return false;
     bool evaluates = report->form == REPORT_COLUMNS || report->constraints->len > 0;
-    g_autoptr(Ad) parsed = evaluates ? ad_new() : NULL;
+    g_autoptr(Ad) parsed = evaluates ? ad_new() : nullptr;
     for (void *at = json_object_iter(ad); evaluates && at; at = json_object_iter_next(ad, at))
         ad_set_expression(parsed, json_object_iter_key(at),
-                          json_string_value(json_object_iter_value(at)), NULL, NULL);
+                          json_string_value(json_object_iter_value(at)), nullptr, nullptr);
     for (guint i = 0; i < report->constraints->len; i++) {
         const Projection *constraint = report->constraints->pdata[i];
-        if (!value_is_true(expr_evaluate(report->evaluator, constraint->expr, parsed, NULL)))
+        if (!value_is_true(expr_evaluate(report->evaluator, constraint->expr, parsed, nullptr)))
             return false;
     }
     report->count++;

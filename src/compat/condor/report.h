@@ -11,13 +11,13 @@
 typedef struct {
     char *text;
     Expr *expr;
-    char *format; /* of -format; else NULL */
+    char *format; /* of -format; else null */
 } Projection;
 
 typedef struct {
     GPtrArray *constraints, *columns; /* Projection */
     GString *letters;                 /* after -af: */
-    char **attributes;                /* those for -long and -json; NULL for all */
+    char **attributes;                /* those for -long and -json; null for all */
     enum { REPORT_TABLE, REPORT_COLUMNS, REPORT_LONG, REPORT_JSON } form;
     int64_t limit, count;
     Evaluator *evaluator;
@@ -38,11 +38,11 @@ bool report_reads_ads(const Report *report);
 bool report_reads_beyond(const Report *report, json_t *ad);
 
 /* False if the constraints or the limit leave it out. Else it is printed, unless the form is the
- * command's own table. `id` is for -af:j, and `ad` may be NULL if nothing reads it. */
+ * command's own table. `id` is for -af:j, and `ad` may be null if nothing reads it. */
 bool report_add(Report *report, const char *id, json_t *ad);
 void report_end(Report *report);
 
-/* Each leaves the attribute out for a NULL text. */
+/* Each leaves the attribute out for a null text. */
 void ad_put_expression(json_t *ad, const char *name, const char *text);
 void ad_put_string(json_t *ad, const char *name, const char *text);
 void ad_put_integer(json_t *ad, const char *name, int64_t number);

@@ -7,18 +7,18 @@
 
 static bool run(const char *const *words, GError **error)
 {
-    g_autofree char *complaint = NULL;
+    g_autofree char *complaint = nullptr;
     int status;
-    return g_spawn_sync(NULL, (char **)words, NULL, 0, NULL, NULL, NULL, &complaint, &status,
-                        error) &&
+    return g_spawn_sync(nullptr, (char **)words, nullptr, 0, nullptr, nullptr, nullptr, &complaint,
+                        &status, error) &&
            (status == 0 || fail(error, ROTA_ERROR_SYSTEM, "%s", g_strchomp(complaint)));
 }
 
 /* A folder whose name ends with a slash stands for what is in it. */
 static bool copy(const char *from, const char *to, GError **error)
 {
-    g_autofree char *source = g_strconcat(from, g_str_has_suffix(from, "/") ? "." : "", NULL);
-    return run((const char *[]){"/bin/cp", "-RL", "--", source, to, NULL}, error);
+    g_autofree char *source = g_strconcat(from, g_str_has_suffix(from, "/") ? "." : "", nullptr);
+    return run((const char *[]){"/bin/cp", "-RL", "--", source, to, nullptr}, error);
 }
 
 static char **items_of(const char *list, const char *separator)
@@ -35,9 +35,9 @@ static char **items_of(const char *list, const char *separator)
 static GHashTable *survey(const char *folder)
 {
     GHashTable *files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, nullptr);
     for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *path = g_build_filename(folder, name, nullptr);
         struct stat status;
         if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
             g_hash_table_insert(files, g_strdup(name),
@@ -52,14 +52,14 @@ bool sandbox_open(Sandbox *sandbox, json_t *recipe, GError **error)
 {
     sandbox->folder = g_dir_make_tmp("rota-condor-XXXXXX", error);
     if (!sandbox->folder || !recipe_get(recipe, "ShouldTransferFiles"))
-        return sandbox->folder != NULL;
+        return sandbox->folder != nullptr;
     g_auto(GStrv) inputs = items_of(recipe_get(recipe, "TransferInput"), ",");
     for (char **input = inputs; *input; input++)
         if (!copy(*input, sandbox->folder, error))
             return false;
     if (g_strcmp0(recipe_get(recipe, "TransferExecutable"), "false") != 0) {
         g_autofree char *name = g_path_get_basename(recipe_get(recipe, "Cmd"));
-        g_autofree char *program = g_build_filename(sandbox->folder, name, NULL);
+        g_autofree char *program = g_build_filename(sandbox->folder, name, nullptr);
         unlink(program);
         if (!copy(recipe_get(recipe, "Cmd"), program, error))
             return false;
@@ -102,9 +102,9 @@ bool sandbox_return_output(Sandbox *sandbox, const json_t *recipe, GError **erro
     const char *named = recipe_get(recipe, "TransferOutput");
     g_auto(GStrv) outputs = named ? items_of(named, ",") : changed_files(sandbox);
     for (char **output = outputs; *output; output++) {
-        g_autofree char *from = g_build_filename(sandbox->folder, *output, NULL);
+        g_autofree char *from = g_build_filename(sandbox->folder, *output, nullptr);
         g_autofree char *to = destination_of(*output, recipe);
-        sandbox->is_kept |= !copy(from, to, sandbox->is_kept ? NULL : error);
+        sandbox->is_kept |= !copy(from, to, sandbox->is_kept ? nullptr : error);
     }
     if (sandbox->is_kept)
         g_prefix_error(error, "the output stays in %s: ", sandbox->folder);
@@ -114,7 +114,7 @@ bool sandbox_return_output(Sandbox *sandbox, const json_t *recipe, GError **erro
 void sandbox_clear(Sandbox *sandbox)
 {
     if (sandbox->folder && !sandbox->is_kept && rmdir(sandbox->folder) != 0)
-        run((const char *[]){"/bin/rm", "-rf", "--", sandbox->folder, NULL}, NULL);
+        run((const char *[]){"/bin/rm", "-rf", "--", sandbox->folder, nullptr}, nullptr);
     g_clear_pointer(&sandbox->brought, g_hash_table_unref);
     g_free(sandbox->folder);
 }

@@ -6,7 +6,7 @@
 
 typedef struct {
     char *folder;
-    GHashTable *brought; /* the state of each file when the job began; NULL without transfer */
+    GHashTable *brought; /* the state of each file when the job began; null without transfer */
     bool is_kept;        /* it has output that could not be returned */
 } Sandbox;
 

@@ -24,14 +24,14 @@ enum { CANNOT_RUN = 126 };
 /* Every process of a job is told to stop, so the starter need only note it. */
 static volatile sig_atomic_t is_evicted;
 
-static void on_term(int number G_GNUC_UNUSED)
+static void on_term(int)
 {
     is_evicted = true;
 }
 
 static int64_t number_in(const char *text)
 {
-    return text ? g_ascii_strtoll(text, NULL, 10) : 0;
+    return text ? g_ascii_strtoll(text, nullptr, 10) : 0;
 }
 
 static bool redirect(int target, const char *path, GError **error)
@@ -85,7 +85,7 @@ static char **make_environment(const json_t *recipe, const char *folder, const c
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         variables = g_environ_setenv(variables, facts[i][0], facts[i][1], TRUE);
     const char *own = recipe_get(recipe, "Environment");
-    g_auto(GStrv) pairs = condor_split_environment(own ? own : "", NULL);
+    g_auto(GStrv) pairs = condor_split_environment(own ? own : "", nullptr);
     for (char **pair = pairs; pairs && *pair; pair++) {
         g_auto(GStrv) sides = g_strsplit(*pair, "=", 2);
         variables = g_environ_setenv(variables, sides[0], sides[1], TRUE);
@@ -110,8 +110,8 @@ static bool run_program(const json_t *recipe, const Sandbox *sandbox, CondorId i
     GPid child;
     if (!event_write(recipe, id, EVENT_EXECUTING, error, "Job executing on host: %s", address) ||
         !g_spawn_async(folder, words, variables,
-                       G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN, NULL, NULL, &child,
-                       error))
+                       G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CHILD_INHERITS_STDIN, nullptr, nullptr,
+                       &child, error))
         return false;
     if (is_evicted) /* before there was a child to hear of it */
         kill(child, SIGTERM);
@@ -123,7 +123,7 @@ static bool run_program(const json_t *recipe, const Sandbox *sandbox, CondorId i
 
 static void append_usage(GString *text, const struct rusage *usage, const char *span)
 {
-    const struct rusage none = {0};
+    const struct rusage none = {};
     for (int is_local = 0; is_local < 2; is_local++) {
         const struct rusage *shown = is_local ? &none : usage;
         for (int is_system = 0; is_system < 2; is_system++) {
@@ -185,7 +185,7 @@ static bool log_ending(const json_t *recipe, CondorId id, int status, const stru
 
 static bool see_through(json_t *recipe, CondorId id, int *status, GError **error)
 {
-    g_auto(Sandbox) sandbox = {0};
+    g_auto(Sandbox) sandbox = {};
     struct rusage usage;
     return open_files(recipe, error) && sandbox_open(&sandbox, recipe, error) &&
            run_program(recipe, &sandbox, id, status, &usage, error) &&
@@ -208,9 +208,9 @@ static int run_starter(Invocation *call, GError **error)
     CondorId id = {number_in(g_getenv("ROTA_JOB_ID")), number_in(g_getenv("ROTA_ARRAY_INDEX"))};
     if (!*call->operands)
         return !event_logs_complete(call, id.cluster, error);
-    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGTERM, &(struct sigaction){.sa_handler = on_term, .sa_flags = SA_RESTART}, nullptr);
     g_autoptr(GString) script = user_file_read(*call->operands, SCRIPT_SIZE_MAX, error);
-    g_autoptr(json_t) recipes = script ? recipes_read(script->str, id.process) : NULL;
+    g_autoptr(json_t) recipes = script ? recipes_read(script->str, id.process) : nullptr;
     g_autoptr(json_t) recipe = recipe_of(recipes, id.cluster, id.process);
     if (!recipe_get(recipe, "Cmd") || !recipe_get(recipe, "Iwd")) {
         if (script)
@@ -221,7 +221,7 @@ static int run_starter(Invocation *call, GError **error)
     if (see_through(recipe, id, &status, error))
         return end_like(status);
     g_autofree char *cause = text_printable((*error)->message);
-    event_write(recipe, id, EVENT_EXCEPTION, NULL, "Shadow exception!\n\t%s", cause);
+    event_write(recipe, id, EVENT_EXCEPTION, nullptr, "Shadow exception!\n\t%s", cause);
     return CANNOT_RUN;
 }
 

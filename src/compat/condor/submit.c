@@ -68,19 +68,19 @@ static bool take_job(Macros *macros, void *data, GError **error)
 {
     Submission *submission = data;
     GPtrArray *clusters = submission->clusters;
-    g_auto(Description) job = {0};
+    g_auto(Description) job = {};
     if (!description_read(&job, macros, submission->inheritance->directory, submission->warnings,
                           error))
         return false;
     g_autoptr(json_t) asked = request_to_json(job.request, FIELDS_ALL);
-    bool has_log = recipe_get(job.recipe, "UserLog") != NULL;
-    Cluster *cluster = clusters->len > 0 ? clusters->pdata[clusters->len - 1] : NULL;
+    bool has_log = recipe_get(job.recipe, "UserLog") != nullptr;
+    Cluster *cluster = clusters->len > 0 ? clusters->pdata[clusters->len - 1] : nullptr;
     if (!cluster || !joins(cluster, asked, job.recipe, macros->process)) {
         cluster = g_new(Cluster, 1);
         *cluster = (Cluster){job, g_steal_pointer(&asked), json_object(),
                              recipe_script_new(submission->starter, job.recipe),
                              .first_process = macros->process};
-        job = (Description){0};
+        job = (Description){};
         g_ptr_array_add(clusters, cluster);
     }
     cluster->count++;
@@ -154,7 +154,7 @@ static json_t *request_of(const Submission *submission, const Cluster *cluster, 
                  set_stream(cluster, FIELD_OUTPUT, "Out", error) &&
                  set_stream(cluster, FIELD_ERROR, "Err", error) && set_name(cluster, error) &&
                  set_attributes(cluster, error);
-    return sound ? request_to_json(request, FIELDS_ALL) : NULL;
+    return sound ? request_to_json(request, FIELDS_ALL) : nullptr;
 }
 
 static json_t *send_clusters(Invocation *call, const Submission *submission, GError **error)
@@ -167,8 +167,8 @@ static json_t *send_clusters(Invocation *call, const Submission *submission, GEr
         for (size_t size = 0; size < PART_SIZE && next < clusters->len; next++) {
             json_t *request = request_of(submission, clusters->pdata[next], error);
             if (!request)
-                return NULL;
-            size += json_dumpb(request, NULL, 0, 0);
+                return nullptr;
+            size += json_dumpb(request, nullptr, 0, 0);
             json_array_append_new(json_object_get(params, "jobs"), request);
         }
         json_object_set_new(params, "more", json_boolean(next < clusters->len));
@@ -202,9 +202,9 @@ static bool log_and_release(Invocation *call, const Submission *submission, json
     g_autoptr(json_t) held = json_array();
     for (guint i = 0; i < submission->clusters->len; i++) {
         Cluster *cluster = submission->clusters->pdata[i];
-        cluster->number = g_ascii_strtoll(json_string_value(json_array_get(ids, i)), NULL, 10);
+        cluster->number = g_ascii_strtoll(json_string_value(json_array_get(ids, i)), nullptr, 10);
         if (cluster->has_log && !log_submission(cluster, error)) {
-            json_decref(invocation_ask(call, "cancel", json_pack("{sO}", "ids", ids), NULL));
+            json_decref(invocation_ask(call, "cancel", json_pack("{sO}", "ids", ids), nullptr));
             return false;
         }
         if (cluster->has_log && !flag_at(cluster->asked, "hold"))
@@ -216,7 +216,7 @@ static bool log_and_release(Invocation *call, const Submission *submission, json
         invocation_ask(call, "release", json_pack("{sO}", "ids", held), error);
     if (!reply)
         g_prefix_error(error, "the jobs were submitted, and may need condor_release: ");
-    return reply != NULL;
+    return reply != nullptr;
 }
 
 static void print_clusters(const Invocation *call, const GPtrArray *clusters)
@@ -245,7 +245,7 @@ static void print_clusters(const Invocation *call, const GPtrArray *clusters)
 
 static bool read_file(Invocation *call, Submission *submission, GError **error)
 {
-    g_autoptr(GPtrArray) before = g_ptr_array_new_null_terminated(1, NULL, true);
+    g_autoptr(GPtrArray) before = g_ptr_array_new_null_terminated(1, nullptr, true);
     g_autoptr(GPtrArray) last = g_ptr_array_new_null_terminated(1, g_free, true);
     const char *path = switch_value(call, "file");
     for (char **operand = call->operands; *operand; operand++) {
@@ -260,7 +260,8 @@ static bool read_file(Invocation *call, Submission *submission, GError **error)
         const Given *given = call->switches.given->pdata[i];
         bool is_name = g_str_equal(given->spec->name, "batch-name");
         if (is_name || g_str_equal(given->spec->name, "append"))
-            g_ptr_array_add(last, g_strconcat(is_name ? "batch_name = " : "", given->value, NULL));
+            g_ptr_array_add(last,
+                            g_strconcat(is_name ? "batch_name = " : "", given->value, nullptr));
     }
     SubmitFile file = {path ? path : "-",
                        (const char *const *)before->pdata,
@@ -328,7 +329,7 @@ const Tool condor_submit_tool = {
             {"name", 0, VALUE, .refused = ONE_POOL},
             {"remote", 0, VALUE, .refused = ONE_POOL},
             {"pool", 0, VALUE, .refused = ONE_POOL},
-            {0},
+            {},
         },
     .style = OPTIONS_ONE_DASH,
     .run = run_submit,

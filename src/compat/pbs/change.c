@@ -27,7 +27,7 @@ static json_t *read_ids(const Invocation *call, json_t *operands, GError **error
     for (char **operand = call->operands; *operand; operand++) {
         JobRef ref;
         if (!foreign_ref_parse(*operand, &ref, error))
-            return NULL;
+            return nullptr;
         json_array_append_new(ids, json_string(job_ref_text(ref).text));
         put(operands, job_ref_text(ref).text,
             json_sprintf("%.*s." PBS_SERVER, (int)strcspn(*operand, ".@"), *operand));
@@ -35,7 +35,7 @@ static json_t *read_ids(const Invocation *call, json_t *operands, GError **error
     if (*call->operands)
         return g_steal_pointer(&ids);
     set_error(error, ROTA_ERROR_INVALID, "give the id of a job");
-    return NULL;
+    return nullptr;
 }
 
 static int change_jobs(Invocation *call, const char *method, json_t *changes, GError **error)
@@ -55,17 +55,17 @@ static int change_jobs(Invocation *call, const char *method, json_t *changes, GE
 
 static int run_qdel(Invocation *call, GError **error)
 {
-    return change_jobs(call, "cancel", NULL, error);
+    return change_jobs(call, "cancel", nullptr, error);
 }
 
 static int run_qhold(Invocation *call, GError **error)
 {
-    return change_jobs(call, "hold", NULL, error);
+    return change_jobs(call, "hold", nullptr, error);
 }
 
 static int run_qrls(Invocation *call, GError **error)
 {
-    return change_jobs(call, "release", NULL, error);
+    return change_jobs(call, "release", nullptr, error);
 }
 
 /* What the options change, which for `-l mem=` or `-l walltime=` is nothing else. */
@@ -134,11 +134,11 @@ static int run_qalter(Invocation *call, GError **error)
                               .run = run_##tool}
 
 static const Switch delete_switches[] = {
-    {NULL, 'W', VALUE, .ignored = "a job gets TERM, and KILL after kill_grace"},
-    {NULL, 'x', .ignored = "a job's record is kept"},
-    {0},
+    {nullptr, 'W', VALUE, .ignored = "a job gets TERM, and KILL after kill_grace"},
+    {nullptr, 'x', .ignored = "a job's record is kept"},
+    {},
 };
-static const Switch hold_switches[] = {{NULL, 'h', VALUE}, {0}}; /* there is one kind of hold */
+static const Switch hold_switches[] = {{nullptr, 'h', VALUE}, {}}; /* there is one kind of hold */
 
 CHANGE_TOOL(qdel, delete_switches);
 CHANGE_TOOL(qhold, hold_switches);

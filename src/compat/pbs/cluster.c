@@ -12,7 +12,7 @@ typedef struct {
     int indent;
     const Attribute *attributes;
     const char *header;
-    void (*print_row)(const json_t *object); /* NULL if they are always shown in full */
+    void (*print_row)(const json_t *object); /* null if they are always shown in full */
 } Kind;
 
 /* Each object has its name in `title`. */
@@ -69,7 +69,7 @@ static const Kind queue_kind = {
         {"resources_default.walltime", "{default_time:hours}"},
         {"enabled", "True"},
         {"started", "True"},
-        {0},
+        {},
     },
     "Queue              Max   Tot Ena Str   Que   Run   Hld   Wat   Trn   Ext Type\n"
     "---------------- ----- ----- --- --- ----- ----- ----- ----- ----- ----- ----",
@@ -87,7 +87,7 @@ static const Kind server_kind = {
         {"state_count", STATE_COUNT},
         {"job_history_enable", "True"},
         {"pbs_version", PBS_VERSION},
-        {0},
+        {},
     },
     "Server             Max   Tot   Que   Run   Hld   Wat   Trn   Ext Status\n"
     "---------------- ----- ----- ----- ----- ----- ----- ----- ----- -----------",
@@ -104,7 +104,7 @@ static json_t *with_total(json_t *object, const char *title)
 
 int pbs_report_queues(Invocation *call, GError **error)
 {
-    g_autoptr(json_t) queues = invocation_ask(call, "queues", NULL, error);
+    g_autoptr(json_t) queues = invocation_ask(call, "queues", nullptr, error);
     if (!queues)
         return 1;
     g_autoptr(json_t) chosen = json_array();
@@ -122,8 +122,8 @@ int pbs_report_queues(Invocation *call, GError **error)
 
 int pbs_report_server(Invocation *call, GError **error)
 {
-    json_t *status = invocation_ask(call, "status", NULL, error);
-    g_autoptr(json_t) servers = status ? json_pack("[o]", with_total(status, PBS_SERVER)) : NULL;
+    json_t *status = invocation_ask(call, "status", nullptr, error);
+    g_autoptr(json_t) servers = status ? json_pack("[o]", with_total(status, PBS_SERVER)) : nullptr;
     return servers ? report(call, &server_kind, servers, error) : 1;
 }
 
@@ -149,7 +149,7 @@ static const Kind node_kind = {
         {"resources_assigned.ncpus", "{used_cpus}"},
         {"resources_assigned.ngpus", "{used_gpus}"},
         {"comment", "{reason}"},
-        {0},
+        {},
     },
 };
 
@@ -176,7 +176,7 @@ static const Kind summary_kind = {
         {"mem f/t", "{free_mem:pbs}/{mem:pbs}"},
         {"ncpus f/t", "{free_cpus}/{cpus}"},
         {"ngpus f/t", "{free_gpus}/{gpus}"},
-        {0},
+        {},
     },
     "                                                mem   ncpus   ngpus\n"
     "vnode           state            njobs          f/t     f/t     f/t jobs\n"
@@ -272,17 +272,17 @@ const Tool pbsnodes_tool = {
     .front_end = "pbs",
     .name = "pbsnodes",
     .usage = "[-a] [-Sj] [-F json] [NODE...] | -l | -o [-C REASON] NODE... | -r NODE...",
-    .switches = (const Switch[]){{NULL, 'a'},
-                                 {NULL, 'C', VALUE},
-                                 {NULL, 'c'},
-                                 {NULL, 'F', VALUE},
-                                 {NULL, 'j'},
-                                 {NULL, 'l'},
-                                 {NULL, 'o'},
-                                 {NULL, 'r'},
-                                 {NULL, 'S'},
-                                 {NULL, 'v'},
-                                 {0}},
+    .switches = (const Switch[]){{nullptr, 'a'},
+                                 {nullptr, 'C', VALUE},
+                                 {nullptr, 'c'},
+                                 {nullptr, 'F', VALUE},
+                                 {nullptr, 'j'},
+                                 {nullptr, 'l'},
+                                 {nullptr, 'o'},
+                                 {nullptr, 'r'},
+                                 {nullptr, 'S'},
+                                 {nullptr, 'v'},
+                                 {}},
     .style = OPTIONS_ANYWHERE,
     .usage_status = PBS_USAGE,
     .run = run_pbsnodes,

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define TORQUE_KEEPS (5 * MINUTE) /* a job that has ended, in its listings */
+constexpr Duration TORQUE_KEEPS = 5 * MINUTE; /* a job that has ended, in its listings */
 
 /* A negative width puts the text on the right. A row with no value ends a table. */
 typedef struct {
@@ -21,7 +21,7 @@ static const ReportColumn usual_columns[] = {
     {"Time Use", "{attempt.cpu_time:hours|0}", -9, -9},
     {"S", "{code}", 1, 1},
     {"Queue", "{queue}", 16, 15},
-    {0},
+    {},
 };
 
 static const ReportColumn other_columns[] = {
@@ -36,12 +36,12 @@ static const ReportColumn other_columns[] = {
     {"Time", "{time:hhmm|--}", -5, -5, "Req'd"},
     {"S", "{code}", 1, 1},
     {"Time", "{elapsed:hhmm|--}", -5, -5, "Elap"},
-    {0},
+    {},
 };
 
 typedef struct {
     const Invocation *call;
-    const ReportColumn *columns; /* NULL with -f */
+    const ReportColumn *columns; /* null with -f */
     json_t *collected;           /* for JSON, by id */
     bool is_xml, has_history, has_begun;
     int status;
@@ -59,7 +59,7 @@ static void print_header(const Report *report)
              "----------------  ---------------- ----------------  -------- - -----");
         return;
     }
-    GString *lines[] = {g_string_new(NULL), g_string_new(NULL), g_string_new(NULL)};
+    GString *lines[] = {g_string_new(nullptr), g_string_new(nullptr), g_string_new(nullptr)};
     for (const ReportColumn *column = report->columns; column->value; column++) {
         int width = ABS(width_of(report, column));
         g_autofree char *rule = g_strnfill((gsize)width, '-');
@@ -76,7 +76,7 @@ static void print_header(const Report *report)
 
 static void print_row(const Report *report, const json_t *job)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (const ReportColumn *column = report->columns; column->value; column++) {
         int width = width_of(report, column);
         template_fill(g_string_truncate(text, 0), column->value, job);
@@ -103,7 +103,7 @@ static void print_xml(json_t *members)
     json_object_foreach(members, name, value)
     {
         g_autofree char *text =
-            json_is_string(value) ? g_markup_escape_text(json_string_value(value), -1) : NULL;
+            json_is_string(value) ? g_markup_escape_text(json_string_value(value), -1) : nullptr;
         printf("<%s>%s", name, text ? text : "");
         if (json_is_integer(value))
             printf("%lld", json_integer_value(value));
@@ -163,7 +163,7 @@ static void report_job(json_t *job, void *data)
 
 static bool queue_exists(Invocation *call, const char *name)
 {
-    g_autoptr(json_t) queues = invocation_ask(call, "queues", NULL, NULL);
+    g_autoptr(json_t) queues = invocation_ask(call, "queues", nullptr, nullptr);
     for (size_t i = 0; i < json_array_size(queues); i++)
         if (g_str_equal(string_at(json_array_get(queues, i), "name"), name))
             return true;
@@ -174,13 +174,13 @@ static bool queue_exists(Invocation *call, const char *name)
 static bool report_operand(Invocation *call, Report *report, const char *operand, GError **error)
 {
     JobRef ref;
-    bool is_job = foreign_ref_parse(operand, &ref, NULL);
-    g_autoptr(json_t) ids = is_job ? json_pack("[s]", job_ref_text(ref).text) : NULL;
+    bool is_job = foreign_ref_parse(operand, &ref, nullptr);
+    g_autoptr(json_t) ids = is_job ? json_pack("[s]", job_ref_text(ref).text) : nullptr;
     g_autofree char *queue = g_strndup(operand, is_job ? 0 : strcspn(operand, "@"));
     JobSearch search = {
         .ids = ids,
         .users = switch_value(call, "u"),
-        .queues = *queue ? queue : NULL,
+        .queues = *queue ? queue : nullptr,
         .ended_since = is_torque()           ? time_now() - TORQUE_KEEPS
                        : report->has_history ? 0
                                              : TIME_NEVER,
@@ -218,12 +218,12 @@ static int run_qstat(Invocation *call, GError **error)
     bool is_json;
     if (!pbs_wants_json(call, &is_json, error))
         return PBS_USAGE;
-    g_autoptr(json_t) collected = is_json ? json_object() : NULL;
+    g_autoptr(json_t) collected = is_json ? json_object() : nullptr;
     Report report = {call, .collected = collected, .is_xml = is_torque() && has_switch(call, "x"),
                      .has_history = has_switch(call, "x") || has_switch(call, "H")};
     if (!has_switch(call, "f") && !is_json && !report.is_xml)
         report.columns = columns_for(call);
-    char *everything[] = {"", NULL};
+    char *everything[] = {"", nullptr};
     for (char **operand = *call->operands ? call->operands : everything; *operand; operand++)
         if (!report_operand(call, &report, *operand, error))
             return 1;
@@ -240,10 +240,25 @@ const Tool qstat_tool = {
     .usage = "[OPTION...] [ID | QUEUE]...",
     .switches =
         (const Switch[]){
-            {NULL, '1'}, {NULL, 'a'}, {NULL, 'B'}, {NULL, 'F', VALUE}, {NULL, 'f'}, {NULL, 'H'},
-            {NULL, 'i'}, {NULL, 'J'}, {NULL, 'n'}, {NULL, 'Q'},        {NULL, 'q'}, {NULL, 'r'},
-            {NULL, 's'}, {NULL, 'T'}, {NULL, 't'}, {NULL, 'u', VALUE}, {NULL, 'w'}, {NULL, 'x'},
-            {0},
+            {nullptr, '1'},
+            {nullptr, 'a'},
+            {nullptr, 'B'},
+            {nullptr, 'F', VALUE},
+            {nullptr, 'f'},
+            {nullptr, 'H'},
+            {nullptr, 'i'},
+            {nullptr, 'J'},
+            {nullptr, 'n'},
+            {nullptr, 'Q'},
+            {nullptr, 'q'},
+            {nullptr, 'r'},
+            {nullptr, 's'},
+            {nullptr, 'T'},
+            {nullptr, 't'},
+            {nullptr, 'u', VALUE},
+            {nullptr, 'w'},
+            {nullptr, 'x'},
+            {},
         },
     .style = OPTIONS_ANYWHERE,
     .usage_status = PBS_USAGE,
@@ -278,14 +293,14 @@ const Tool qselect_tool = {
     .front_end = "pbs",
     .name = "qselect",
     .usage = "[OPTION...]",
-    .switches = (const Switch[]){{NULL, 'A', VALUE},
-                                 {NULL, 'N', VALUE},
-                                 {NULL, 'q', VALUE},
-                                 {NULL, 's', VALUE},
-                                 {NULL, 'T'},
-                                 {NULL, 'u', VALUE},
-                                 {NULL, 'x'},
-                                 {0}},
+    .switches = (const Switch[]){{nullptr, 'A', VALUE},
+                                 {nullptr, 'N', VALUE},
+                                 {nullptr, 'q', VALUE},
+                                 {nullptr, 's', VALUE},
+                                 {nullptr, 'T'},
+                                 {nullptr, 'u', VALUE},
+                                 {nullptr, 'x'},
+                                 {}},
     .usage_status = PBS_USAGE,
     .run = run_qselect,
 };

@@ -10,7 +10,7 @@ static const Refusal refusals[] = {
     {"unknown queue", "Unknown queue", PBS_UNKNOWN_QUEUE},
     {"cannot wait for job", "Unknown Job Id", PBS_UNKNOWN_JOB},
     {"the job asks for", "Job violates queue and/or server resource limits", PBS_OVER_LIMITS},
-    {NULL, NULL, 1},
+    {nullptr, nullptr, 1},
 };
 
 static int outcome(Invocation *call, const char *id, GError **error)

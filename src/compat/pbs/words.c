@@ -44,10 +44,10 @@ const Attribute pbs_job_attributes[] = {
     {"array_indices_submitted", "{array}"},
     {"array_index", "{index}"},
     {"estimated.start_time", "{expected:ctime}"},
-    {0},
+    {},
 };
 
-bool is_torque(void)
+bool is_torque()
 {
     return g_strcmp0(g_getenv("ROTA_PBS_FLAVOR"), "torque") == 0;
 }
@@ -68,7 +68,7 @@ static const char *state_letter(const json_t *job)
     return state == JOB_QUEUED ? "Q" : "H";
 }
 
-/* NULL for a job that has not ended, or never ran. */
+/* null for a job that has not ended, or never ran. */
 static json_t *exit_status(const json_t *job)
 {
     enum { NOT_STARTED = -1, OVER_MEMORY = -27, OVER_WALLTIME = -29, SIGNALLED = 256 };
@@ -77,7 +77,7 @@ static json_t *exit_status(const json_t *job)
     if (job_state_is_final(state) && string_at(job, "array"))
         return json_integer(state != JOB_SUCCEEDED);
     if (!job_state_is_final(state) || !attempt)
-        return NULL;
+        return nullptr;
     return json_integer(state == JOB_TIMED_OUT          ? OVER_WALLTIME
                         : state == JOB_OUT_OF_MEMORY    ? OVER_MEMORY
                         : integer_at(attempt, "signal") ? SIGNALLED + integer_at(attempt, "signal")
@@ -88,8 +88,8 @@ static json_t *exit_status(const json_t *job)
 
 static void describe_hosts(json_t *job)
 {
-    g_autoptr(GString) hosts = g_string_new(NULL);
-    g_autoptr(GString) vnodes = g_string_new(NULL);
+    g_autoptr(GString) hosts = g_string_new(nullptr);
+    g_autoptr(GString) vnodes = g_string_new(nullptr);
     g_auto(GStrv) names = g_strsplit(string_at(job, "hosts"), ",", -1);
     for (char **name = names; *name; name++) {
         g_string_append_printf(hosts, "%s%s", name > names ? "+" : "", *name);
@@ -110,11 +110,11 @@ void pbs_describe_job(json_t *job)
                                                                   : "{number}." PBS_SERVER);
     put_string(job, "code", state_letter(job));
     put(job, is_torque() ? "torque_exit_status" : "exit_status", exit_status(job));
-    put_string(job, "hold", state == JOB_HELD ? "u" : state == JOB_BLOCKED ? "s" : NULL);
-    put_string(job, "is_array", string_at(job, "array") ? "True" : NULL);
+    put_string(job, "hold", state == JOB_HELD ? "u" : state == JOB_BLOCKED ? "s" : nullptr);
+    put_string(job, "is_array", string_at(job, "array") ? "True" : nullptr);
     put_parts(job, "chunk",
               (const char *[]){"ncpus={cpus}", ":mem={mem:pbs}",
-                               integer_at(job, "gpus") ? ":ngpus={gpus}" : NULL, NULL});
+                               integer_at(job, "gpus") ? ":ngpus={gpus}" : nullptr, nullptr});
     put_same(job, "changed",
              job_state_is_final(state) ? "ended"
              : state > JOB_QUEUED      ? "started"
@@ -134,7 +134,7 @@ void pbs_describe_job(json_t *job)
 json_t *pbs_attributes(const Attribute *table, const json_t *object)
 {
     json_t *attributes = json_object();
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (; table->name; table++)
         if (template_fill(g_string_truncate(text, 0), table->value, object))
             put_string(attributes, table->name, text->str);
@@ -152,7 +152,7 @@ void pbs_print_attributes(json_t *attributes, int indent)
 
 json_t *pbs_nested(json_t *attributes)
 {
-    static const char *const texts[] = {"Job_Name", "queue", "Account_Name", "Mom", NULL};
+    static const char *const texts[] = {"Job_Name", "queue", "Account_Name", "Mom", nullptr};
     json_t *nested = json_object(), *text;
     const char *name;
     json_object_foreach(attributes, name, text)
@@ -160,7 +160,7 @@ json_t *pbs_nested(json_t *attributes)
         gint64 number;
         bool is_number = !g_strv_contains(texts, name) &&
                          g_ascii_string_to_signed(json_string_value(text), 10, INT64_MIN, INT64_MAX,
-                                                  &number, NULL);
+                                                  &number, nullptr);
         json_t *value = is_number ? json_integer(number) : json_incref(text);
         const char *dot = strchr(name, '.');
         g_autoptr(json_t) path =
@@ -175,7 +175,7 @@ void pbs_print_json(const char *key, json_t *members)
 {
     g_autoptr(json_t) report = json_pack(
         "{sI ss ss sO*}", "timestamp", (json_int_t)(time_now() / SECOND), "pbs_version",
-        PBS_VERSION, "pbs_server", PBS_SERVER, key, json_object_size(members) ? members : NULL);
+        PBS_VERSION, "pbs_server", PBS_SERVER, key, json_object_size(members) ? members : nullptr);
     json_dumpf(report, stdout, JSON_INDENT(4));
     putchar('\n');
 }
@@ -183,7 +183,7 @@ void pbs_print_json(const char *key, json_t *members)
 bool pbs_wants_json(const Invocation *call, bool *wants_json, GError **error)
 {
     const char *format = switch_value(call, "F");
-    *wants_json = format != NULL;
+    *wants_json = format != nullptr;
     return !format || g_ascii_strcasecmp(format, "json") == 0 ||
            fail(error, ROTA_ERROR_REFUSED, "-F %.100s cannot be honoured: use -F json", format);
 }

@@ -10,7 +10,7 @@ static void cell_clear(void *cell)
     g_free(((Cell *)cell)->suffix);
 }
 
-Layout layout_make(void)
+Layout layout_make()
 {
     Layout layout = {.cells = g_array_new(FALSE, FALSE, sizeof(Cell))};
     g_array_set_clear_func(layout.cells, cell_clear);
@@ -25,7 +25,7 @@ void layout_clear(Layout *layout)
 /* By its name in any case, or else the first that begins so. */
 const Fact *column_find(const Fact *columns, const char *name, GError **error)
 {
-    const Fact *longer = NULL;
+    const Fact *longer = nullptr;
     for (const Fact *column = columns; column->name; column++) {
         if (g_ascii_strcasecmp(column->name, name) == 0)
             return column;
@@ -50,7 +50,7 @@ static const char *read_size(const char *text, Cell *cell)
     cell->on_right = *text == '.';
     text += *text == '.' || *text == '-';
     size_t digits = strspn(text, G_CSET_DIGITS);
-    cell->width = digits ? (int)MIN(g_ascii_strtoull(text, NULL, 10), WIDTH_MAX) : 0;
+    cell->width = digits ? (int)MIN(g_ascii_strtoull(text, nullptr, 10), WIDTH_MAX) : 0;
     return text + digits + (text[digits] == '#');
 }
 
@@ -59,7 +59,7 @@ static bool read_letters(Layout *layout, const Fact *columns, const char *format
     g_auto(GStrv) parts = g_strsplit(format, "%", -1);
     for (char **part = parts; *part; part++) {
         if (part == parts || !**part) {
-            layout_add(layout, NULL, 0, false, *part);
+            layout_add(layout, nullptr, 0, false, *part);
             continue;
         }
         Cell cell;
@@ -130,7 +130,7 @@ void layout_print(const Layout *layout, const json_t *object)
     puts(line->str);
 }
 
-void print_date_line(void)
+void print_date_line()
 {
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *text = g_date_time_format(now, "%a %b %d %T %Y");

@@ -4,10 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#define FIELD(name, width, value)                                                                  \
-    {                                                                                              \
-        name, NULL, value, 0, false, width                                                         \
-    }
+#define FIELD(name, width, value) {name, nullptr, value, 0, false, width}
 
 /* Where names begin alike, the first is what a short form means. */
 static const Fact columns[] = {
@@ -24,8 +21,8 @@ static const Fact columns[] = {
     FIELD("Eligible", 19, "{submitted:iso}"),
     FIELD("End", 19, "{ended:iso|Unknown}"),
     FIELD("ExitCode", 8, "{exit}"),
-    {"GID", NULL, "{gid}", 0, true, 6},
-    {"Group", NULL, "{group}", 0, true, 9},
+    {"GID", nullptr, "{gid}", 0, true, 6},
+    {"Group", nullptr, "{group}", 0, true, 9},
     FIELD("JobID", -12, "{job_id}"),
     FIELD("JobIDRaw", -12, "{job_id}"),
     FIELD("JobName", 10, "{name}"),
@@ -46,9 +43,9 @@ static const Fact columns[] = {
     FIELD("Timelimit", 10, "{time:days|UNLIMITED}"),
     FIELD("TimelimitRaw", 10, "{time:minutes|UNLIMITED}"),
     FIELD("TotalCPU", 10, "{attempt.cpu_time:days|00:00:00}"),
-    {"UID", NULL, "{uid}", 0, true, 6},
+    {"UID", nullptr, "{uid}", 0, true, 6},
     FIELD("User", 9, "{user}"),
-    {"WorkDir", NULL, "{directory}", 0, true, 20},
+    {"WorkDir", nullptr, "{directory}", 0, true, 20},
 
     /* rota does not keep these. */
     FIELD("AveCPU", 10, ""),
@@ -61,12 +58,12 @@ static const Fact columns[] = {
     FIELD("QOS", 10, ""),
     FIELD("SystemCPU", 10, ""),
     FIELD("UserCPU", 10, ""),
-    {0},
+    {},
 };
 
 typedef struct {
     const Layout *layout;
-    const char *states; /* NULL for any */
+    const char *states; /* null for any */
     Time since, until;
     bool has_steps;
 } Report;
@@ -93,8 +90,8 @@ static bool read_fields(Layout *layout, const Invocation *call, GError **error)
         const Fact *column = column_find(columns, strsep(&size, "%"), error);
         if (!column)
             return false;
-        int width =
-            size ? (int)CLAMP(g_ascii_strtoll(size, NULL, 10), -INT_MAX, INT_MAX) : column->width;
+        int width = size ? (int)CLAMP(g_ascii_strtoll(size, nullptr, 10), -INT_MAX, INT_MAX)
+                         : column->width;
         if (is_parsable(call))
             layout_add(layout, column, 0, false,
                        field[1] || has_switch(call, "parsable") ? delimiter : "");
@@ -107,7 +104,7 @@ static bool read_fields(Layout *layout, const Invocation *call, GError **error)
 
 static void print_header(const Layout *layout, bool is_ruled)
 {
-    layout_print(layout, NULL);
+    layout_print(layout, nullptr);
     for (guint i = 0; is_ruled && i < layout->cells->len; i++) {
         g_autofree char *rule = g_strnfill((gsize)g_array_index(layout->cells, Cell, i).width, '-');
         printf("%s %s", rule, i + 1 == layout->cells->len ? "\n" : "");
@@ -159,7 +156,9 @@ static bool read_instant(const char *text, Time *instant, GError **error)
 static const char *users_wanted(const Invocation *call)
 {
     bool sees_all = has_switch(call, "allusers") || has_switch(call, "jobs") || geteuid() == 0;
-    return switch_value(call, "u") ? switch_value(call, "u") : sees_all ? NULL : g_get_user_name();
+    return switch_value(call, "u") ? switch_value(call, "u")
+           : sees_all              ? nullptr
+                                   : g_get_user_name();
 }
 
 static int run_sacct(Invocation *call, GError **error)
@@ -169,9 +168,9 @@ static int run_sacct(Invocation *call, GError **error)
             return 0;
     const char *list = switch_value(call, "jobs"), *wanted = switch_value(call, "state");
     const char *start = switch_value(call, "starttime");
-    g_autoptr(json_t) ids = list ? json_array() : NULL;
+    g_autoptr(json_t) ids = list ? json_array() : nullptr;
     g_auto(Layout) layout = layout_make();
-    g_autofree char *states = wanted ? slurm_states_parse(wanted, error) : NULL;
+    g_autofree char *states = wanted ? slurm_states_parse(wanted, error) : nullptr;
     Report report = {&layout, states, 0, TIME_NEVER, !has_switch(call, "allocations")};
     if ((wanted && !states) || (list && !slurm_ids_add(ids, list, error)) ||
         !read_instant(start || list ? start : "midnight", &report.since, error) ||
@@ -227,7 +226,7 @@ const Tool sacct_tool = {
             {"units", 0, VALUE, .ignored = "each size carries its unit"},
             {"json", .refused = "try 'rota history --json'"},
             {"long", 'l', .refused = "name the fields with --format"},
-            {0},
+            {},
         },
     .style = OPTIONS_ANYWHERE,
     .run = run_sacct,

@@ -42,12 +42,12 @@ static void read_variables(Invocation *call)
 static Request *read_request(Invocation *call, ScriptReading *reading, GError **error)
 {
     const char *line = switch_value(call, "wrap");
-    reading->name = line ? "wrap" : *call->operands ? NULL : "sbatch";
+    reading->name = line ? "wrap" : *call->operands ? nullptr : "sbatch";
     if (!line)
         return batch_script(call, reading, error);
     if (*call->operands) {
         set_error(error, ROTA_ERROR_INVALID, "--wrap takes no script: quote the whole command");
-        return NULL;
+        return nullptr;
     }
     g_autofree char *script = g_strdup_printf("#!/bin/sh\n%s\n", line);
     return script_parse("--wrap", script, strlen(script), reading, error);
@@ -58,7 +58,7 @@ static const Refusal refusals[] = {
     {"cannot wait for job", "Job dependency problem", 1},
     {"there is no reservation", "Requested reservation is invalid", 1},
     {"largest node", "Requested node configuration is not available", 1},
-    {NULL, NULL, 1},
+    {nullptr, nullptr, 1},
 };
 
 static int refusal(GError **error)
@@ -70,13 +70,14 @@ static int refusal(GError **error)
 
 static int try_out(Invocation *call, Request *request, GError **error)
 {
-    g_autoptr(json_t) reply =
-        invocation_client(call, error) ? submission_send(call->client, request, true, error) : NULL;
+    g_autoptr(json_t) reply = invocation_client(call, error)
+                                  ? submission_send(call->client, request, true, error)
+                                  : nullptr;
     if (!reply)
         return refusal(error);
     const json_t *job = json_array_get(json_object_get(reply, "jobs"), 0);
     g_auto(Clock) clock = clock_read();
-    g_autoptr(GString) start = g_string_new(NULL);
+    g_autoptr(GString) start = g_string_new(nullptr);
     word_moment(start, job, "planned_start", &clock);
     say("Job to start at %s using %" G_GINT64_FORMAT " processors in partition %s",
         start->len > 0 ? start->str : "an unknown time", shape_total_cpus(&request->shape),

@@ -18,7 +18,7 @@ static void choose(json_t *job, void *data)
 /* A job that is unknown or has ended is as good as cancelled. */
 static int cancel(Invocation *call, json_t *ids, GError **error)
 {
-    g_autoptr(json_t) faults = jobs_change(call, "cancel", ids, NULL, error);
+    g_autoptr(json_t) faults = jobs_change(call, "cancel", ids, nullptr, error);
     int status = 0;
     for (size_t i = 0; i < json_array_size(faults); i++) {
         const json_t *fault = json_array_get(faults, i);
@@ -38,11 +38,11 @@ static int run_scancel(Invocation *call, GError **error)
                                         G_REGEX_CASELESS | G_REGEX_RAW, 0))
         return !fail(error, ROTA_ERROR_REFUSED,
                      "--signal cannot be honoured: rota sends only TERM and KILL, to end a job");
-    g_autoptr(json_t) named = *call->operands ? json_array() : NULL;
+    g_autoptr(json_t) named = *call->operands ? json_array() : nullptr;
     for (char **word = call->operands; *word; word++)
         if (!slurm_ids_add(named, *word, error))
             return 1;
-    g_autofree char *states = wanted ? slurm_states_parse(wanted, error) : NULL;
+    g_autofree char *states = wanted ? slurm_states_parse(wanted, error) : nullptr;
     g_autoptr(json_t) chosen = json_array();
     JobSearch search = {
         .ids = named,
@@ -81,7 +81,7 @@ const Tool scancel_tool = {
             {"signal", 's', VALUE},
             {"state", 't', VALUE},
             {"user", 'u', VALUE},
-            {0},
+            {},
         },
     .style = OPTIONS_ANYWHERE,
     .run = run_scancel,

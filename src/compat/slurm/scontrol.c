@@ -49,7 +49,7 @@ static const char node_sheet[] = "NodeName={host}\n"
 static void print_record(const Invocation *call, const char *sheet, const json_t *object)
 {
     bool is_one_line = has_switch(call, "oneliner");
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     template_fill(text, sheet, object);
     g_string_replace(text, "\n", is_one_line ? " " : "\n   ", 0);
     printf("%s\n%s", text->str, is_one_line ? "" : "\n");
@@ -65,7 +65,7 @@ static void print_job_record(json_t *job, void *call)
 
 static bool show_jobs(Invocation *call, char **words, GError **error)
 {
-    g_autoptr(json_t) ids = *words ? json_array() : NULL;
+    g_autoptr(json_t) ids = *words ? json_array() : nullptr;
     JobSearch search = {.ids = ids,
                         .ended_since = time_now() - MIN_JOB_AGE * SECOND,
                         .arrays = ELEMENTS_FOLDED,
@@ -81,7 +81,7 @@ static bool show_jobs(Invocation *call, char **words, GError **error)
     return search.known > 0 || !ids;
 }
 
-static bool show_hostnames(G_GNUC_UNUSED Invocation *call, char **words, GError **error)
+static bool show_hostnames(Invocation *, char **words, GError **error)
 {
     const char *list = *words ? *words : g_getenv("SLURM_JOB_NODELIST");
     if (!list)
@@ -89,10 +89,10 @@ static bool show_hostnames(G_GNUC_UNUSED Invocation *call, char **words, GError 
     g_autoptr(GPtrArray) hosts = slurm_hosts_parse(list, error);
     for (guint i = 0; hosts && i < hosts->len; i++)
         print_line("%s", (const char *)hosts->pdata[i]);
-    return hosts != NULL;
+    return hosts != nullptr;
 }
 
-static bool show_hostlist(G_GNUC_UNUSED Invocation *call, char **words, GError **error)
+static bool show_hostlist(Invocation *, char **words, GError **error)
 {
     if (!*words)
         return fail(error, ROTA_ERROR_INVALID, "host list is empty");
@@ -104,7 +104,7 @@ static bool show_hostlist(G_GNUC_UNUSED Invocation *call, char **words, GError *
 static bool show_nodes(Invocation *call, char **words, GError **error)
 {
     g_autoptr(json_t) nodes = nodes_fetch(call, error);
-    g_autoptr(GPtrArray) hosts = nodes ? slurm_hosts_parse(*words ? *words : "", error) : NULL;
+    g_autoptr(GPtrArray) hosts = nodes ? slurm_hosts_parse(*words ? *words : "", error) : nullptr;
     for (size_t i = 0; hosts && i < (*words ? hosts->len : json_array_size(nodes)); i++) {
         json_t *node =
             *words ? nodes_find(nodes, hosts->pdata[i], error) : json_array_get(nodes, i);
@@ -115,14 +115,14 @@ static bool show_nodes(Invocation *call, char **words, GError **error)
         put_string(node, "status", status);
         print_record(call, node_sheet, node);
     }
-    return hosts != NULL;
+    return hosts != nullptr;
 }
 
 static bool show_partitions(Invocation *call, char **words, GError **error)
 {
     g_autoptr(json_t) nodes = nodes_fetch(call, error);
-    g_autoptr(json_t) queues = nodes ? invocation_ask(call, "queues", NULL, error) : NULL;
-    g_autoptr(GString) hosts = g_string_new(NULL);
+    g_autoptr(json_t) queues = nodes ? invocation_ask(call, "queues", nullptr, error) : nullptr;
+    g_autoptr(GString) hosts = g_string_new(nullptr);
     json_int_t cpus = 0, shown = 0;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         append_listed(hosts, string_at(json_array_get(nodes, i), "host"));
@@ -144,8 +144,7 @@ static bool show_partitions(Invocation *call, char **words, GError **error)
            (shown > 0 || fail(error, ROTA_ERROR_NOT_FOUND, "Partition %s not found", *words));
 }
 
-static bool show_config(G_GNUC_UNUSED Invocation *call, G_GNUC_UNUSED char **words,
-                        G_GNUC_UNUSED GError **error)
+static bool show_config(Invocation *, char **, GError **)
 {
     printf("ClusterName             = rota\n"
            "MaxArraySize            = %d\n"
@@ -181,17 +180,17 @@ static bool change(Invocation *call, const char *method, char **words, json_t *c
 
 static bool hold(Invocation *call, char **words, GError **error)
 {
-    return change(call, "hold", words, NULL, error);
+    return change(call, "hold", words, nullptr, error);
 }
 
 static bool release(Invocation *call, char **words, GError **error)
 {
-    return change(call, "release", words, NULL, error);
+    return change(call, "release", words, nullptr, error);
 }
 
 static bool requeue(Invocation *call, char **words, GError **error)
 {
-    return change(call, "rerun", words, NULL, error);
+    return change(call, "rerun", words, nullptr, error);
 }
 
 /* The keys of `update`, and the options of sbatch that they stand for. */
@@ -205,7 +204,7 @@ static const char *const update_keys[][2] = {
 
 static bool read_update(Switches *switches, const char *key, const char *value, GError **error)
 {
-    const char *known[G_N_ELEMENTS(update_keys) + 1] = {0};
+    const char *known[G_N_ELEMENTS(update_keys) + 1] = {};
     for (size_t i = 0; i < G_N_ELEMENTS(update_keys); i++) {
         known[i] = update_keys[i][0];
         if (g_ascii_strcasecmp(key, known[i]) == 0) {
@@ -219,24 +218,24 @@ static bool read_update(Switches *switches, const char *key, const char *value, 
 static bool update(Invocation *call, char **words, GError **error)
 {
     g_auto(Switches) switches = switches_make(slurm_switches);
-    char *id = NULL;
+    char *id = nullptr;
     for (char **word = words; *word; word++) {
         char *value = *word;
         const char *key = strsep(&value, "=");
         if (!g_ascii_strcasecmp(key, "JobId") || !g_ascii_strcasecmp(key, "Job"))
-            id = value ? value : word[1] ? *++word : NULL;
+            id = value ? value : word[1] ? *++word : nullptr;
         else if (!read_update(&switches, key, value ? value : "", error))
             return false;
     }
     g_autoptr(Request) request = request_new();
-    g_auto(ForeignJob) job = foreign_job_make(request, NULL, time_now(), NULL, NULL);
+    g_auto(ForeignJob) job = foreign_job_make(request, nullptr, time_now(), nullptr, nullptr);
     if (!foreign_job_read(&job, &slurm_dialect, &switches, error))
         return false;
     g_autoptr(json_t) changes = request_to_json(request, FIELDS_ALL);
-    return change(call, "edit", (char *[]){id, NULL}, changes, error);
+    return change(call, "edit", (char *[]){id, nullptr}, changes, error);
 }
 
-static bool ping(Invocation *call, G_GNUC_UNUSED char **words, GError **error)
+static bool ping(Invocation *call, char **, GError **error)
 {
     return invocation_client(call, error) &&
            printf("Slurmctld(primary) at %s is UP\n", g_get_host_name()) > 0;
@@ -253,11 +252,11 @@ static bool choose(Invocation *call, const Action *actions, char **words, GError
 {
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     const char *word = *words ? *words : "";
+    char *equals = strchr(word, '=');
     size_t length = strcspn(word, "=");
     for (const Action *action = actions; action->name; action++) {
         if (length > 0 && g_ascii_strncasecmp(action->name, word, length) == 0)
-            return action->run(
-                call, word[length] ? (char *[]){*words + length + 1, NULL} : words + 1, error);
+            return action->run(call, equals ? (char *[]){equals + 1, nullptr} : words + 1, error);
         g_strv_builder_add(names, action->name);
     }
     g_auto(GStrv) known = g_strv_builder_end(names);
@@ -270,7 +269,7 @@ static bool show(Invocation *call, char **words, GError **error)
         {"jobs", show_jobs},           {"jobid", show_jobs},
         {"nodes", show_nodes},         {"partitions", show_partitions},
         {"hostnames", show_hostnames}, {"hostlist", show_hostlist},
-        {"config", show_config},       {0},
+        {"config", show_config},       {},
     };
     return choose(call, entities, words, error);
 }
@@ -279,7 +278,7 @@ static int run_scontrol(Invocation *call, GError **error)
 {
     static const Action verbs[] = {
         {"show", show},       {"hold", hold},     {"uhold", hold}, {"release", release},
-        {"requeue", requeue}, {"update", update}, {"ping", ping},  {0},
+        {"requeue", requeue}, {"update", update}, {"ping", ping},  {},
     };
     return !choose(call, verbs, call->operands, error);
 }
@@ -292,7 +291,7 @@ const Tool scontrol_tool = {
              "       scontrol update JobId=ID KEY=VALUE...",
     .switches =
         (const Switch[]){
-            {"all", 'a'}, NO_CLUSTERS, {"details", 'd'}, {"oneliner", 'o'}, {"quiet", 'Q'}, {0}},
+            {"all", 'a'}, NO_CLUSTERS, {"details", 'd'}, {"oneliner", 'o'}, {"quiet", 'Q'}, {}},
     .style = OPTIONS_ANYWHERE,
     .run = run_scontrol,
 };

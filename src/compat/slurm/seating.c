@@ -26,15 +26,15 @@ void seating_clear(Seating *seating)
 static int64_t number_in(const char *variable, int64_t otherwise)
 {
     int64_t number;
-    return g_getenv(variable) && whole_parse(g_getenv(variable), 1, CPUS_MAX, &number, NULL)
+    return g_getenv(variable) && whole_parse(g_getenv(variable), 1, CPUS_MAX, &number, nullptr)
                ? number
                : otherwise;
 }
 
 static bool names_node(GPtrArray *hosts, const char *node)
 {
-    return g_ptr_array_find_with_equal_func(hosts, node, g_str_equal, NULL) ||
-           g_ptr_array_find_with_equal_func(hosts, foreign_host(node), g_str_equal, NULL);
+    return g_ptr_array_find_with_equal_func(hosts, node, g_str_equal, nullptr) ||
+           g_ptr_array_find_with_equal_func(hosts, foreign_host(node), g_str_equal, nullptr);
 }
 
 static bool find_open_nodes(const Seating *seating, const Invocation *call, GArray *open,
@@ -42,7 +42,7 @@ static bool find_open_nodes(const Seating *seating, const Invocation *call, GArr
 {
     const char *wanted = switch_value(call, "nodelist"), *shunned = switch_value(call, "exclude");
     g_autoptr(GPtrArray) in = slurm_hosts_parse(wanted ? wanted : "", error);
-    g_autoptr(GPtrArray) out = in ? slurm_hosts_parse(shunned ? shunned : "", error) : NULL;
+    g_autoptr(GPtrArray) out = in ? slurm_hosts_parse(shunned ? shunned : "", error) : nullptr;
     for (guint i = 0; out && seating->nodes[i]; i++)
         if ((!wanted || names_node(in, seating->nodes[i])) && !names_node(out, seating->nodes[i]))
             g_array_append_val(open, i);
@@ -102,8 +102,8 @@ static bool hold_cpus(int fd, const Demand *demand, guint node, int64_t cpus)
 
 static bool open_lock(Seating *seating, GError **error)
 {
-    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "rota", NULL);
-    g_autofree char *path = g_build_filename(folder, "steps", NULL);
+    g_autofree char *folder = g_build_filename(g_get_user_cache_dir(), "rota", nullptr);
+    g_autofree char *path = g_build_filename(folder, "steps", nullptr);
     g_mkdir_with_parents(folder, 0700);
     seating->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     return seating->lock >= 0 ||

@@ -35,7 +35,7 @@ static const Fact columns[] = {
     {"StateLong", "STATE", "{status}", 'T'},
     {"Time", "TIMELIMIT", "{queue.max_time:brief|infinite}", 'l'},
     {"Weight", "WEIGHT", "1", 'w'},
-    {0},
+    {},
 };
 
 static void add_to(json_t *sums, const char *key, int64_t amount)
@@ -82,7 +82,7 @@ static void print_rows(const Layout *layout, json_t *rows)
     json_object_foreach(rows, key, row)
     {
         json_t *sum = json_object_get(row, "sum");
-        g_autoptr(GString) hosts = g_string_new(NULL);
+        g_autoptr(GString) hosts = g_string_new(nullptr);
         json_object_foreach(json_object_get(sum, "members"), host, member)
             append_listed(hosts, host);
         g_autofree char *text = slurm_hosts_text(hosts->str);
@@ -118,20 +118,20 @@ static char *usual_format(const Invocation *call, const json_t *queues, const js
 static bool is_wanted(const Invocation *call, const json_t *node, GPtrArray *hosts)
 {
     const char *wanted = switch_value(call, "states");
-    g_autofree char *states = wanted ? g_ascii_strdown(wanted, -1) : NULL;
+    g_autofree char *states = wanted ? g_ascii_strdown(wanted, -1) : nullptr;
     return (is_listed(states, string_at(node, "code")) ||
             is_listed(states, string_at(node, "status"))) &&
-           (!hosts ||
-            g_ptr_array_find_with_equal_func(hosts, string_at(node, "host"), g_str_equal, NULL)) &&
+           (!hosts || g_ptr_array_find_with_equal_func(hosts, string_at(node, "host"), g_str_equal,
+                                                       nullptr)) &&
            !(has_switch(call, "list-reasons") && g_str_equal(string_at(node, "state"), "up"));
 }
 
 static int run_sinfo(Invocation *call, GError **error)
 {
     const char *named = switch_value(call, "nodes");
-    g_autoptr(GPtrArray) hosts = named ? slurm_hosts_parse(named, error) : NULL;
-    g_autoptr(json_t) nodes = hosts || !named ? nodes_fetch(call, error) : NULL;
-    g_autoptr(json_t) queues = nodes ? invocation_ask(call, "queues", NULL, error) : NULL;
+    g_autoptr(GPtrArray) hosts = named ? slurm_hosts_parse(named, error) : nullptr;
+    g_autoptr(json_t) nodes = hosts || !named ? nodes_fetch(call, error) : nullptr;
+    g_autoptr(json_t) queues = nodes ? invocation_ask(call, "queues", nullptr, error) : nullptr;
     g_autofree char *usual = usual_format(call, queues, nodes);
     g_auto(Layout) layout = layout_make();
     if (!queues || !layout_read(&layout, columns, call, usual, error))
@@ -153,7 +153,7 @@ static int run_sinfo(Invocation *call, GError **error)
     if (!has_switch(call, "noheader") && has_switch(call, "long"))
         print_date_line();
     if (!has_switch(call, "noheader"))
-        layout_print(&layout, NULL);
+        layout_print(&layout, nullptr);
     print_rows(&layout, rows);
     return 0;
 }
@@ -180,7 +180,7 @@ const Tool sinfo_tool = {
             {"summarize", 's'},
             {"sort", 'S', VALUE, .ignored = "rows are in the order of the settings"},
             {"json", .refused = "try 'rota nodes --json'"},
-            {0},
+            {},
         },
     .style = OPTIONS_ANYWHERE,
     .run = run_sinfo,

@@ -5,10 +5,7 @@
 #include "formats/foreign/job.h"
 
 #define MIN_JOB_AGE 300 /* seconds for which squeue knows a job that has ended */
-#define NO_CLUSTERS                                                                                \
-    {                                                                                              \
-        "clusters", 'M', VALUE                                                                     \
-    } /* there is only the one */
+#define NO_CLUSTERS {"clusters", 'M', VALUE} /* there is only the one */
 
 /* Adds `job_id`, `code` and `status` (its state, short and long), `reason`, `where`, `node_list`,
  * `exit`, `tres`, `start` and `end` to a job from jobs_search(). */
@@ -31,7 +28,7 @@ char *slurm_hosts_text(const char *hosts);
 /* A row with no name ends a table. */
 typedef struct {
     const char *name;
-    const char *header; /* NULL if it is the name */
+    const char *header; /* null if it is the name */
     const char *value;  /* a template */
     char letter;
     bool needs_details; /* see JobSearch's `in_full` */
@@ -39,7 +36,7 @@ typedef struct {
 } Fact;
 
 typedef struct {
-    const Fact *column; /* NULL if the cell is only its suffix */
+    const Fact *column; /* null if the cell is only its suffix */
     int width;          /* 0 for that of the value */
     bool on_right;
     char *suffix;
@@ -51,7 +48,7 @@ typedef struct {
     bool needs_details;
 } Layout;
 
-Layout layout_make(void);
+Layout layout_make();
 void layout_clear(Layout *layout);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Layout, layout_clear)
 
@@ -66,4 +63,4 @@ bool layout_read(Layout *layout, const Fact *columns, const Invocation *call, co
 void layout_fill(GString *line, const Layout *layout, const json_t *object);
 void layout_print(const Layout *layout, const json_t *object);
 
-void print_date_line(void); /* what --long puts above the header */
+void print_date_line(); /* what --long puts above the header */

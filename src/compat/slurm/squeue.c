@@ -65,7 +65,7 @@ static const Fact columns[] = {
     {"Sockets", "SOCKETS_PER_NODE", "*", 'H'},
     {"Threads", "THREADS_PER_CORE", "*", 'J'},
     {"WCKey", "WCKEY", "(null)", 'w'},
-    {0},
+    {},
 };
 
 typedef struct {
@@ -77,7 +77,7 @@ typedef struct {
 static void print_header(Listing *listing)
 {
     if (listing->has_header)
-        layout_print(listing->layout, NULL);
+        layout_print(listing->layout, nullptr);
     listing->has_header = false;
 }
 
@@ -107,7 +107,7 @@ static int run_squeue(Invocation *call, GError **error)
 {
     const char *wanted = switch_value(call, "states");
     const char *list = switch_value(call, "jobs") ? switch_value(call, "jobs") : *call->operands;
-    g_autoptr(json_t) ids = list ? json_array() : NULL;
+    g_autoptr(json_t) ids = list ? json_array() : nullptr;
     g_auto(Layout) layout = layout_make();
     g_autofree char *states = slurm_states_parse(wanted                      ? wanted
                                                  : has_switch(call, "start") ? "PD"
@@ -169,7 +169,7 @@ const Tool squeue_tool = {
             {"iterate", 'i', VALUE, .refused = "try 'rota top'"},
             {"json", .refused = "try 'rota ls --json'"},
             {"steps", 's', MAYBE_VALUE, .refused = "rota keeps no record of steps"},
-            {0},
+            {},
         },
     .style = OPTIONS_ANYWHERE,
     .run = run_squeue,

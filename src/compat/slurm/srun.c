@@ -8,11 +8,11 @@
 
 /* These say how tasks are run. The others say what the job is given. */
 static const char *const step_options[] = {
-    "error", "input", "kill-on-bad-exit", "label", "open-mode", "output", NULL};
+    "error", "input", "kill-on-bad-exit", "label", "open-mode", "output", nullptr};
 
 /* A step cannot be given less than its job has of these. */
 static const char *const job_limits[] = {"gpus", "gpus-per-node", "gpus-per-task", "gres",
-                                         "mem",  "mem-per-cpu",   "time",          NULL};
+                                         "mem",  "mem-per-cpu",   "time",          nullptr};
 
 static int run_step(Invocation *call, GError **error)
 {
@@ -20,7 +20,7 @@ static int run_step(Invocation *call, GError **error)
         if (has_switch(call, *option))
             say("warning: --%s is ignored: a step has all of its job's", *option);
     g_autoptr(Request) request = request_new();
-    g_auto(ForeignJob) asked = foreign_job_make(request, NULL, time_now(), NULL, NULL);
+    g_auto(ForeignJob) asked = foreign_job_make(request, nullptr, time_now(), nullptr, nullptr);
     if (!foreign_job_read(&asked, &slurm_dialect, &call->switches, error))
         return 1;
     asked.inherits |= asked.exports->len == 0;
@@ -30,7 +30,7 @@ static int run_step(Invocation *call, GError **error)
 /* Moves the step's options from the call to the command that the job runs. */
 static char **take_step(Invocation *call)
 {
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", nullptr);
     g_autofree char *link = g_canonicalize_filename("../../libexec/rota/slurm/srun", self);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, link);
@@ -40,8 +40,8 @@ static char **take_step(Invocation *call)
             i++;
             continue;
         }
-        g_autofree char *word =
-            g_strconcat("--", given->spec->name, given->value ? "=" : NULL, given->value, NULL);
+        g_autofree char *word = g_strconcat("--", given->spec->name, given->value ? "=" : nullptr,
+                                            given->value, nullptr);
         g_strv_builder_add(words, word);
         g_ptr_array_remove_index(call->switches.given, i);
     }

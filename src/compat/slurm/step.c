@@ -50,8 +50,8 @@ static void set_exports(const ForeignJob *asked)
 static void set_step_variables(const Step *step)
 {
     const GArray *seats = step->seating->seats;
-    g_autoptr(GString) hosts = g_string_new(NULL);
-    g_autoptr(GString) counts = g_string_new(NULL);
+    g_autoptr(GString) hosts = g_string_new(nullptr);
+    g_autoptr(GString) counts = g_string_new(nullptr);
     guint nodes = 0;
     for (guint rank = 0, first = 0; rank < seats->len; rank++) {
         if (rank + 1 < seats->len && node_of(step, rank + 1) == node_of(step, rank))
@@ -85,7 +85,7 @@ static void set_task_variables(const Step *step)
 
 /* ---- A task's streams ---- */
 
-static gboolean fill_placeholder(const GMatchInfo *match, GString *path, G_GNUC_UNUSED void *data)
+static gboolean fill_placeholder(const GMatchInfo *match, GString *path, void *)
 {
     static const char letters[] = "jJAaxuNnts";
     static const char *const variables[] = {
@@ -95,7 +95,7 @@ static gboolean fill_placeholder(const GMatchInfo *match, GString *path, G_GNUC_
     g_autofree char *letter = g_match_info_fetch(match, 2);
     const char *value =
         *letter == '%' ? "%" : g_getenv(variables[strchr(letters, *letter) - letters]);
-    for (size_t length = value ? strlen(value) : 0; length < g_ascii_strtoull(width, NULL, 10);
+    for (size_t length = value ? strlen(value) : 0; length < g_ascii_strtoull(width, nullptr, 10);
          length++)
         g_string_append_c(path, '0');
     g_string_append(path, value ? value : "");
@@ -106,10 +106,11 @@ static gboolean fill_placeholder(const GMatchInfo *match, GString *path, G_GNUC_
 
 static bool redirect(int fd, const char *pattern, int flags, GError **error)
 {
-    g_autoptr(GRegex) placeholder = g_regex_new("%([0-9]?)([jJAaxuNnts%])", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) placeholder =
+        g_regex_new("%([0-9]?)([jJAaxuNnts%])", G_REGEX_RAW, 0, nullptr);
     g_autofree char *path =
         g_regex_replace_eval(placeholder, g_str_equal(pattern, "none") ? "/dev/null" : pattern, -1,
-                             0, 0, fill_placeholder, NULL, NULL);
+                             0, 0, fill_placeholder, nullptr, nullptr);
     int opened = open(path, flags | O_CLOEXEC, 0666);
     if (opened < 0)
         return fail(error, ROTA_ERROR_SYSTEM, "cannot open %s: %s", path, g_strerror(errno));
@@ -135,7 +136,7 @@ static bool open_streams(const Step *step, GError **error)
         asked->input && !g_str_equal(asked->input, "all") && !g_str_equal(asked->input, "0")
             ? asked->input
         : step->rank > 0 ? "none"
-                         : NULL;
+                         : nullptr;
     return (!input || redirect(STDIN_FILENO, input, O_RDONLY, error)) &&
            (!asked->output || redirect(STDOUT_FILENO, asked->output, O_WRONLY | O_APPEND, error)) &&
            (!errors || redirect(STDERR_FILENO, errors, O_WRONLY | O_APPEND, error));
@@ -154,8 +155,8 @@ static bool add_labels(const Step *step, int fd, GError **error)
     dup2(fd, STDOUT_FILENO);
     closefrom(STDERR_FILENO);
     signal(SIGTERM, SIG_IGN); /* so that a task's last words get out */
-    int width = snprintf(NULL, 0, "%u", step->seating->seats->len - 1);
-    char *line = NULL;
+    int width = snprintf(nullptr, 0, "%u", step->seating->seats->len - 1);
+    char *line = nullptr;
     size_t size = 0;
     for (ssize_t length; (length = getline(&line, &size, stdin)) > 0; fflush(stdout)) {
         printf("%*u: ", width, step->rank);
@@ -173,17 +174,17 @@ static char **task_command(const Step *step)
     const char *node = node_of(step, step->rank);
     if (g_str_equal(node, g_getenv("ROTA_NODE") ? g_getenv("ROTA_NODE") : LOCAL_NODE))
         return g_strdupv(step->call->operands);
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *self = g_file_read_link("/proc/self/exe", nullptr);
     g_autofree char *rota = g_canonicalize_filename("../rota", self);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add_many(words, rota, "exec", "--on", node, "--", NULL);
+    g_strv_builder_add_many(words, rota, "exec", "--on", node, "--", nullptr);
     g_strv_builder_addv(words, (const char **)step->call->operands);
     return g_strv_builder_end(words);
 }
 
-G_GNUC_NORETURN static void become_task(const Step *step)
+[[noreturn]] static void become_task(const Step *step)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (!open_streams(step, &error) ||
         (has_switch(step->call, "label") &&
@@ -238,7 +239,7 @@ static int await_tasks(const Step *step, GArray *pids)
                                                     : WEXITSTATUS(outcome));
     }
     /* What is left are the processes that label, which we inherit. */
-    while (has_switch(step->call, "label") && wait(NULL) > 0)
+    while (has_switch(step->call, "label") && wait(nullptr) > 0)
         continue;
     return highest;
 }

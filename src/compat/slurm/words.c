@@ -59,7 +59,7 @@ static void describe_run(json_t *job)
     put_filled(job, "exit", was_signalled ? "0:{attempt.signal}" : "{exit_code|0}:0");
     put_parts(job, "tres",
               (const char *[]){"cpu={total_cpus}", ",mem={total_mem:slurm}", ",node={nodes}",
-                               ",gres/gpu={total_gpus}", NULL});
+                               ",gres/gpu={total_gpus}", nullptr});
     put_same(job, "start", state_of(job) <= JOB_QUEUED ? "planned_start" : "started");
     put_same(job, "end", job_has_ended(job) ? "ended" : "estimated_end");
 }
@@ -76,7 +76,7 @@ void slurm_describe_job(json_t *job)
     const char *reason = reason_of(job);
     put_string(job, "reason", reason ? reason : "None");
     g_autofree char *hosts =
-        string_at(job, "hosts") ? slurm_hosts_text(string_at(job, "hosts")) : NULL;
+        string_at(job, "hosts") ? slurm_hosts_text(string_at(job, "hosts")) : nullptr;
     put_string(job, "node_list", hosts);
     put_filled(job, "where", reason || !hosts ? "({reason})" : "{node_list}");
     describe_run(job);
@@ -104,11 +104,12 @@ bool slurm_ids_add(json_t *ids, const char *list, GError **error)
     const char *throttle = strchr(list, '%'); /* as squeue shows it: 9_[1-4%2] */
     if (throttle)
         g_string_erase(plain, throttle - list, (gssize)strspn(throttle, "%" G_CSET_DIGITS));
-    g_autoptr(GPtrArray) words = slurm_hosts_parse(plain->str, NULL);
+    g_autoptr(GPtrArray) words = slurm_hosts_parse(plain->str, nullptr);
     bool is_read = words && words->len > 0;
     for (guint i = 0; is_read && i < words->len; i++) {
         JobRef ref;
-        is_read = !strchr(words->pdata[i], '.') && foreign_ref_parse(words->pdata[i], &ref, NULL) &&
+        is_read = !strchr(words->pdata[i], '.') &&
+                  foreign_ref_parse(words->pdata[i], &ref, nullptr) &&
                   json_array_append_new(ids, json_string(job_ref_text(ref).text)) == 0;
     }
     return is_read || fail(error, ROTA_ERROR_INVALID, "Invalid job id %.100s", list);
@@ -116,7 +117,7 @@ bool slurm_ids_add(json_t *ids, const char *list, GError **error)
 
 char *slurm_states_parse(const char *list, GError **error)
 {
-    g_autoptr(GString) codes = g_string_new(NULL);
+    g_autoptr(GString) codes = g_string_new(nullptr);
     g_auto(GStrv) words = g_strsplit(list, ",", -1);
     for (char **word = words; *word; word++) {
         size_t before = codes->len;
@@ -126,7 +127,7 @@ char *slurm_states_parse(const char *list, GError **error)
                 append_listed(codes, states[i].code);
         if (codes->len == before) {
             set_error(error, ROTA_ERROR_INVALID, "Invalid job state specified: %.100s", *word);
-            return NULL;
+            return nullptr;
         }
     }
     return g_strdup(codes->str);
@@ -152,7 +153,7 @@ static bool share_stem(const char *one, const char *other)
 static bool is_next(const char *digits, const char *later)
 {
     g_autofree char *next = g_strdup_printf("%0*" PRIu64, (int)strlen(digits),
-                                            (uint64_t)g_ascii_strtoull(digits, NULL, 10) + 1);
+                                            (uint64_t)g_ascii_strtoull(digits, nullptr, 10) + 1);
     return g_str_equal(next, later);
 }
 
@@ -172,7 +173,7 @@ static char **append_ranges(GString *text, char **name)
 
 char *slurm_hosts_text(const char *hosts)
 {
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     g_auto(GStrv) names = g_strsplit(hosts, ",", -1);
     for (char **name = names; *name; name++) {
         append_listed(text, *name);

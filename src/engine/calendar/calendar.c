@@ -1,6 +1,6 @@
 #include "engine/calendar/layout.h"
 
-#define UNCOUNTED (INT64_C(1) << 61)
+constexpr int64_t UNCOUNTED = INT64_C(1) << 61;
 
 static int64_t capacity(const Calendar *calendar, const NodeSpec *node, int32_t resource)
 {
@@ -177,12 +177,12 @@ void calendar_review(Calendar *calendar, Time now)
     calendar->overdrawn = false;
 }
 
-/* NULL if nothing can be told from them. */
+/* null if nothing can be told from them. */
 static const Timeline *all_cpus(const Calendar *calendar)
 {
     if (calendar->node_count == 1)
         return node_line(calendar, 0, RESOURCE_CPUS);
-    return totals_help(calendar) ? &calendar->total_cpus : NULL;
+    return totals_help(calendar) ? &calendar->total_cpus : nullptr;
 }
 
 int64_t calendar_cpus_free(const Calendar *calendar, Time now)
@@ -266,9 +266,9 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
     Span span = {now, MAX(now, reservation->start), end};
     bool sound = true;
     for (int32_t i = 0; i < (int32_t)calendar->resource_names->len; i++)
-        sound &= transfer(node_line(calendar, node, i), inner ? node_line(inner, node, i) : NULL,
+        sound &= transfer(node_line(calendar, node, i), inner ? node_line(inner, node, i) : nullptr,
                           span, reserved_amount(calendar, spec, reservation, i));
-    transfer(&calendar->total_cpus, inner ? &inner->total_cpus : NULL, span,
+    transfer(&calendar->total_cpus, inner ? &inner->total_cpus : nullptr, span,
              reserved_amount(calendar, spec, reservation, RESOURCE_CPUS));
 
     /* From the last card down, since jobs take them from the first up. */
@@ -279,9 +279,9 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
         Timeline *line = card_line(calendar, node, card);
         if (card >= wanted && timeline_earliest(line, 1, &whole_span) == TIME_NEVER)
             continue;
-        sound &=
-            transfer(line, inner ? card_line(inner, node, card) : NULL, span, card_amount(spec, 0));
-        transfer(&calendar->total_cards, inner ? &inner->total_cards : NULL, span, 1);
+        sound &= transfer(line, inner ? card_line(inner, node, card) : nullptr, span,
+                          card_amount(spec, 0));
+        transfer(&calendar->total_cards, inner ? &inner->total_cards : nullptr, span, 1);
         wanted--;
     }
     calendar->overdrawn |= !sound;

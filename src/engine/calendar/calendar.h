@@ -24,7 +24,7 @@ typedef struct {
     Timeline *line;
     int64_t amount;
     const char *name;
-    const char *quota_of; /* whose quota it is; NULL for a counter */
+    const char *quota_of; /* whose quota it is; null for a counter */
     int64_t most;         /* of a quota */
     bool is_shared;       /* a quota that counts more than one owner's jobs */
 } Claim;
@@ -36,14 +36,14 @@ typedef struct {
     int64_t gpu_mem;
     Need needs[RESOURCE_COUNTERS + COUNTERS_MAX]; /* on each node; cpus come first */
     Claim *claims;
-    const uint32_t *choices; /* the nodes that it may use, the best first; NULL for all */
+    const uint32_t *choices; /* the nodes that it may use, the best first; null for all */
     uint32_t choice_count;
     bool is_seated; /* it is on them already, so it does not matter if they are closed */
 } Demand;
 
 /* The calendar borrows `nodes` (NodeSpec) and `closed`, which marks those that take no new job. */
 Calendar *calendar_new(const GArray *nodes, const bool *closed);
-void calendar_free(Calendar *calendar); /* accepts NULL */
+void calendar_free(Calendar *calendar); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Calendar, calendar_free)
 
 /* The resource that stands for a node counter; -1 if no node has it. */
@@ -82,7 +82,7 @@ bool calendar_encroaches(const Calendar *calendar, const Demand *demand, const S
 /* A calendar of the same nodes with nothing on them, to be filled by calendar_set_aside(). */
 Calendar *calendar_new_empty(const Calendar *model);
 
-/* Takes the reservation's part of one node, and gives it to `inner` unless that is NULL. False if
+/* Takes the reservation's part of one node, and gives it to `inner` unless that is null. False if
  * the node is overdrawn by it. */
 bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
                         const Reservation *reservation, Time now);
@@ -100,9 +100,9 @@ typedef struct {
     const Seat *own_seats;
     Time own_start;
     /* For a start now or never: how many of the demand's first nodes are known to have no room.
-     * The search adds to it. May be NULL. */
+     * The search adds to it. May be null. */
     uint32_t *nodes_full;
 } Search;
 
-/* The earliest start, or TIME_NEVER. Fills `seats`, unless NULL, with one for each node. */
+/* The earliest start, or TIME_NEVER. Fills `seats`, unless null, with one for each node. */
 Time calendar_find(Calendar *calendar, const Demand *demand, const Search *search, Seat *seats);

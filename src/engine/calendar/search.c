@@ -88,7 +88,7 @@ static Time cards_bound(const Query *query, uint32_t node, Time from)
     int32_t count = query->calendar->nodes[node].gpus;
     if (count < query->demand->gpus)
         return TIME_NEVER;
-    Time ready[GPUS_MAX] = {0};
+    Time ready[GPUS_MAX] = {};
     for (int32_t card = 0; card < count; card++)
         ready[card] = card_earliest(query, node, card, from);
     return kth_least(ready, count, query->demand->gpus - 1);
@@ -185,7 +185,7 @@ static Time cluster_bound(const Query *query, Time start)
 {
     const Calendar *calendar = query->calendar;
     const Demand *demand = query->demand;
-    bool own = query->search->own_seats != NULL;
+    bool own = query->search->own_seats != nullptr;
     for (int32_t i = 0; i < demand->claim_count && start != TIME_NEVER; i++)
         start = line_earliest(query->search, demand->claims[i].line, demand->claims[i].amount,
                               start, own);

@@ -13,7 +13,7 @@ void timeline_clear(Timeline *line)
 {
     if (line->steps)
         g_free(line->steps - line->forgotten);
-    *line = (Timeline){0};
+    *line = (Timeline){};
 }
 
 static inline Step *step_at(const Timeline *line, Time at)

@@ -10,9 +10,10 @@
 
 #include "base/units.h"
 
-#define TIME_FAR (INT64_C(1) << 61)
-#define TIME_LAST (TIME_NEVER - 1)
-#define LENGTH_ENDLESS (INT64_C(1) << 62) /* outlasts every far time, and can be added to one */
+constexpr Time TIME_FAR = INT64_C(1) << 61;
+constexpr Time TIME_LAST = TIME_NEVER - 1;
+constexpr Duration LENGTH_ENDLESS = INT64_C(1)
+                                    << 62; /* outlasts every far time, and can be added to one */
 
 typedef struct {
     Time at;

@@ -89,7 +89,7 @@ static void charge(const Engine *engine, const Class *class, double run_time)
 /* By what rota has seen or enforces, and not by reported progress. */
 static Duration likely_run_time(const Job *job)
 {
-    const TrackRecord *record = job->array ? &job->array->record : NULL;
+    const TrackRecord *record = job->array ? &job->array->record : nullptr;
     if (record && record->succeeded > 0)
         return (Duration)(record->time_succeeded / record->succeeded);
     return job->class->shape->limit == NO_LIMIT ? HOUR : job->class->shape->limit;

@@ -27,7 +27,7 @@ void formula_inputs(Engine *engine, const Job *job, const Formula *formula, Form
 
 static double evaluate(Engine *engine, const Job *job, const Formula *formula)
 {
-    FormulaInput inputs[KEYWORD_COUNT] = {0};
+    FormulaInput inputs[KEYWORD_COUNT] = {};
     formula_inputs(engine, job, formula, inputs);
     double value = formula_number(formula, inputs);
     return isnan(value) ? 0 : value; /* as PBS counts a division by zero */

@@ -8,17 +8,17 @@ enum {
 };
 
 /* The weight of a run is 1 for the latest, if it had the same limit and width. */
-#define WEIGHT_PER_LATER_RUN 0.8
-#define WEIGHT_OF_OTHER_LIMIT 0.04
-#define WEIGHT_OF_OTHER_WIDTH 0.25
-#define WEIGHT_OF_GUESS 0.05
+constexpr double WEIGHT_PER_LATER_RUN = 0.8;
+constexpr double WEIGHT_OF_OTHER_LIMIT = 0.04;
+constexpr double WEIGHT_OF_OTHER_WIDTH = 0.25;
+constexpr double WEIGHT_OF_GUESS = 0.05;
 
-#define GUESSED_PART_OF_LIMIT 0.125
+constexpr double GUESSED_PART_OF_LIMIT = 0.125;
 
 /* A long run moves a user's overrun this far towards its own. A shorter one moves it less, in
  * proportion, so that no number of decoys clears it. */
-#define OVERRUN_STEP 0.25
-#define LONG_RUN 0.3 /* of the typical one */
+constexpr double OVERRUN_STEP = 0.25;
+constexpr double LONG_RUN = 0.3; /* of the typical one */
 
 static void pace_add(Pace *pace, double run_time)
 {

@@ -30,7 +30,7 @@ void formula_rank(Engine *engine, const Job *job, Rank *rank);
 void formula_inputs(Engine *engine, const Job *job, const Formula *formula, FormulaInput *inputs);
 
 /* pie.c: HTCondor's slices. pie_cut() comes before anything else in a pass. */
-#define PIE_CRUMB 1e-6 /* a slice of exactly 15 may come out a hair to either side */
+constexpr double PIE_CRUMB = 1e-6; /* a slice of exactly 15 may come out a hair to either side */
 void pie_cut(Engine *engine);
 double pie_slice(const Engine *engine, const ShareNode *user); /* in cpus */
 void pie_rank(const Engine *engine, const Class *class, Rank *rank);

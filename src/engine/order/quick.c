@@ -16,10 +16,10 @@ enum {
 };
 
 /* Of the typical run. It bounds what being short can do for a claim, so that nothing starves. */
-#define LEAST_LENGTH 0.1
+constexpr double LEAST_LENGTH = 0.1;
 
 /* An owner with this part of all recent usage takes turns with others, and passes none of them. */
-#define HEAVY_PART 0.4
+constexpr double HEAVY_PART = 0.4;
 
 static double forecast(const Engine *engine, const Job *job)
 {
@@ -111,7 +111,7 @@ static QuickBar bar_of(Engine *engine, const Lane *lane)
             continue;
         double most_cost = most_cost_to_pass(engine, holder);
         bool is_first = bar.most_cost == 0;
-        bar.owner = is_first || bar.owner == class->owner ? class->owner : NULL;
+        bar.owner = is_first || bar.owner == class->owner ? class->owner : nullptr;
         bar.most_cost = is_first ? most_cost : MIN(bar.most_cost, most_cost);
     }
     return bar;

@@ -16,7 +16,7 @@ void quick_note_start(Engine *engine, Booking *booking);
 typedef struct {
     bool is_known;
     double most_cost;   /* 0 if there are none, so that nothing passes */
-    const Owner *owner; /* of them all; NULL if they have several */
+    const Owner *owner; /* of them all; null if they have several */
 } QuickBar;
 
 /* `bar` starts zeroed. It costs a search, and is good until a job starts or is booked. */

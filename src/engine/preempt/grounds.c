@@ -9,9 +9,9 @@
 
 /* Priorities drift all the time, so a refusal on their account is looked at again when one may have
  * changed by this part, but not more often than HTCondor negotiates. */
-#define PRIORITY_DRIFT 0.01
-#define SHORTEST_REVIEW MINUTE
-#define PRIORITY_MARGIN 1.2
+constexpr double PRIORITY_DRIFT = 0.01;
+constexpr Duration SHORTEST_REVIEW = MINUTE;
+constexpr double PRIORITY_MARGIN = 1.2;
 
 static Branch *branch_of(const Engine *engine, const Class *class)
 {
@@ -61,7 +61,7 @@ static bool is_over_slice(const Engine *engine, const ShareNode *user)
 Field grounds_survey(const Engine *engine)
 {
     Field field = {0, DURATION_MAX};
-    const GList *link = engine->site.has_pie ? share_holders(engine->shares) : NULL;
+    const GList *link = engine->site.has_pie ? share_holders(engine->shares) : nullptr;
     for (; link; link = link->next) {
         if (is_over_slice(engine, link->data))
             field.worst_priority =
@@ -84,7 +84,7 @@ static bool priority_may_tell(Engine *engine, const Field *field, const Job *job
     const Class *class = job->class;
     if (job->displaced || !others_hold_cpus(engine, class->share))
         return false;
-    bool has_own_rule = class->queue->preemption.when != NULL;
+    bool has_own_rule = class->queue->preemption.when != nullptr;
     has_come(engine, engine->now + (has_own_rule ? SHORTEST_REVIEW : field->review));
     double to_beat =
         has_own_rule ? 0 : share_priority(engine->shares, class->share) * PRIORITY_MARGIN;

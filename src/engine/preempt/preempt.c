@@ -67,7 +67,7 @@ static bool seize(Hunt *hunt, Job *job)
     if (start == TIME_NEVER)
         return false;
     Booking *room =
-        booking_new(job, engine->seats, start, booking_end(engine, job->class, NULL, start));
+        booking_new(job, engine->seats, start, booking_end(engine, job->class, nullptr, start));
     booking_take(engine, room);
     if (!book_resumptions(hunt)) {
         booking_give_back(engine, room);

@@ -24,11 +24,11 @@ bool suspend_book_resumption(Engine *engine, Booking *booking)
 {
     Class rest = remainder_of(engine, booking);
     booking_give_back(engine, booking);
-    Time resumes = booking_find(engine, &rest, NULL, engine->now);
+    Time resumes = booking_find(engine, &rest, nullptr, engine->now);
     /* If its node has shrunk under it, it can only run on as the others there do. */
     resumes = resumes == TIME_NEVER ? engine->now : resumes;
     booking->resumes = MAX(resumes, 1);
-    booking->end = booking_end(engine, &rest, NULL, resumes);
+    booking->end = booking_end(engine, &rest, nullptr, resumes);
     g_free((uint32_t *)rest.demand.choices);
     return booking_take(engine, booking) == OVER_NOTHING;
 }

@@ -58,7 +58,7 @@ static int by_loss(const void *first, const void *second)
 
 bool hunt_begin(Hunt *hunt, Engine *engine, const Grounds *grounds)
 {
-    *hunt = (Hunt){engine, *grounds, engine->now, engine->now, 0, NULL, NULL};
+    *hunt = (Hunt){engine, *grounds, engine->now, engine->now, 0, nullptr, nullptr};
     for (uint32_t i = 0; i < engine->running.count; i++) {
         Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
         bool goes_by_node = grounds->class->match || booking->job->class->match;

@@ -44,7 +44,7 @@ void culprits_add(Culprits *culprits, JobRef ref)
 void inquiry_blame(const Inquiry *inquiry, Culprits *culprits, JobRef ref)
 {
     culprits_add(culprits, ref);
-    GArray *blockers = inquiry->out ? inquiry->out->blockers : NULL;
+    GArray *blockers = inquiry->out ? inquiry->out->blockers : nullptr;
     if (!blockers || blockers->len == BLOCKERS_MAX)
         return;
     for (guint i = 0; i < blockers->len; i++)
@@ -77,7 +77,7 @@ GPtrArray *inquiry_running(const Inquiry *inquiry, BookingTest *is_to_blame, con
 
 Culprits inquiry_blame_all(const Inquiry *inquiry, const GPtrArray *bookings)
 {
-    Culprits culprits = {0};
+    Culprits culprits = {};
     for (guint i = 0; i < bookings->len; i++)
         inquiry_blame(inquiry, &culprits, job_ref(((const Booking *)bookings->pdata[i])->job));
     return culprits;

@@ -11,7 +11,7 @@ typedef struct {
     const Job *job;
     const Class *class;
     int32_t position; /* if it is an element that is together with its array, which is `job` */
-    Explanation *out; /* NULL when only the first cause is wanted */
+    Explanation *out; /* null when only the first cause is wanted */
     CauseCode first;  /* CAUSE_COUNT until there is one */
 
     /* Only with `out`: its booking, or else the earliest room that it could be given. */
@@ -24,7 +24,7 @@ static inline bool inquiry_note(Inquiry *inquiry, CauseCode code)
 {
     if (inquiry->first == CAUSE_COUNT)
         inquiry->first = code;
-    return inquiry->out != NULL;
+    return inquiry->out != nullptr;
 }
 
 void inquiry_say(Inquiry *inquiry, CauseCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);

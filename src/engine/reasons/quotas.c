@@ -23,8 +23,7 @@ static ShortText amount_text(const Claim *claim, int64_t amount)
     return text;
 }
 
-static bool uses_quota(G_GNUC_UNUSED const Inquiry *inquiry, const Booking *booking,
-                       const void *line)
+static bool uses_quota(const Inquiry *, const Booking *booking, const void *line)
 {
     return class_claims(booking->job->class, line);
 }

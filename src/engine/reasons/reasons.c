@@ -32,7 +32,7 @@ static void explain_dependencies(Inquiry *inquiry)
     const Job *job = inquiry->job;
     const GArray *parents = (job->array ? job->array->whole : job)->parents;
     int32_t position = MAX(job->position, inquiry->position);
-    Culprits culprits = {0};
+    Culprits culprits = {};
     for (guint i = 0; parents && i < parents->len && (inquiry->out || !culprits.count); i++) {
         const Dependency *on = &g_array_index(parents, Dependency, i);
         JobRef parent = on->parent;
@@ -152,10 +152,10 @@ static bool *find_awaited_room(Inquiry *inquiry)
 {
     Engine *engine = inquiry->engine;
     const Booking *own = inquiry->job->booking;
-    const Plan *plan = own ? NULL : plan_of(engine, inquiry->job);
+    const Plan *plan = own ? nullptr : plan_of(engine, inquiry->job);
     inquiry->start = own    ? own->start
                      : plan ? plan->start
-                            : booking_find(engine, inquiry->class, NULL, engine->now);
+                            : booking_find(engine, inquiry->class, nullptr, engine->now);
     const Seat *seats = own ? own->seats : plan ? plan_seats(engine, plan) : engine->seats;
     guint count = engine->settings->nodes->len;
     bool *is_seated = g_new0(bool, count + 1);
@@ -183,7 +183,7 @@ Explanation *engine_explain(Engine *engine, JobRef ref)
 {
     Inquiry inquiry;
     if (!begin_inquiry(&inquiry, engine, ref))
-        return NULL;
+        return nullptr;
     Explanation *out = inquiry.out = g_new0(Explanation, 1);
     out->causes = g_array_new(FALSE, FALSE, sizeof(Cause));
     out->blockers = g_array_new(FALSE, FALSE, sizeof(JobRef));

@@ -10,7 +10,7 @@ static bool node_suits(const Inquiry *inquiry, uint32_t node)
     return class_suits_node(inquiry->engine, inquiry->class, node);
 }
 
-/* Of `need`, or of GPUs if that is NULL. */
+/* Of `need`, or of GPUs if that is null. */
 static int64_t free_on(const Inquiry *inquiry, uint32_t node, const Need *need)
 {
     const Calendar *calendar = inquiry->class->lane->calendar;
@@ -26,7 +26,7 @@ bool inquiry_node_has_room(const Inquiry *inquiry, uint32_t node)
         if (free_on(inquiry, node, need) < need->amount)
             return false;
     return !inquiry->engine->drained[node] && node_suits(inquiry, node) &&
-           free_on(inquiry, node, NULL) >= demand->gpus;
+           free_on(inquiry, node, nullptr) >= demand->gpus;
 }
 
 /* ---- Drains and reservations ---- */
@@ -35,7 +35,7 @@ void explain_drains(Inquiry *inquiry, bool only_if_decisive)
 {
     const GArray *nodes = inquiry->engine->settings->nodes;
     int32_t open = 0, drained = 0;
-    const char *name = NULL;
+    const char *name = nullptr;
     for (uint32_t node = 0; node < nodes->len; node++) {
         if (!node_suits(inquiry, node))
             continue;
@@ -113,12 +113,11 @@ static bool holds_scarce(const Inquiry *inquiry, const Booking *booking, uint32_
             if (held->needs[i].resource == need->resource &&
                 free_on(inquiry, node, need) < need->amount)
                 return true;
-    return held->gpus > 0 && free_on(inquiry, node, NULL) < wanted->gpus;
+    return held->gpus > 0 && free_on(inquiry, node, nullptr) < wanted->gpus;
 }
 
 /* Whether the job's earliest room waits for this one to give back something that is short. */
-static bool is_in_the_way(const Inquiry *inquiry, const Booking *booking,
-                          G_GNUC_UNUSED const void *data)
+static bool is_in_the_way(const Inquiry *inquiry, const Booking *booking, const void *)
 {
     const Class *class = inquiry->class, *other = booking->job->class;
     if (booking->end > inquiry->start)
@@ -164,7 +163,7 @@ static void append_node_shortages(const Inquiry *inquiry, GString *text)
     const Engine *engine = inquiry->engine;
     const Demand *demand = &inquiry->class->demand;
     for (int32_t i = 0; i <= demand->need_count; i++) {
-        const Need *need = i < demand->need_count ? &demand->needs[i] : NULL;
+        const Need *need = i < demand->need_count ? &demand->needs[i] : nullptr;
         int64_t most = 0;
         for (uint32_t node = 0; node < engine->settings->nodes->len; node++)
             if (!engine->drained[node] && node_suits(inquiry, node))
@@ -180,7 +179,7 @@ static void append_node_shortages(const Inquiry *inquiry, GString *text)
 static char *shortage_text(const Inquiry *inquiry, int32_t with_room)
 {
     const Demand *demand = &inquiry->class->demand;
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     if (with_room == 0 && demand->nodes == 1)
         append_node_shortages(inquiry, text);
     if (with_room == 0 && demand->nodes > 1)
@@ -207,7 +206,7 @@ static bool is_overdue(const Engine *engine, const Booking *booking)
 /* What is out of the ordinary about the jobs in the way. */
 static void word_holders(Inquiry *inquiry, const GPtrArray *holders, const Culprits *all)
 {
-    Culprits overdue = {0}, endless = {0}, leaving = {0};
+    Culprits overdue = {}, endless = {}, leaving = {};
     for (guint i = 0; i < holders->len; i++) {
         const Booking *booking = holders->pdata[i];
         if (is_overdue(inquiry->engine, booking))
@@ -249,7 +248,7 @@ void explain_resources(Inquiry *inquiry)
     if (!lacks || engine->running.count == 0 || !inquiry_note(inquiry, CAUSE_RESOURCES))
         return;
 
-    g_autoptr(GPtrArray) holders = inquiry_running(inquiry, is_in_the_way, NULL);
+    g_autoptr(GPtrArray) holders = inquiry_running(inquiry, is_in_the_way, nullptr);
     g_autofree char *shortage = shortage_text(inquiry, with_room);
     if (holders->len == 0) {
         if (!is_explained) /* else a drain or a reservation has taken the room */

@@ -13,22 +13,22 @@ static void resize_limit(const Engine *engine, Class *class, int64_t seconds)
         class->shape->limit + engine->settings->kill_grace + engine->settings->launch_slack;
 }
 
-static void resize_cpus(G_GNUC_UNUSED const Engine *engine, Class *class, int64_t cpus)
+static void resize_cpus(const Engine *, Class *class, int64_t cpus)
 {
     class->demand.needs[RESOURCE_CPUS].amount = cpus;
 }
 
-static void resize_mem(G_GNUC_UNUSED const Engine *engine, Class *class, int64_t mebibytes)
+static void resize_mem(const Engine *, Class *class, int64_t mebibytes)
 {
     class->demand.needs[RESOURCE_MEM].amount = mebibytes << 20;
 }
 
-static void resize_gpus(G_GNUC_UNUSED const Engine *engine, Class *class, int64_t gpus)
+static void resize_gpus(const Engine *, Class *class, int64_t gpus)
 {
     class->demand.gpus = (int32_t)gpus;
 }
 
-static void resize_nodes(G_GNUC_UNUSED const Engine *engine, Class *class, int64_t nodes)
+static void resize_nodes(const Engine *, Class *class, int64_t nodes)
 {
     class->demand.nodes = (int32_t)nodes;
 }

@@ -54,9 +54,9 @@ static ShortText figure(double value)
 static void add_formula(const Inquiry *inquiry, const char *name, const Formula *formula,
                         double value, bool high_first)
 {
-    FormulaInput inputs[KEYWORD_COUNT] = {0};
+    FormulaInput inputs[KEYWORD_COUNT] = {};
     formula_inputs(inquiry->engine, inquiry->job, formula, inputs);
-    g_autoptr(GString) read = g_string_new(NULL);
+    g_autoptr(GString) read = g_string_new(nullptr);
     for (size_t i = 0; i < KEYWORD_COUNT; i++)
         if (formula_reads(formula, i))
             g_string_append_printf(read, "%s%s %s", read->len > 0 ? ", " : ", from ",
@@ -172,7 +172,7 @@ static void add_terms(const Inquiry *inquiry, const Rank *rank)
         add_term(inquiry, "queue_weight", queue->weight,
                  "queue %s has weight %s: the queue that holds least for its weight goes first",
                  queue->name, figure(queue->weight).text);
-    int32_t seen[TERM_KIND_COUNT] = {0};
+    int32_t seen[TERM_KIND_COUNT] = {};
     for (int32_t i = 0; i < rank->count; i++)
         add_rank_term(inquiry, rank->kinds[i], rank->terms[i], seen[rank->kinds[i]]++);
     if (inquiry->class->shape->priority != 0)
@@ -254,7 +254,7 @@ Culprits explain_standing(Inquiry *inquiry)
     }
     standing->position = count.ahead.count + 1;
     standing->basis =
-        g_strconcat(count.by_queue ? "queue, and then by " : "", order_basis(own->policy), NULL);
+        g_strconcat(count.by_queue ? "queue, and then by " : "", order_basis(own->policy), nullptr);
     add_terms(inquiry, &count.own.rank);
     return unpromised;
 }

@@ -92,7 +92,7 @@ static void word_seizures(Inquiry *inquiry, const Holders *holders)
 static void explain_resumptions(Inquiry *inquiry)
 {
     const GPtrArray *suspended = inquiry->engine->suspended;
-    Culprits owed = {0};
+    Culprits owed = {};
     for (guint i = 0; i < suspended->len; i++) {
         const Booking *booking = suspended->pdata[i];
         if (crosses(inquiry, booking->job, booking->resumes, booking->seats))
@@ -106,7 +106,7 @@ static void explain_resumptions(Inquiry *inquiry)
 void explain_bookings(Inquiry *inquiry)
 {
     const Engine *engine = inquiry->engine;
-    Holders promised = {0}, seized = {0}, planned = {0};
+    Holders promised = {}, seized = {}, planned = {};
     for (const GList *link = engine->promises.head; link; link = link->next) {
         const Booking *booking = link->data;
         weigh_booking(inquiry, booking->seized ? &seized : &promised, booking->job, booking->start,
@@ -128,7 +128,7 @@ void explain_bookings(Inquiry *inquiry)
     explain_resumptions(inquiry);
 }
 
-/* The job that must start before this one may, and the rule that says so; else NULL. */
+/* The job that must start before this one may, and the rule that says so; else null. */
 static const char *job_ahead(const Inquiry *inquiry, JobRef *ahead)
 {
     const Job *job = inquiry->job;
@@ -142,14 +142,14 @@ static const char *job_ahead(const Inquiry *inquiry, JobRef *ahead)
     else if (!job->booking && class_head(class) != job)
         *ahead = job_ref(class_head(class));
     else
-        return NULL;
+        return nullptr;
     return "equal jobs of one user start in order";
 }
 
 static void explain_own_priorities(Inquiry *inquiry)
 {
     const Class *own = inquiry->class;
-    Culprits preferred = {0};
+    Culprits preferred = {};
     for (const GList *link = own->owner->waiting.head; link && own->owner->prioritised > 0;
          link = link->next) {
         const Class *class = link->data;
@@ -164,17 +164,17 @@ static void explain_own_priorities(Inquiry *inquiry)
 void explain_order(Inquiry *inquiry)
 {
     JobRef ahead;
-    Culprits culprits = {0};
+    Culprits culprits = {};
     const char *rule = job_ahead(inquiry, &ahead);
     if (rule) {
         inquiry_blame(inquiry, &culprits, ahead);
         inquiry_say(inquiry, CAUSE_ORDER, "job %s is ahead of it and must start first: %s",
                     job_ref_text(ahead).text, rule);
     }
-    Culprits better = inquiry->out ? explain_standing(inquiry) : (Culprits){0};
+    Culprits better = inquiry->out ? explain_standing(inquiry) : (Culprits){};
     if (inquiry->out && !inquiry->job->booking) {
         explain_own_priorities(inquiry);
-        if (better.count > (rule != NULL))
+        if (better.count > (rule != nullptr))
             inquiry_say(inquiry, CAUSE_ORDER, "%s %s before it by %s", culprits_text(&better).text,
                         culprits_verb(&better, "comes", "come"), inquiry->out->standing.basis);
     }

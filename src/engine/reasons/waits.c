@@ -11,7 +11,7 @@ enum { CREDIT_PER_MILLISECOND = 10, CREDIT_MAX = 4000, SIZE_PER_CREDIT = 8 };
 
 struct Wait {
     WaitRecord record;  /* less the readings of the meter, as they were when it was joined */
-    const Meter *meter; /* NULL once it has started */
+    const Meter *meter; /* null once it has started */
     Time joined;
 };
 
@@ -151,9 +151,9 @@ void waits_note_start(const Engine *engine, const Booking *booking)
 {
     Wait *wait = booking->job->wait;
     const Lane *lane = booking->job->class->lane;
-    switch_meter(wait, NULL, engine->now);
+    switch_meter(wait, nullptr, engine->now);
     wait->record.way = start_way(booking);
-    wait->record.basis = lane->by_place && !lane->branch ? NULL
+    wait->record.basis = lane->by_place && !lane->branch ? nullptr
                          : lane->by_place                ? "its queue's weight"
                                                          : order_basis(lane->policy);
     wait->record.queue_priority = lane->priority;
@@ -177,7 +177,7 @@ bool engine_wait_record(const Engine *engine, JobRef ref, WaitRecord *record)
         return false;
     Wait wait = *job->wait;
     if (wait.meter)
-        switch_meter(&wait, NULL, engine->now);
+        switch_meter(&wait, nullptr, engine->now);
     *record = wait.record;
     return true;
 }

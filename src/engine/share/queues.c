@@ -6,7 +6,7 @@
 
 struct Branch {
     const QueueTree *tree;
-    const QueueSpec *spec; /* NULL for the root */
+    const QueueSpec *spec; /* null for the root */
     Branch *parent;
     GPtrArray *children;
     int32_t depth;
@@ -53,7 +53,7 @@ QueueTree *queue_tree_new(const Settings *settings)
         tree->branches[i] = (Branch){
             .tree = tree,
             .children = g_ptr_array_new(),
-            .tenants = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+            .tenants = g_hash_table_new_full(nullptr, nullptr, nullptr, g_free),
             .starved_since = {TIME_NEVER, TIME_NEVER},
         };
     for (guint i = 0; i < count; i++) {
@@ -95,7 +95,7 @@ Branch *queue_tree_find(QueueTree *tree, const char *name)
     for (guint i = 0; i < tree->count; i++)
         if (g_str_equal(tree->branches[i].spec->name, name))
             return &tree->branches[i];
-    return NULL;
+    return nullptr;
 }
 
 Tenant *queue_tree_tenant(QueueTree *tree, const QueueSpec *queue, const ShareNode *user)
@@ -114,7 +114,7 @@ bool branch_covers(const Branch *branch, const Branch *other)
 {
     while (other && other != branch)
         other = other->parent;
-    return other != NULL;
+    return other != nullptr;
 }
 
 static void add_shape(double amounts[AMOUNT_COUNT], const Shape *shape, int change)

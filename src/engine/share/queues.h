@@ -12,13 +12,13 @@ typedef struct Branch Branch; /* a queue */
 typedef struct Tenant Tenant; /* a leaf of the fair-share tree, in one queue */
 
 QueueTree *queue_tree_new(const Settings *settings); /* borrows the settings */
-void queue_tree_free(QueueTree *tree);               /* accepts NULL */
+void queue_tree_free(QueueTree *tree);               /* accepts null */
 
 /* Takes over the clocks of starvation, by name. */
 void queue_tree_inherit(QueueTree *tree, const QueueTree *previous);
 
 Branch *queue_tree_branch(QueueTree *tree, const QueueSpec *queue);
-Branch *queue_tree_find(QueueTree *tree, const char *name); /* NULL if there is none */
+Branch *queue_tree_find(QueueTree *tree, const char *name); /* null if there is none */
 Tenant *queue_tree_tenant(QueueTree *tree, const QueueSpec *queue, const ShareNode *user);
 
 /* Whether `other` is the branch, or beneath it. */

@@ -4,13 +4,13 @@
 
 #include <math.h>
 
-#define LARGEST_EXPONENT 100.0
-#define LEAST_PRIORITY 0.5
+constexpr double LARGEST_EXPONENT = 100.0;
+constexpr double LEAST_PRIORITY = 0.5;
 
 struct ShareNode {
     char *name;
     ShareNode *parent;
-    GPtrArray *children; /* NULL for a leaf */
+    GPtrArray *children; /* null for a leaf */
     int32_t depth;
     double shares, children_shares;
     double weight; /* in proportion to its share of the whole, whoever joins the root later */
@@ -108,7 +108,8 @@ ShareTree *share_tree_new(const Settings *settings, Time now)
     };
     for (guint i = 0; i < settings->shares->len; i++) {
         const ShareSpec *spec = &g_array_index(settings->shares, ShareSpec, i);
-        add_node(tree, i > 0 ? tree->nodes->pdata[spec->parent] : NULL, spec->name, spec->shares);
+        add_node(tree, i > 0 ? tree->nodes->pdata[spec->parent] : nullptr, spec->name,
+                 spec->shares);
     }
     for (guint i = 1; i < tree->nodes->len; i++) {
         ShareNode *node = tree->nodes->pdata[i];

@@ -11,7 +11,7 @@ typedef struct ShareTree ShareTree;
 typedef struct ShareNode ShareNode;
 
 ShareTree *share_tree_new(const Settings *settings, Time now); /* borrows the settings */
-void share_tree_free(ShareTree *tree);                         /* accepts NULL */
+void share_tree_free(ShareTree *tree);                         /* accepts null */
 
 /* Takes over usage, by name, from a tree at the same time; but not its running jobs. */
 void share_tree_inherit(ShareTree *tree, const ShareTree *previous);

@@ -32,7 +32,7 @@ static void macro_free(void *data)
     g_free(macro);
 }
 
-Macros macros_make(void)
+Macros macros_make()
 {
     Macros macros = {.all = g_ptr_array_new_with_free_func(macro_free),
                      .by_name = g_hash_table_new(hash_any_case, equal_any_case)};
@@ -53,7 +53,7 @@ void macros_clear(Macros *macros)
 Macro *macros_find(const Macros *macros, const char *name)
 {
     Macro *macro = g_hash_table_lookup(macros->by_name, name);
-    return macro && macro->value ? macro : NULL;
+    return macro && macro->value ? macro : nullptr;
 }
 
 static Macro *assign(Macros *macros, const char *name, const char *value, const char *place)
@@ -91,7 +91,7 @@ static bool spend(Macros *macros, size_t bytes, GError **error)
 bool macros_define(Macros *macros, const char *name, const char *value, const char *place,
                    GError **error)
 {
-    g_autofree char *key = *name == '+' ? g_strconcat("MY.", name + 1, NULL) : g_strdup(name);
+    g_autofree char *key = *name == '+' ? g_strconcat("MY.", name + 1, nullptr) : g_strdup(name);
     if (!*key || key[strspn(key, NAME_CHARACTERS)])
         return fail(error, ROTA_ERROR_INVALID, "'%.60s' is not a name: use letters, digits and _",
                     name);
@@ -99,7 +99,7 @@ bool macros_define(Macros *macros, const char *name, const char *value, const ch
         return fail(error, ROTA_ERROR_REFUSED, "the most is %d names", MACRO_COUNT_MAX);
     const Macro *before = macros_find(macros, key);
     g_autofree char *reference = g_strdup_printf("$(%s)", key);
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     macros->work = 0;
     for (const char *at; (at = strcasestr(value, reference)); value = at + strlen(reference)) {
         if (!spend(macros, before ? strlen(before->value) : 0, error))
@@ -114,7 +114,7 @@ bool macros_define(Macros *macros, const char *name, const char *value, const ch
 
 char *marks_replace(const char *text, int64_t cluster, int64_t process)
 {
-    GString *result = g_string_new(NULL);
+    GString *result = g_string_new(nullptr);
     for (const char *mark; (mark = strpbrk(text, CLUSTER_MARK PROCESS_MARK)); text = mark + 1)
         g_string_append_printf(g_string_append_len(result, text, mark - text), "%" PRId64,
                                *mark == *CLUSTER_MARK ? cluster : process);
@@ -127,7 +127,7 @@ char *macros_settle(const Macros *macros, const char *text, GError **error)
         return marks_replace(text, 0, macros->process);
     set_error(error, ROTA_ERROR_REFUSED,
               "$(Cluster) cannot be used here: it is not known until the jobs are submitted");
-    return NULL;
+    return nullptr;
 }
 
 bool macros_number(const Macros *macros, const char *text, double *number, GError **error)
@@ -135,9 +135,9 @@ bool macros_number(const Macros *macros, const char *text, double *number, GErro
     g_autofree char *settled = macros_settle(macros, text, error);
     if (!settled)
         return false;
-    g_autoptr(Expr) expr = expr_parse(settled, NULL, NULL);
+    g_autoptr(Expr) expr = expr_parse(settled, nullptr, nullptr);
     g_autoptr(Evaluator) evaluator = evaluator_new();
-    Value value = expr ? expr_evaluate(evaluator, expr, NULL, NULL) : value_error();
+    Value value = expr ? expr_evaluate(evaluator, expr, nullptr, nullptr) : value_error();
     *number = value_is_number(value) ? value_number(value) : NAN;
     return fabs(*number) < 1e18 ||
            fail(error, ROTA_ERROR_INVALID, "'%.60s' is not a number", settled);
@@ -165,10 +165,10 @@ static char *operand(const Use *use, guint index, GError **error)
     if (!macro)
         return g_strdup(text);
     macro->is_used = true;
-    g_autoptr(GString) value = g_string_new(NULL);
+    g_autoptr(GString) value = g_string_new(nullptr);
     return expand_into(use->macros, value, macro->value, use->depth + 1, error)
                ? g_string_free(g_steal_pointer(&value), FALSE)
-               : NULL;
+               : nullptr;
 }
 
 static bool number_at(const Use *use, guint index, double *number, GError **error)
@@ -188,7 +188,7 @@ static bool use_number(const Use *use, GError **error)
         return fail(error, ROTA_ERROR_INVALID, "write the format like %%03d or %%.2f");
     if (!number_at(use, 0, &number, error))
         return false;
-    int digits = *parts[4] ? (int)g_ascii_strtoll(parts[4], NULL, 10) : -1;
+    int digits = *parts[4] ? (int)g_ascii_strtoll(parts[4], nullptr, 10) : -1;
     number = is_real ? number : trunc(number);
     g_autofree char *text =
         *parts[5] == 'f'          ? g_strdup_printf("%.*f", digits, fabs(number))
@@ -196,7 +196,7 @@ static bool use_number(const Use *use, GError **error)
         : strchr("di", *parts[5]) ? g_strdup_printf("%.*lld", digits, llabs((long long)number))
                                   : g_strdup_printf("%.*g", digits, fabs(number));
     const char *sign = number < 0 ? "-" : "";
-    int64_t lack = g_ascii_strtoll(parts[3], NULL, 10) - (int64_t)(strlen(text) + strlen(sign));
+    int64_t lack = g_ascii_strtoll(parts[3], nullptr, 10) - (int64_t)(strlen(text) + strlen(sign));
     g_autofree char *padding = g_strnfill((size_t)MAX(lack, 0), *parts[2] ? '0' : ' ');
     g_string_append_printf(use->out, "%s%s%s%s%s", parts[1], *parts[2] ? sign : padding,
                            *parts[2] ? padding : sign, text, parts[6]);
@@ -206,7 +206,7 @@ static bool use_number(const Use *use, GError **error)
 static bool use_choice(const Use *use, GError **error)
 {
     guint first = g_str_equal(use->name, "CHOICE");
-    g_autofree char *list = use->count == first + 1 ? operand(use, first, error) : NULL;
+    g_autofree char *list = use->count == first + 1 ? operand(use, first, error) : nullptr;
     if (use->count == first + 1 && !list)
         return false;
     g_auto(GStrv) items =
@@ -237,7 +237,7 @@ static bool use_random(const Use *use, GError **error)
 static bool use_substring(const Use *use, GError **error)
 {
     g_autofree char *marked = operand(use, 0, error);
-    g_autofree char *text = marked ? macros_settle(use->macros, marked, error) : NULL;
+    g_autofree char *text = marked ? macros_settle(use->macros, marked, error) : nullptr;
     double size = text ? (double)strlen(text) : 0, start, length = size;
     if (!text || !number_at(use, 1, &start, error) ||
         (use->count > 2 && !number_at(use, 2, &length, error)))
@@ -248,7 +248,7 @@ static bool use_substring(const Use *use, GError **error)
     return true;
 }
 
-static bool use_variable(const Use *use, GError **error G_GNUC_UNUSED)
+static bool use_variable(const Use *use, GError **)
 {
     g_autofree char *whole = g_strjoinv(",", use->arguments);
     char *colon = strchr(whole, ':');
@@ -288,7 +288,7 @@ static bool use_path(const Use *use, GError **error)
     size_t length = strlen(text);
     bool is_quoted = length > 1 && strchr("\"'", *text) && text[length - 1] == *text;
     g_autofree char *bare = is_quoted ? g_strndup(text + 1, length - 2) : g_strdup(text);
-    g_autofree char *path = strchr(letters, 'f') ? g_canonicalize_filename(bare, NULL) : NULL;
+    g_autofree char *path = strchr(letters, 'f') ? g_canonicalize_filename(bare, nullptr) : nullptr;
     const char *quote = !strchr(letters, 'q') ? "" : strchr(letters, 'a') ? "'" : "\"";
     append_path_parts(g_string_append(use->out, quote), path ? path : bare,
                       strpbrk(letters, "pdnx") ? letters : "pnx");
@@ -317,7 +317,7 @@ static Function *function_named(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         if (g_str_equal(functions[i].name, name))
             return functions[i].function;
-    return *name == 'F' && !name[1 + strspn(name + 1, "pdnxbqafuw")] ? use_path : NULL;
+    return *name == 'F' && !name[1 + strspn(name + 1, "pdnxbqafuw")] ? use_path : nullptr;
 }
 
 /* $(name) or $(name:default). What is neither, such as a shell's $(date +%s), stays. */
@@ -342,7 +342,7 @@ static bool use_macro(const Use *use, char *inside, GError **error)
 static bool apply(Use use, const char *start, const char *end, GError **error)
 {
     g_autofree char *raw = g_strndup(start, (size_t)(end - start));
-    g_autoptr(GString) inside = g_string_new(NULL);
+    g_autoptr(GString) inside = g_string_new(nullptr);
     if (!expand_into(use.macros, inside, raw, use.depth + 1, error))
         return false;
     if (!*use.name)
@@ -375,7 +375,8 @@ static bool expand_into(Macros *macros, GString *out, const char *text, int dept
         text = sign + 1;
         const char *open = text + (*text == '$' ? 1 : strspn(text, NAME_CHARACTERS));
         g_autofree char *name = g_strndup(text, (size_t)(open - text));
-        const char *end = *open == '(' && (!*name || function_named(name)) ? closing(open) : NULL;
+        const char *end =
+            *open == '(' && (!*name || function_named(name)) ? closing(open) : nullptr;
         if (end && !*end)
             return fail(error, ROTA_ERROR_INVALID, "'%.40s' lacks its ')'", sign);
         if (!end)
@@ -391,9 +392,9 @@ static bool expand_into(Macros *macros, GString *out, const char *text, int dept
 
 char *macros_expand(Macros *macros, const char *text, GError **error)
 {
-    g_autoptr(GString) out = g_string_new(NULL);
+    g_autoptr(GString) out = g_string_new(nullptr);
     macros->work = 0;
     return expand_into(macros, out, text, 0, error)
                ? g_strstrip(g_string_free(g_steal_pointer(&out), FALSE))
-               : NULL;
+               : nullptr;
 }

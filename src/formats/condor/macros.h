@@ -22,7 +22,7 @@ enum {
 
 typedef struct {
     char *name;  /* "MY.Name" for "+Name" */
-    char *value; /* NULL once it is unset */
+    char *value; /* null once it is unset */
     char *place; /* "FILE:LINE" */
     bool is_used;
 } Macro;
@@ -34,7 +34,7 @@ typedef struct {
     size_t work, all_work;
 } Macros;
 
-Macros macros_make(void);
+Macros macros_make();
 void macros_clear(Macros *macros);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Macros, macros_clear)
 
@@ -45,7 +45,7 @@ bool macros_define(Macros *macros, const char *name, const char *value, const ch
 /* For a name that the reader sets itself, which nobody has to use. */
 void macros_provide(Macros *macros, const char *name, const char *value, const char *place);
 
-Macro *macros_find(const Macros *macros, const char *name); /* NULL if it is not set */
+Macro *macros_find(const Macros *macros, const char *name); /* null if it is not set */
 
 /* With marks, and without white space at its ends. */
 char *macros_expand(Macros *macros, const char *text, GError **error);

@@ -36,8 +36,8 @@ static bool add_item(Queue *queue, const char *item, GError **error)
 
 static bool add_matches(Queue *queue, const char *pattern, GError **error)
 {
-    glob_t found = {0};
-    glob(pattern, GLOB_MARK, NULL, &found);
+    glob_t found = {};
+    glob(pattern, GLOB_MARK, nullptr, &found);
     bool sound = true;
     for (size_t i = 0; sound && i < found.gl_pathc; i++) {
         char *path = found.gl_pathv[i];
@@ -79,9 +79,9 @@ static bool add_file(Queue *queue, const char *path, GError **error)
 
 static bool add_output(Queue *queue, const char *command, GError **error)
 {
-    g_autofree char *output = NULL;
+    g_autofree char *output = nullptr;
     int status;
-    if (!g_spawn_command_line_sync(command, &output, NULL, &status, error) ||
+    if (!g_spawn_command_line_sync(command, &output, nullptr, &status, error) ||
         !g_spawn_check_wait_status(status, error))
         return false;
     g_auto(GStrv) lines = g_strsplit(output, "\n", -1);
@@ -150,7 +150,7 @@ bool queue_selects(const Queue *queue, int64_t index)
         int64_t figure = g_ascii_strtoll(at, &end, 10);
         if (end > at)
             figures[i] = figure < 0 ? MAX(length + figure, 0) : figure;
-        at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL;
+        at = strchr(at, ':') ? strchr(at, ':') + 1 : nullptr;
     }
     return index >= figures[0] && index < figures[1] &&
            (index - figures[0]) % MAX(figures[2], 1) == 0;

@@ -28,5 +28,5 @@ bool queue_add_line(Queue *queue, const char *line, GError **error);
 /* Whether the slice has the item. */
 bool queue_selects(const Queue *queue, int64_t index);
 
-/* Gives the variables the fields of an item, or with a NULL `item` takes them away. */
+/* Gives the variables the fields of an item, or with a null `item` takes them away. */
 void queue_set_variables(const Queue *queue, Macros *macros, const char *item, const char *place);

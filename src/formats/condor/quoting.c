@@ -15,7 +15,7 @@ static void end_word(GStrvBuilder *words, GString *word, bool *is_begun)
 static char **split_new(const char *text, GError **error)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autoptr(GString) word = g_string_new(NULL);
+    g_autoptr(GString) word = g_string_new(nullptr);
     bool in_group = false, is_begun = false;
     const char *at = text + 1;
     for (; *at && (*at != '"' || at[1] == '"'); at++) {
@@ -37,7 +37,7 @@ static char **split_new(const char *text, GError **error)
     set_error(error, ROTA_ERROR_INVALID, "%s",
               *at && at[1] ? "text follows the closing double quote: write \"\" for one inside"
                            : "a quote is not closed");
-    return NULL;
+    return nullptr;
 }
 
 char **condor_split_arguments(const char *text, GError **error)
@@ -45,19 +45,19 @@ char **condor_split_arguments(const char *text, GError **error)
     if (*text == '"')
         return split_new(text, error);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_autoptr(GString) word = g_string_new(NULL);
+    g_autoptr(GString) word = g_string_new(nullptr);
     bool is_begun = false;
     for (const char *at = text; *at; at++) {
         if (*at == '"') {
             set_error(error, ROTA_ERROR_INVALID,
                       "a double quote must be written \\\", unless the whole value is in them");
-            return NULL;
+            return nullptr;
         }
         if (g_ascii_isspace(*at)) {
             end_word(words, word, &is_begun);
         } else {
             at += *at == '\\' && at[1] == '"';
-            is_begun = g_string_append_c(word, *at) != NULL;
+            is_begun = g_string_append_c(word, *at) != nullptr;
         }
     }
     end_word(words, word, &is_begun);
@@ -73,9 +73,9 @@ char **condor_split_environment(const char *text, GError **error)
             continue;
         if (**part == '=' || !strchr(*part, '=')) {
             set_error(error, ROTA_ERROR_INVALID, "'%.60s' is not NAME=value", *part);
-            return NULL;
+            return nullptr;
         }
         g_strv_builder_add(pairs, *part);
     }
-    return parts ? g_strv_builder_end(pairs) : NULL;
+    return parts ? g_strv_builder_end(pairs) : nullptr;
 }

@@ -14,7 +14,7 @@ typedef enum { TAKING, SEEKING, PASSED } Branch; /* of an `if`: in it, before it
 typedef struct {
     const SubmitFile *file;
     Macros macros;
-    LineReader *lines; /* the innermost file; NULL for the command line */
+    LineReader *lines; /* the innermost file; null for the command line */
     char *place;       /* of the statement */
     size_t size;
     int includes, queues, depth;
@@ -25,7 +25,7 @@ typedef struct {
 static bool read_file(Reader *reader, const char *path, GError **error);
 static bool read_lines(Reader *reader, const char *const *lines, GError **error);
 
-/* The next line that is neither blank nor a comment, or NULL. */
+/* The next line that is neither blank nor a comment, or null. */
 static char *next_line(Reader *reader, size_t *number)
 {
     Line line;
@@ -36,7 +36,7 @@ static char *next_line(Reader *reader, size_t *number)
         if (*g_strstrip(line.text) && *line.text != '#')
             return line.text;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* ---- queue ---- */
@@ -69,13 +69,13 @@ static bool make_jobs(Reader *reader, const Queue *queue, GError **error)
                 return false;
         }
     }
-    queue_set_variables(queue, &reader->macros, NULL, reader->place);
+    queue_set_variables(queue, &reader->macros, nullptr, reader->place);
     return true;
 }
 
 static bool read_queue(Reader *reader, const char *text, GError **error)
 {
-    g_auto(Queue) queue = {0};
+    g_auto(Queue) queue = {};
     if (!reader->lines && text != reader->file->queue)
         return fail(error, ROTA_ERROR_INVALID, "write -queue, or put it in the file");
     if (reader->lines && reader->file->queue)
@@ -141,7 +141,7 @@ static bool read_if(Reader *reader, const char *condition, GError **error)
     return try_branch(reader, condition, error);
 }
 
-static bool read_endif(Reader *reader, const char *text G_GNUC_UNUSED, GError **error)
+static bool read_endif(Reader *reader, const char *, GError **error)
 {
     return reader->depth-- > 0 || fail(error, ROTA_ERROR_INVALID, "there is no 'if' before it");
 }

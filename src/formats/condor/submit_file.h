@@ -10,9 +10,9 @@ enum { SUBMIT_JOBS_MAX = 100000, SUBMIT_FILE_MAX = 32 << 20 };
 
 typedef struct {
     const char *path;          /* "-" is standard input */
-    const char *const *before; /* lines that come before the file's; each list ends with NULL */
+    const char *const *before; /* lines that come before the file's; each list ends with null */
     const char *const *last;   /* lines that come just before each `queue` */
-    const char *queue;         /* what follows `queue`, for a file that has none; or NULL */
+    const char *queue;         /* what follows `queue`, for a file that has none; or null */
 
     /* Its errors say where the fault is. */
     bool (*take_job)(Macros *macros, void *data, GError **error);

@@ -20,7 +20,7 @@ ForeignJob foreign_job_make(Request *request, const Request *own, Time now, Ask 
                         .warnings = warnings,
                         .folded = 1,
                         .exports = g_ptr_array_new_with_free_func(g_free),
-                        .prologue = g_string_new(NULL)};
+                        .prologue = g_string_new(nullptr)};
 }
 
 void foreign_job_clear(ForeignJob *job)
@@ -39,7 +39,7 @@ void foreign_job_clear(ForeignJob *job)
 bool foreign_job_read(ForeignJob *job, const Dialect *dialect, const Switches *switches,
                       GError **error)
 {
-    g_autoptr(GHashTable) last_uses = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) last_uses = g_hash_table_new(nullptr, nullptr);
     for (guint i = 0; i < switches->given->len; i++) {
         Given *given = switches->given->pdata[i];
         g_hash_table_insert(last_uses, (void *)given->spec, given);
@@ -68,7 +68,7 @@ bool foreign_count(ForeignJob *job, const Given *given, GError **error)
     return whole_parse(given->value, 1, NODES_MAX, &JOB_MEMBER(int64_t, job, given), error);
 }
 
-bool foreign_flag(ForeignJob *job, const Given *given, G_GNUC_UNUSED GError **error)
+bool foreign_flag(ForeignJob *job, const Given *given, GError **)
 {
     JOB_MEMBER(bool, job, given) = true;
     return true;
@@ -166,7 +166,7 @@ bool foreign_ref_parse(const char *text, JobRef *ref, GError **error)
     if (g_strv_length(parts) < 2)
         return fail(error, ROTA_ERROR_INVALID, "'%.100s' is not a job id", text);
     g_autofree char *own =
-        g_strconcat(parts[1], parts[2] && *parts[2] ? "." : NULL, parts[2], NULL);
+        g_strconcat(parts[1], parts[2] && *parts[2] ? "." : nullptr, parts[2], nullptr);
     return job_ref_parse(own, ref, error);
 }
 
@@ -230,7 +230,7 @@ bool foreign_clock(const char *text, Duration unit, Duration *duration)
     for (guint i = count; i-- > 0; unit *= unit == HOUR ? 24 : 60) {
         int64_t number;
         if (unit > DAY || !g_ascii_isdigit(*fields[i]) ||
-            !whole_parse(fields[i], 0, DURATION_MAX / unit, &number, NULL))
+            !whole_parse(fields[i], 0, DURATION_MAX / unit, &number, nullptr))
             return false;
         *duration += number * unit;
     }
@@ -253,7 +253,7 @@ bool foreign_time_of_day(const char *clock, Time now, Time *instant, GError **er
 
 bool foreign_rerunnable(ForeignJob *job, bool may_rerun, GError **error)
 {
-    job->request->retry = (RetryRules){0};
+    job->request->retry = (RetryRules){};
     request_unset(job->request, FIELD_RETRIES);
     request_unset(job->request, FIELD_RETRY_ON);
     return !may_rerun || (request_set(job->request, FIELD_RETRIES, "1", 0, error) &&
@@ -263,7 +263,7 @@ bool foreign_rerunnable(ForeignJob *job, bool may_rerun, GError **error)
 bool foreign_require(ForeignJob *job, const char *clause, GError **error)
 {
     const char *before = job->request->shape.require;
-    g_autofree char *all = g_strconcat(clause, before ? " && " : NULL, before, NULL);
+    g_autofree char *all = g_strconcat(clause, before ? " && " : nullptr, before, nullptr);
     return request_set(job->request, FIELD_REQUIRE, all, 0, error);
 }
 
@@ -290,7 +290,7 @@ bool foreign_require_hosts(ForeignJob *job, const GPtrArray *hosts, bool wanted,
 
 void foreign_export(ForeignJob *job, const char *list)
 {
-    g_autoptr(GString) item = g_string_new(NULL);
+    g_autoptr(GString) item = g_string_new(nullptr);
     int quote = 0;
     for (const char *at = list;; at++) {
         if (!*at || (*at == ',' && !quote)) {

@@ -13,13 +13,13 @@
 /* A call to the daemon, which takes over `params`. */
 typedef json_t *Ask(const char *method, json_t *params, GError **error);
 
-/* Amounts are 0, and texts NULL, if they were not given. */
+/* Amounts are 0, and texts null, if they were not given. */
 struct ForeignJob {
     Request *request;
     const Request *own; /* what was said in rota's own terms, which wins */
     Time now;
     GPtrArray *warnings;
-    Ask *ask; /* NULL if there is no daemon: the job is then not fitted to the cluster */
+    Ask *ask; /* null if there is no daemon: the job is then not fitted to the cluster */
 
     int64_t nodes, most_nodes, tasks, tasks_per_node, tasks_per_gpu, threads;
     int64_t cpus_per_node, cpus_per_task, cpus_per_gpu, least_cpus;
@@ -45,7 +45,7 @@ struct ForeignJob {
 typedef struct {
     const char *marker; /* "#PBS" */
     const Switch *switches;
-    bool (*gather)(ForeignJob *job, GError **error); /* after its options; may be NULL */
+    bool (*gather)(ForeignJob *job, GError **error); /* after its options; may be null */
     bool (*finish)(ForeignJob *job, GError **error); /* its defaults and variables */
 } Dialect;
 
@@ -98,7 +98,7 @@ void foreign_late_variable(ForeignJob *job, const char *name, const char *format
 bool foreign_shape(ForeignJob *job, GError **error);
 bool foreign_seal(ForeignJob *job, GError **error);
 
-/* The job's variables, before its prologue; NULL if they are just its submitter's. */
+/* The job's variables, before its prologue; null if they are just its submitter's. */
 char **foreign_environment(const ForeignJob *job);
 
 /* ---- Values that the commands read too ---- */
@@ -119,7 +119,7 @@ GPtrArray *slurm_hosts_parse(const char *list, GError **error); /* "n[01-03],gpu
 #define PBS_VERSION "23.06.06"
 #define SLURM_VERSION "22.05.8"
 #define NO_MAIL_REASON "rota sends no mail; #ROTA --on-end can run a command that does"
-#define MEBIBYTE (INT64_C(1) << 20)
+constexpr int64_t MEBIBYTE = INT64_C(1) << 20;
 
 static inline int64_t divide_up(int64_t amount, int64_t parts)
 {

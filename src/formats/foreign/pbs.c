@@ -63,19 +63,19 @@ static bool set_rerun(ForeignJob *job, const Given *given, GError **error)
 
 static bool set_join(ForeignJob *job, const Given *given, GError **error)
 {
-    return g_strv_contains((const char *[]){"oe", "eo", "n", NULL}, given->value)
+    return g_strv_contains((const char *[]){"oe", "eo", "n", nullptr}, given->value)
                ? foreign_text(job, given, error)
                : fail(error, ROTA_ERROR_INVALID, "write oe, eo or n");
 }
 
-static bool set_mail(ForeignJob *job, const Given *given, G_GNUC_UNUSED GError **error)
+static bool set_mail(ForeignJob *job, const Given *given, GError **)
 {
     if (!g_str_equal(given->value, "n"))
         add_warning(job->warnings, "%s-m is ignored: " NO_MAIL_REASON, given->where);
     return true;
 }
 
-static bool add_exports(ForeignJob *job, const Given *given, G_GNUC_UNUSED GError **error)
+static bool add_exports(ForeignJob *job, const Given *given, GError **)
 {
     foreign_export(job, given->value);
     return true;
@@ -83,12 +83,12 @@ static bool add_exports(ForeignJob *job, const Given *given, G_GNUC_UNUSED GErro
 
 static bool set_arguments(ForeignJob *job, const Given *given, GError **error)
 {
-    g_auto(GStrv) words = NULL;
-    return g_shell_parse_argv(given->value, NULL, &words, error) &&
+    g_auto(GStrv) words = nullptr;
+    return g_shell_parse_argv(given->value, nullptr, &words, error) &&
            request_set_words(job->request, FIELD_ARGUMENTS, (const char *const *)words, error);
 }
 
-static bool set_user(G_GNUC_UNUSED ForeignJob *job, const Given *given, GError **error)
+static bool set_user(ForeignJob *, const Given *given, GError **error)
 {
     g_autofree char *name = g_strndup(given->value, strcspn(given->value, "@,"));
     return g_str_equal(name, g_get_user_name()) ||
@@ -126,41 +126,41 @@ static bool set_attributes(ForeignJob *job, const Given *given, GError **error)
 }
 
 const Switch pbs_switches[] = {
-    {NULL, 'A', VALUE, foreign_field, FIELD_ACCOUNT},
-    {NULL, 'a', VALUE, set_begin},
-    {NULL, 'd', VALUE, foreign_field, FIELD_DIRECTORY},
-    {NULL, 'e', VALUE, foreign_text, JOB_AT(error)},
-    {NULL, 'F', VALUE, set_arguments},
-    {NULL, 'h', NO_VALUE, foreign_field, FIELD_HOLD},
-    {NULL, 'J', VALUE, foreign_array},
-    {NULL, 'j', VALUE, set_join, JOB_AT(join)},
-    {NULL, 'l', VALUE, pbs_add_resources, .adds_up = true},
-    {NULL, 'm', VALUE, set_mail},
-    {NULL, 'N', VALUE, set_name},
-    {NULL, 'n', NO_VALUE, foreign_flag, JOB_AT(all_cpus)},
-    {NULL, 'o', VALUE, foreign_text, JOB_AT(output)},
-    {NULL, 'P', VALUE, set_project, FIELD_ACCOUNT},
-    {NULL, 'p', VALUE, set_priority, FIELD_PRIORITY},
-    {NULL, 'q', VALUE, set_queue},
-    {NULL, 'r', VALUE, set_rerun},
-    {NULL, 'S', VALUE, foreign_text, JOB_AT(shell)},
-    {NULL, 't', VALUE, foreign_array},
-    {NULL, 'u', VALUE, set_user},
-    {NULL, 'V', NO_VALUE, foreign_flag, JOB_AT(inherits)},
-    {NULL, 'v', VALUE, add_exports, .adds_up = true},
-    {NULL, 'W', VALUE, set_attributes, .adds_up = true},
-    {NULL, 'w', VALUE, foreign_field, FIELD_DIRECTORY},
-    {NULL, 'f'}, /* qsub always stays in the foreground */
-    {NULL, 'z'},
-    {NULL, 'c', VALUE, .ignored = "rota takes no checkpoints"},
-    {NULL, 'k', VALUE, .ignored = "output is written straight to its files"},
-    {NULL, 'M', VALUE, .ignored = NO_MAIL_REASON},
-    {NULL, 'R', VALUE, .ignored = "output files are always kept"},
-    {NULL, 'C', VALUE, .refused = "directives begin with #PBS"},
-    {NULL, 'I', .refused = "rota's jobs have no terminal; try 'rota run'"},
-    {NULL, 'L', VALUE, .refused = "ask for cpus and memory with -l"},
-    {NULL, 'X', .refused = "rota's jobs have no display"},
-    {0},
+    {nullptr, 'A', VALUE, foreign_field, FIELD_ACCOUNT},
+    {nullptr, 'a', VALUE, set_begin},
+    {nullptr, 'd', VALUE, foreign_field, FIELD_DIRECTORY},
+    {nullptr, 'e', VALUE, foreign_text, JOB_AT(error)},
+    {nullptr, 'F', VALUE, set_arguments},
+    {nullptr, 'h', NO_VALUE, foreign_field, FIELD_HOLD},
+    {nullptr, 'J', VALUE, foreign_array},
+    {nullptr, 'j', VALUE, set_join, JOB_AT(join)},
+    {nullptr, 'l', VALUE, pbs_add_resources, .adds_up = true},
+    {nullptr, 'm', VALUE, set_mail},
+    {nullptr, 'N', VALUE, set_name},
+    {nullptr, 'n', NO_VALUE, foreign_flag, JOB_AT(all_cpus)},
+    {nullptr, 'o', VALUE, foreign_text, JOB_AT(output)},
+    {nullptr, 'P', VALUE, set_project, FIELD_ACCOUNT},
+    {nullptr, 'p', VALUE, set_priority, FIELD_PRIORITY},
+    {nullptr, 'q', VALUE, set_queue},
+    {nullptr, 'r', VALUE, set_rerun},
+    {nullptr, 'S', VALUE, foreign_text, JOB_AT(shell)},
+    {nullptr, 't', VALUE, foreign_array},
+    {nullptr, 'u', VALUE, set_user},
+    {nullptr, 'V', NO_VALUE, foreign_flag, JOB_AT(inherits)},
+    {nullptr, 'v', VALUE, add_exports, .adds_up = true},
+    {nullptr, 'W', VALUE, set_attributes, .adds_up = true},
+    {nullptr, 'w', VALUE, foreign_field, FIELD_DIRECTORY},
+    {nullptr, 'f'}, /* qsub always stays in the foreground */
+    {nullptr, 'z'},
+    {nullptr, 'c', VALUE, .ignored = "rota takes no checkpoints"},
+    {nullptr, 'k', VALUE, .ignored = "output is written straight to its files"},
+    {nullptr, 'M', VALUE, .ignored = NO_MAIL_REASON},
+    {nullptr, 'R', VALUE, .ignored = "output files are always kept"},
+    {nullptr, 'C', VALUE, .refused = "directives begin with #PBS"},
+    {nullptr, 'I', .refused = "rota's jobs have no terminal; try 'rota run'"},
+    {nullptr, 'L', VALUE, .refused = "ask for cpus and memory with -l"},
+    {nullptr, 'X', .refused = "rota's jobs have no display"},
+    {},
 };
 
 /* ---- Files ---- */
@@ -250,7 +250,7 @@ static void add_origin(ForeignJob *job)
 {
     static const char *const names[] = {"HOME", "PATH", "SHELL", "LANG", "MAIL", "TZ"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        g_autofree char *name = g_strconcat("PBS_O_", names[i], NULL);
+        g_autofree char *name = g_strconcat("PBS_O_", names[i], nullptr);
         foreign_variable(job, name, g_getenv(names[i]));
     }
     g_autofree char *here = g_get_current_dir();
@@ -303,9 +303,10 @@ static void choose_shell(ForeignJob *job)
 {
     GBytes *script = job->request->script;
     if (!script ||
-        (g_bytes_get_size(script) > 1 && !memcmp(g_bytes_get_data(script, NULL), "#!", 2)))
+        (g_bytes_get_size(script) > 1 && !memcmp(g_bytes_get_data(script, nullptr), "#!", 2)))
         return;
-    g_autofree char *named = job->shell ? g_strndup(job->shell, strcspn(job->shell, "@,")) : NULL;
+    g_autofree char *named =
+        job->shell ? g_strndup(job->shell, strcspn(job->shell, "@,")) : nullptr;
     g_autofree char *shell = named ? g_shell_quote(named) : g_strdup("\"$SHELL\"");
     g_string_append_printf(job->prologue, "set -- %s \"${@:2}\"\n", shell);
 }

@@ -30,7 +30,7 @@ bool pbs_duration_parse(const char *text, Duration *duration, GError **error)
 }
 
 /* Of two directives that name a resource the first counts, and the command line beats both. */
-bool pbs_add_resources(ForeignJob *job, const Given *given, G_GNUC_UNUSED GError **error)
+bool pbs_add_resources(ForeignJob *job, const Given *given, GError **)
 {
     if (!job->pbs_resources)
         job->pbs_resources = json_object();
@@ -75,7 +75,7 @@ static bool read_chunk_part(const Item *item, Chunk *chunk, char *part, GError *
         {"ngpus=", &chunk->gpus}, {"mpiprocs=", &chunk->ranks}, {"ompthreads=", &chunk->threads},
         {"gpus=", &chunk->gpus},
     };
-    const char *value = strchr(part, '=') ? strchr(part, '=') + 1 : NULL;
+    const char *value = strchr(part, '=') ? strchr(part, '=') + 1 : nullptr;
     g_autofree char *lower = g_ascii_strdown(part, -1);
     bool is_known = false;
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
@@ -154,7 +154,7 @@ static bool read_nodes(const Item *item, const char *value, GError **error)
     return read_chunks(item, chunks, error);
 }
 
-static bool read_place(const Item *item, const char *value, G_GNUC_UNUSED GError **error)
+static bool read_place(const Item *item, const char *value, GError **)
 {
     g_auto(GStrv) words = g_strsplit(value, ":", -1);
     for (char **word = words; *word; word++) {
@@ -187,14 +187,14 @@ static bool read_ncpus(const Item *item, const char *value, GError **error)
     return true;
 }
 
-static bool read_host(const Item *item, const char *value, G_GNUC_UNUSED GError **error)
+static bool read_host(const Item *item, const char *value, GError **)
 {
     g_ptr_array_add(item->hosts, g_strdup(value));
     return true;
 }
 
 /* A custom of several sites. */
-static bool read_wd(const Item *item, G_GNUC_UNUSED const char *value, GError **error)
+static bool read_wd(const Item *item, const char *, GError **error)
 {
     return request_set(item->job->request, FIELD_DIRECTORY, ".", 0, error);
 }
@@ -211,17 +211,17 @@ static const struct {
     {"place", read_place},
     {"walltime", read_walltime},
     {"ncpus", read_ncpus},
-    {"ppn", NULL, JOB_AT(cpus_per_node)},
+    {"ppn", nullptr, JOB_AT(cpus_per_node)},
     {"host", read_host},
     {"wd", read_wd},
-    {"procs", NULL, JOB_AT(tasks)},
-    {"mppwidth", NULL, JOB_AT(tasks)},
-    {"mppnppn", NULL, JOB_AT(tasks_per_node)},
-    {"mppdepth", NULL, JOB_AT(cpus_per_task)},
-    {"ngpus", NULL, JOB_AT(gpus_total)},
-    {"gpus", NULL, JOB_AT(gpus_total)},
-    {"mem", NULL, JOB_AT(mem_total), true},
-    {"pmem", NULL, JOB_AT(mem_per_cpu), true},
+    {"procs", nullptr, JOB_AT(tasks)},
+    {"mppwidth", nullptr, JOB_AT(tasks)},
+    {"mppnppn", nullptr, JOB_AT(tasks_per_node)},
+    {"mppdepth", nullptr, JOB_AT(cpus_per_task)},
+    {"ngpus", nullptr, JOB_AT(gpus_total)},
+    {"gpus", nullptr, JOB_AT(gpus_total)},
+    {"mem", nullptr, JOB_AT(mem_total), true},
+    {"pmem", nullptr, JOB_AT(mem_per_cpu), true},
 };
 
 static bool read_resource(const Item *item, size_t row, const char *value, GError **error)

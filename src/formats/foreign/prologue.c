@@ -10,7 +10,7 @@
 
 void foreign_variable(ForeignJob *job, const char *name, const char *text)
 {
-    g_autofree char *quoted = text ? g_shell_quote(text) : NULL;
+    g_autofree char *quoted = text ? g_shell_quote(text) : nullptr;
     if (text)
         g_string_append_printf(job->prologue, "export %s=%s\n", name, quoted);
 }
@@ -46,7 +46,7 @@ static void add_text(Path *path, const char *text, size_t length)
     g_autofree char *quoted = g_shell_quote(part);
     g_string_append(path->pattern, part);
     g_string_append(path->word, quoted);
-    path->needs_shell |= strchr(part, '%') != NULL;
+    path->needs_shell |= strchr(part, '%') != nullptr;
 }
 
 static void add_number(Path *path, bool is_index, int width)
@@ -66,7 +66,7 @@ static bool add_placeholder(Path *path, const Request *request, char letter, int
                        : letter == 'u' ? g_get_user_name()
                        : letter == '%' ? "%"
                        : letter == 's' ? "batch"
-                                       : NULL;
+                                       : nullptr;
     if (letter == 'n' || letter == 't')
         text = &"0000000000"[10 - width];
     if (letter == 'a' && !is_array)
@@ -91,10 +91,10 @@ static bool add_placeholder(Path *path, const Request *request, char letter, int
 
 static Path path_read(const Request *request, const char *text)
 {
-    Path path = {.pattern = g_string_new(NULL), .word = g_string_new(NULL)};
+    Path path = {.pattern = g_string_new(nullptr), .word = g_string_new(nullptr)};
     while (*text) {
         size_t digits = strspn(text + 1, G_CSET_DIGITS);
-        uint64_t width = digits ? g_ascii_strtoull(text + 1, NULL, 10) : 1;
+        uint64_t width = digits ? g_ascii_strtoull(text + 1, nullptr, 10) : 1;
         size_t length = 1 + strcspn(text + 1, "%");
         if (*text == '%' && add_placeholder(&path, request, text[1 + digits], CLAMP(width, 1, 10)))
             length = digits + 2;
@@ -149,12 +149,12 @@ static char **pass_on(char **variables, const char *name)
     return g_getenv(name) ? g_environ_setenv(variables, name, g_getenv(name), TRUE) : variables;
 }
 
-static char **base_environment(void)
+static char **base_environment()
 {
     /* The last three let the job's own commands find this instance. */
     static const char *const kept[] = {"PATH",      "SHELL",           "LANG",          "TZ",
                                        "ROTA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"};
-    char **variables = g_environ_setenv(NULL, "HOME", g_get_home_dir(), TRUE);
+    char **variables = g_environ_setenv(nullptr, "HOME", g_get_home_dir(), TRUE);
     variables = g_environ_setenv(variables, "USER", g_get_user_name(), TRUE);
     variables = g_environ_setenv(variables, "LOGNAME", g_get_user_name(), TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
@@ -165,7 +165,7 @@ static char **base_environment(void)
 char **foreign_environment(const ForeignJob *job)
 {
     if (job->inherits && job->exports->len == 0)
-        return NULL;
+        return nullptr;
     char **variables = job->inherits ? g_get_environ() : base_environment();
     for (guint i = 0; i < job->exports->len; i++) {
         g_auto(GStrv) sides = g_strsplit(job->exports->pdata[i], "=", 2);
@@ -177,7 +177,7 @@ char **foreign_environment(const ForeignJob *job)
 
 bool foreign_seal(ForeignJob *job, GError **error)
 {
-    g_autoptr(GString) prologue = g_string_new(NULL);
+    g_autoptr(GString) prologue = g_string_new(nullptr);
     if (job->indices)
         g_string_append_printf(prologue, "[[ '%s' = *\" $ROTA_ARRAY_INDEX \"* ]] || exit 0\n",
                                job->indices);

@@ -3,6 +3,8 @@
 
 #include "model/request_fields.h"
 
+#include <stdckdint.h>
+
 typedef struct {
     int64_t count, cpus, mem; /* the figures are those of the one with most cpus */
 } Hardware;
@@ -14,7 +16,7 @@ static int64_t figure(const json_t *object, const char *key)
 
 static bool survey(const ForeignJob *job, Hardware *hardware, GError **error)
 {
-    g_autoptr(json_t) nodes = job->ask("nodes", NULL, error);
+    g_autoptr(json_t) nodes = job->ask("nodes", nullptr, error);
     bool wants_gpus = job->gpus_per_node || job->gpus_per_task || job->gpus_total;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
@@ -24,14 +26,14 @@ static bool survey(const ForeignJob *job, Hardware *hardware, GError **error)
         if (figure(node, "cpus") > hardware->cpus)
             *hardware = (Hardware){hardware->count, figure(node, "cpus"), figure(node, "mem")};
     }
-    return nodes != NULL;
+    return nodes != nullptr;
 }
 
 /* Too much is as good as any figure that a request may not have. */
 static int64_t times(int64_t amount, int64_t count)
 {
     int64_t product;
-    return __builtin_mul_overflow(amount, count, &product) ? INT64_MAX / 2 : product;
+    return ckd_mul(&product, amount, count) ? INT64_MAX / 2 : product;
 }
 
 static int64_t first_given(int64_t one, int64_t other)
@@ -61,7 +63,7 @@ static bool set_amount(ForeignJob *job, Field field, int64_t amount, GError **er
 
 bool foreign_shape(ForeignJob *job, GError **error)
 {
-    Hardware hardware = {0};
+    Hardware hardware = {};
     bool may_spread = job->tasks > 1 && (!job->nodes || job->most_nodes > job->nodes);
     bool needs_survey =
         job->all_cpus || job->all_mem || may_spread || (job->may_fold && job->nodes > 1);

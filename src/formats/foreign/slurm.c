@@ -19,7 +19,7 @@ bool slurm_duration_parse(const char *text, Duration *duration, GError **error)
     g_auto(GStrv) sides = g_strsplit(text, "-", 2);
     bool has_days = *sides && sides[1];
     const char *clock = has_days ? sides[1] : text;
-    int colons = (strchr(clock, ':') != NULL) + (strchr(clock, ':') != strrchr(clock, ':'));
+    int colons = (strchr(clock, ':') != nullptr) + (strchr(clock, ':') != strrchr(clock, ':'));
     const Duration units[2][3] = {{MINUTE, SECOND, SECOND}, {HOUR, MINUTE, SECOND}};
     Duration days = 0, rest;
     if (!foreign_clock(clock, units[has_days][colons], &rest) ||
@@ -41,7 +41,7 @@ bool slurm_instant_parse(const char *text, Time now, Time *instant, GError **err
     if (g_strv_length(parts) > 1) {
         Duration unit =
             parts[2] && *parts[2] ? units[strchr(initials, *parts[2]) - initials] : SECOND;
-        *instant = now + g_ascii_strtoll(parts[1], NULL, 10) * unit;
+        *instant = now + g_ascii_strtoll(parts[1], nullptr, 10) * unit;
         return true;
     }
     if (g_str_equal(text, "midnight") || g_str_equal(text, "tomorrow"))
@@ -60,7 +60,7 @@ GPtrArray *slurm_hosts_parse(const char *list, GError **error)
     g_auto(GStrv) patterns = g_regex_split_simple(",(?![^[]*\\])", list, G_REGEX_RAW, 0);
     for (char **pattern = patterns; *pattern; pattern++)
         if (!node_names_expand(*pattern, NODES_MAX - hosts->len, hosts, error))
-            return NULL;
+            return nullptr;
     return g_steal_pointer(&hosts);
 }
 
@@ -154,7 +154,7 @@ static bool set_dependency(ForeignJob *job, const Given *given, GError **error)
     return foreign_depend(job, given->value, error);
 }
 
-static bool set_export(ForeignJob *job, const Given *given, G_GNUC_UNUSED GError **error)
+static bool set_export(ForeignJob *job, const Given *given, GError **)
 {
     foreign_export(job, given->value);
     job->inherits = false;
@@ -172,7 +172,7 @@ static bool set_signal(ForeignJob *job, const Given *given, GError **error)
 {
     const char *colon = strchr(given->value, ':');
     const char *signal = colon ? colon + 1 : given->value;
-    g_autofree char *text = g_strconcat(signal, strchr(signal, '@') ? "s" : "@60s", NULL);
+    g_autofree char *text = g_strconcat(signal, strchr(signal, '@') ? "s" : "@60s", nullptr);
     return request_set(job->request, FIELD_SIGNAL, text, 0, error);
 }
 
@@ -205,7 +205,7 @@ static bool set_hosts(ForeignJob *job, const Given *given, GError **error)
     return hosts && (hosts->len == 0 || foreign_require_hosts(job, hosts, wanted, error));
 }
 
-static gboolean word_feature(const GMatchInfo *match, GString *out, G_GNUC_UNUSED void *data)
+static gboolean word_feature(const GMatchInfo *match, GString *out, void *)
 {
     g_autofree char *token = g_match_info_fetch(match, 0);
     g_autofree char *quoted = value_to_text(value_string(token));
@@ -222,9 +222,10 @@ static bool set_constraint(ForeignJob *job, const Given *given, GError **error)
 {
     if (!*given->value)
         return true;
-    g_autoptr(GRegex) token = g_regex_new("[][&,|]|\\*[0-9]*|[^][&,|()*]+", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) token =
+        g_regex_new("[][&,|]|\\*[0-9]*|[^][&,|()*]+", G_REGEX_RAW, 0, nullptr);
     g_autofree char *test =
-        g_regex_replace_eval(token, given->value, -1, 0, 0, word_feature, NULL, NULL);
+        g_regex_replace_eval(token, given->value, -1, 0, 0, word_feature, nullptr, nullptr);
     g_autofree char *clause = g_strdup_printf("(isUndefined(TARGET.Features) || (%s))", test);
     add_warning(job->warnings, "%s--constraint rules out only nodes that list their Features",
                 given->where);
@@ -359,7 +360,7 @@ const Switch slurm_switches[] = {
     {"tres-per-task", 0, VALUE, .refused = "give --cpus-per-task or --gpus-per-task"},
     {"pty", .refused = "rota's jobs have no terminal"},
     {"x11", 0, MAYBE_VALUE, .refused = "rota's jobs have no display"},
-    {0},
+    {},
 };
 
 /* ---- What depends on the queue as it is now ---- */
@@ -371,13 +372,13 @@ static bool choose_queue(ForeignJob *job, GError **error)
     if (!job->ask || !list || !strchr(list, ','))
         return true;
     g_auto(GStrv) names = g_strsplit(list, ",", -1);
-    g_autoptr(json_t) queues = job->ask("queues", NULL, error);
+    g_autoptr(json_t) queues = job->ask("queues", nullptr, error);
     for (char **name = names; *name; name++)
         for (size_t i = 0; i < json_array_size(queues); i++)
             if (g_str_equal(*name,
                             json_string_value(json_object_get(json_array_get(queues, i), "name"))))
                 return request_set(job->request, FIELD_QUEUE, *name, 0, error);
-    return queues != NULL;
+    return queues != nullptr;
 }
 
 static bool follow_namesakes(ForeignJob *job, GError **error)
@@ -416,7 +417,7 @@ static void add_per_node(ForeignJob *job, const char *name, int64_t total)
     int64_t nodes = job->request->shape.nodes;
     const int64_t groups[2][2] = {{total / nodes + 1, total % nodes},
                                   {total / nodes, nodes - total % nodes}};
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t i = 0; i < 2; i++) {
         if (groups[i][1] > 0)
             g_string_append_printf(text, "%s%" PRId64, text->len ? "," : "", groups[i][0]);
@@ -495,7 +496,7 @@ static void drop_idle_signal(ForeignJob *job)
         return;
     add_warning(job->warnings,
                 "--signal is ignored: the job has no time limit, or too short a one");
-    request->signal = (WarningSignal){0};
+    request->signal = (WarningSignal){};
     request_unset(request, FIELD_SIGNAL);
 }
 
@@ -516,4 +517,4 @@ static bool finish(ForeignJob *job, GError **error)
     return foreign_seal(job, error);
 }
 
-const Dialect slurm_dialect = {"#SBATCH", slurm_switches, NULL, finish};
+const Dialect slurm_dialect = {"#SBATCH", slurm_switches, nullptr, finish};

@@ -26,7 +26,8 @@ void switches_clear(Switches *switches)
 
 char *switch_spelling(const Switch *spec)
 {
-    return spec->name ? g_strconcat("--", spec->name, NULL) : g_strdup_printf("-%c", spec->letter);
+    return spec->name ? g_strconcat("--", spec->name, nullptr)
+                      : g_strdup_printf("-%c", spec->letter);
 }
 
 static void describe_table(const Switch *table, GString *letters, GArray *names)
@@ -34,7 +35,8 @@ static void describe_table(const Switch *table, GString *letters, GArray *names)
     for (const Switch *spec = table; spec->name || spec->letter; spec++) {
         if (spec->letter)
             g_string_append_printf(letters, "%c%.*s", spec->letter, (int)spec->takes, "::");
-        struct option name = {spec->name, spec->takes, NULL, FIRST_ROW_CODE + (int)(spec - table)};
+        struct option name = {spec->name, spec->takes, nullptr,
+                              FIRST_ROW_CODE + (int)(spec - table)};
         if (spec->name)
             g_array_append_val(names, name);
     }
@@ -115,15 +117,15 @@ char **switches_read(Switches *switches, const char *const *words, SwitchStyle s
     optind = 0;
     for (;;) {
         int code = (style == OPTIONS_ONE_DASH ? getopt_long_only : getopt_long)(
-            count, argv, letters->str, (struct option *)(void *)names->data, NULL);
+            count, argv, letters->str, (struct option *)(void *)names->data, nullptr);
         if (code == -1)
             return g_strdupv(argv + optind);
         if (code == ':' || code == '?') {
             explain_fault(code, argv[optind - 1], where, error);
-            return NULL;
+            return nullptr;
         }
         if (!take(switches, row_of(switches->table, code), where, warnings, error))
-            return NULL;
+            return nullptr;
     }
 }
 
@@ -134,11 +136,11 @@ const Given *switches_find(const Switches *switches, const char *option)
         if (option[1] ? g_strcmp0(given->spec->name, option) == 0 : given->spec->letter == *option)
             return given;
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *switches_value(const Switches *switches, const char *option)
 {
     const Given *given = switches_find(switches, option);
-    return given ? given->value : NULL;
+    return given ? given->value : nullptr;
 }

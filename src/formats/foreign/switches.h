@@ -15,7 +15,7 @@ typedef struct Switch Switch;
 
 typedef struct {
     const Switch *spec;
-    char *value; /* NULL if it has none */
+    char *value; /* null if it has none */
     char *where; /* "job.sh:3: " of a directive; "" if it was typed */
 } Given;
 
@@ -61,7 +61,7 @@ void switches_add(Switches *switches, const char *name, const char *value, const
 /* Moves those of `earlier` to the front. */
 void switches_put_first(Switches *switches, Switches *earlier);
 
-/* The last use of an option, by its name or its letter; or NULL. */
+/* The last use of an option, by its name or its letter; or null. */
 const Given *switches_find(const Switches *switches, const char *option);
 const char *switches_value(const Switches *switches, const char *option);
 

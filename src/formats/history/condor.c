@@ -48,7 +48,7 @@ typedef struct {
 static Value value_of(const Record *record, const char *name)
 {
     const Expr *expr = ad_lookup(record->ad, name);
-    return expr ? expr_evaluate(record->evaluator, expr, record->ad, NULL) : value_undefined();
+    return expr ? expr_evaluate(record->evaluator, expr, record->ad, nullptr) : value_undefined();
 }
 
 /* In `unit`s; 0 if it has no positive value without a machine's ad. */
@@ -74,20 +74,20 @@ static int64_t time_of(const Record *record, const char *name, const char *other
 static char *text_of(const Record *record, const char *name)
 {
     Value value = value_of(record, name);
-    return value.type == VALUE_STRING ? g_strdup(value.text) : NULL;
+    return value.type == VALUE_STRING ? g_strdup(value.text) : nullptr;
 }
 
 static void read_times(const Record *record, PastJob *past)
 {
-    past->submit = time_of(record, "QDate", NULL);
+    past->submit = time_of(record, "QDate", nullptr);
     past->start = time_of(record, "JobCurrentStartDate", "JobStartDate");
     past->end = time_of(record, "CompletionDate", "EnteredCurrentStatus");
     /* A job that is held and then removed ends long after it stopped running. */
-    Duration ran = time_of(record, "RemoteWallClockTime", NULL);
+    Duration ran = time_of(record, "RemoteWallClockTime", nullptr);
     if (ran > 0 && (past->end == 0 || ran < past->end - past->start))
         past->runtime = ran;
     Duration limit = time_of(record, "AllowedExecuteDuration", "AllowedJobDuration");
-    limit = limit > 0 ? limit : time_of(record, "MaxRuntime", NULL);
+    limit = limit > 0 ? limit : time_of(record, "MaxRuntime", nullptr);
     past->limit = MIN(limit, DURATION_MAX);
 }
 
@@ -152,13 +152,13 @@ static bool read_attribute(Ad *ad, char *line, GError **error)
         return fail(error, ROTA_ERROR_INVALID,
                     "a second ClusterId: ads need a blank line between them");
     /* In this form of ad, a backslash escapes nothing but a quote that is not the last. */
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (const char *c = value; *c; c++) {
         g_string_append_c(text, *c);
         if (*c == '\\' && (c[1] != '"' || !strchr(c + 2, '"')))
             g_string_append_c(text, '\\');
     }
-    if (ad_set_expression(ad, line, text->str, NULL, error))
+    if (ad_set_expression(ad, line, text->str, nullptr, error))
         return true;
     g_prefix_error(error, "%s: ", line);
     return false;

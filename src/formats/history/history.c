@@ -14,7 +14,7 @@ static const Reason one_cpu = {"width_assumed", "had no processor count, and tak
 
 static const char *or_null(const char *text)
 {
-    return text && *text ? text : NULL;
+    return text && *text ? text : nullptr;
 }
 
 static Duration runtime_of(const PastJob *past)
@@ -32,7 +32,7 @@ const Reason *history_unusable(const PastJob *past)
         return &workload_no_runtime;
     if (past->submit == 0)
         return &workload_no_submit;
-    return runtime_of(past) < 0 ? &ends_early : NULL;
+    return runtime_of(past) < 0 ? &ends_early : nullptr;
 }
 
 /* Nodes are kept only if they got equal parts. Else the replay finds a split of its own. */
@@ -57,7 +57,9 @@ bool history_add(Workload *workload, const PastJob *past, GError **error)
 {
     workload->is_log = workload->is_history = true;
     const Reason *unusable = history_unusable(past);
-    const Reason *reason = unusable ? unusable : past->start < past->submit ? &starts_early : NULL;
+    const Reason *reason = unusable                     ? unusable
+                           : past->start < past->submit ? &starts_early
+                                                        : nullptr;
     if (reason) {
         TallyEntry *entry = tally_add(&workload->tally, reason, 1);
         if (!entry->example)
@@ -90,7 +92,7 @@ bool history_add(Workload *workload, const PastJob *past, GError **error)
 static bool read_multiple(const char *text, int64_t unit, int64_t most, int64_t *value)
 {
     int64_t number;
-    if (!g_ascii_string_to_signed(text, 10, 0, most / unit, &number, NULL))
+    if (!g_ascii_string_to_signed(text, 10, 0, most / unit, &number, nullptr))
         return false;
     *value = number * unit;
     return true;
@@ -113,7 +115,7 @@ bool history_duration(const char *text, Duration bare_unit, Duration *duration, 
     if (!*text || read_multiple(text, bare_unit, DURATION_MAX, duration))
         return true;
     bool lacks_hours = strchr(text, ':') && strchr(text, ':') == strrchr(text, ':');
-    g_autofree char *whole = lacks_hours ? g_strconcat("0:", text, NULL) : NULL;
+    g_autofree char *whole = lacks_hours ? g_strconcat("0:", text, nullptr) : nullptr;
     return duration_parse(whole ? whole : text, duration, error);
 }
 

@@ -8,7 +8,7 @@
 #include "base/json.h"
 #include "formats/workload.h"
 
-/* Text is borrowed, and NULL or empty if unknown. Amounts are totals, and 0 if unknown. */
+/* Text is borrowed, and null or empty if unknown. Amounts are totals, and 0 if unknown. */
 typedef struct {
     const char *id, *name, *user, *account, *queue;
     Time submit, start, end; /* 0 if it is unknown, or has not happened */
@@ -23,7 +23,7 @@ typedef struct {
 
 extern const Reason history_never_ran, history_unfinished;
 
-/* Why the job cannot be replayed; NULL if it can. */
+/* Why the job cannot be replayed; null if it can. */
 const Reason *history_unusable(const PastJob *past);
 
 /* Adds the job, or counts why not. */

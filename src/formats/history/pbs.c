@@ -52,7 +52,7 @@ static const char *const key_names[KEY_COUNT] = {
 static char *cut_value(char **text)
 {
     char *end = *text + strcspn(*text, " \t");
-    for (char *quote = **text == '"' || **text == '\'' ? *text : NULL; quote;) {
+    for (char *quote = **text == '"' || **text == '\'' ? *text : nullptr; quote;) {
         quote = strchr(quote + 1, **text);
         if (quote && !is_visible(quote[1])) {
             ++*text;
@@ -94,7 +94,7 @@ static int64_t leading_count(const char *text, char **end)
 static int64_t count_slots(char *text)
 {
     if (strchr(text, '*'))
-        return leading_count(strchr(text, '*') + 1, NULL);
+        return leading_count(strchr(text, '*') + 1, nullptr);
     int64_t slots = 0;
     do {
         int64_t first = leading_count(text, &text);
@@ -128,11 +128,11 @@ static void count_node_spec(const char *spec, PastJob *past)
     g_auto(GStrv) parts = g_strsplit(spec, "+", -1);
     int64_t cpus = 0, gpus = 0;
     for (char **part = parts; *part; part++) {
-        int64_t nodes = leading_count(*part, NULL);
+        int64_t nodes = leading_count(*part, nullptr);
         nodes = MAX(nodes, 1);
         const char *each = strstr(*part, ":ppn="), *cards = strstr(*part, ":gpus=");
-        cpus += nodes * (each ? leading_count(strchr(each, '=') + 1, NULL) : 1);
-        gpus += nodes * (cards ? leading_count(strchr(cards, '=') + 1, NULL) : 0);
+        cpus += nodes * (each ? leading_count(strchr(each, '=') + 1, nullptr) : 1);
+        gpus += nodes * (cards ? leading_count(strchr(cards, '=') + 1, nullptr) : 0);
         cpus = MIN(cpus, G_MAXINT32);
         gpus = MIN(gpus, G_MAXINT32);
     }
@@ -178,7 +178,7 @@ static bool add_ended(Workload *workload, const char *id, char *pairs, GError **
         }
     }
     /* Each of these may be absent or too low: Torque writes ncpus=1 beside nodes=1:ppn=4. */
-    past.nodes = leading_count(values[KEY_NODES], NULL);
+    past.nodes = leading_count(values[KEY_NODES], nullptr);
     count_hosts(values[KEY_HOSTS], &past);
     count_node_spec(values[KEY_NODE_SPEC], &past);
 
@@ -191,13 +191,13 @@ static bool add_ended(Workload *workload, const char *id, char *pairs, GError **
     return history_add(workload, &past, error);
 }
 
-/* `fates` has, for each id, why the job is not replayed; or NULL once it has an E record. */
+/* `fates` has, for each id, why the job is not replayed; or null once it has an E record. */
 static void note_fate(GHashTable *fates, const char *id, char type)
 {
     gpointer known;
-    if (g_hash_table_lookup_extended(fates, id, NULL, &known) && !known)
+    if (g_hash_table_lookup_extended(fates, id, nullptr, &known) && !known)
         return;
-    const Reason *fate = type == 'E'          ? NULL
+    const Reason *fate = type == 'E'          ? nullptr
                          : strchr("DA", type) ? &history_never_ran
                                               : &history_unfinished;
     g_hash_table_insert(fates, g_strdup(id), (gpointer)fate);
@@ -212,8 +212,8 @@ static bool recognises(const char *line)
 
 static bool read_record(Reading *reading, char *text, GError **error)
 {
-    char *type = recognises(text) ? strchr(text, ';') + 1 : NULL;
-    char *pairs = type ? strchr(type + 2, ';') : NULL;
+    char *type = recognises(text) ? strchr(text, ';') + 1 : nullptr;
+    char *pairs = type ? strchr(type + 2, ';') : nullptr;
     if (!pairs)
         return fail(error, ROTA_ERROR_INVALID,
                     "'%.40s' is not an accounting record, which is like "
@@ -224,7 +224,7 @@ static bool read_record(Reading *reading, char *text, GError **error)
     if (!strchr("QSRDAE", *type) || strstr(id, "[]")) /* an array's elements have their own */
         return true;
     if (!reading->state)
-        reading->state = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        reading->state = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     note_fate(reading->state, id, *type);
     return *type != 'E' || add_ended(reading->workload, id, pairs, error);
 }
@@ -235,7 +235,7 @@ static bool read_line(Reading *reading, const Line *line, GError **error)
            line_reader_blame(reading->lines, error);
 }
 
-static void count_fate(G_GNUC_UNUSED gpointer id, gpointer fate, gpointer tally)
+static void count_fate(gpointer, gpointer fate, gpointer tally)
 {
     if (fate)
         tally_add(tally, fate, 1);

@@ -32,11 +32,11 @@ static const char *const column_names[] = {COLUMNS(AS_TEXT)};
 
 static const char *const free_text_columns[] = {
     "jobname", "workdir", "comment",   "admincomment", "systemcomment", "submitline", "constraints",
-    "wckey",   "extra",   "container", "stdin",        "stdout",        "stderr",     NULL};
+    "wckey",   "extra",   "container", "stdin",        "stdout",        "stderr",     nullptr};
 
 /* What stands for a time or a limit that is not known. */
 static const char *const unset_words[] = {"Unknown",         "None",    "UNLIMITED",
-                                          "Partition_Limit", "INVALID", NULL};
+                                          "Partition_Limit", "INVALID", nullptr};
 
 static const Reason step_left_out = {
     "step", "lines were of job steps, which their jobs cover, and were left out", false};
@@ -102,7 +102,7 @@ static bool read_header(Sacct *sacct, const char *text, GError **error)
                           : sacct->places[ColumnStart] == ABSENT         ? "Start"
                           : !has_any(sacct, ColumnEnd, ColumnElapsedRaw) ? "End or Elapsed"
                           : !has_cpus                                    ? "AllocCPUS"
-                                                                         : NULL;
+                                                                         : nullptr;
     return !lacking ||
            fail(error, ROTA_ERROR_INVALID,
                 "the header lacks %s: run sacct -a -X -P -S START -o " ADVISED_FIELDS, lacking);
@@ -116,7 +116,7 @@ static bool is_header(const char *text)
 
 static bool read_instant(const Sacct *sacct, const char *text, Time *instant, GError **error)
 {
-    if (history_instant(text, instant, NULL))
+    if (history_instant(text, instant, nullptr))
         return true;
     g_autoptr(GDateTime) parsed = g_date_time_new_from_iso8601(text, sacct->zone);
     int64_t seconds = parsed ? g_date_time_to_unix(parsed) : -1;
@@ -135,7 +135,8 @@ static bool guess_layout(Sacct *sacct, const char *text, GError **error)
         set_layout(sacct, usual_layouts[i], ",");
         Time submit = 0;
         if ((int)g_strv_length(fields) >= sacct->width &&
-            read_instant(sacct, g_strstrip(fields[sacct->places[ColumnSubmit]]), &submit, NULL) &&
+            read_instant(sacct, g_strstrip(fields[sacct->places[ColumnSubmit]]), &submit,
+                         nullptr) &&
             submit > 0) {
             /* `sacct -p` ends each line with a bar. */
             sacct->width +=
@@ -190,7 +191,7 @@ static bool read_requested_mem(const char *text, PastJob *past, GError **error)
     int64_t times = last == 'n' ? past->nodes : last == 'c' ? past->cpus : 1, each = 0;
     g_autofree char *size = g_strndup(text, strchr("nc?", last) ? length - 1 : length);
     /* Slurm 17 lets its flag for "each cpu", which is 2^31, show in the number. */
-    int64_t flagged = g_ascii_strtoll(size, NULL, 10) - (INT64_C(1) << 31);
+    int64_t flagged = g_ascii_strtoll(size, nullptr, 10) - (INT64_C(1) << 31);
     if (flagged >= 0 && flagged < G_MAXINT32 && g_str_has_suffix(size, "M")) {
         each = flagged << 20;
         times = past->cpus;
@@ -211,7 +212,7 @@ static bool read_resources(const char *text, PastJob *past, GError **error)
         int64_t *count = g_str_equal(key, "cpu")        ? &past->cpus
                          : g_str_equal(key, "node")     ? &past->nodes
                          : g_str_equal(key, "gres/gpu") ? &past->gpus
-                                                        : NULL;
+                                                        : nullptr;
         if (value && count && !history_count(value, count, error))
             return false;
         if (value && g_str_equal(key, "mem") && !history_size(value, 1 << 20, &past->mem, error))
@@ -225,7 +226,7 @@ static bool read_count(const char *text, int64_t *count, GError **error)
 {
     int64_t number = 0;
     bool is_size =
-        g_str_has_suffix(text, "K") && size_parse(text, &number, NULL) && number <= G_MAXINT32;
+        g_str_has_suffix(text, "K") && size_parse(text, &number, nullptr) && number <= G_MAXINT32;
     if (!is_size && !history_count(text, &number, error))
         return false;
     *count = number > 0 ? number : *count;
@@ -313,7 +314,7 @@ static bool add_elements(Workload *workload, PastJob past, const char *open, GEr
     g_autofree char *list = g_strndup(open + 1, strcspn(open + 1, "%]"));
     for (char *rest = list, *part; (part = strsep(&rest, ","));) {
         ArrayRange range = {.count = 1}; /* sacct cuts a long list short */
-        if (!array_range_parse(part, &range, unusable ? NULL : error) && !unusable)
+        if (!array_range_parse(part, &range, unusable ? nullptr : error) && !unusable)
             return false;
         if (unusable)
             tally_add(&workload->tally, unusable, MAX(range.count, 1));

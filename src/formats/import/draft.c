@@ -25,7 +25,7 @@ static Entry *entry_new(Entry *parent, const char *key, const char *name)
     Entry *entry = g_new(Entry, 1);
     *entry = (Entry){.key = g_strdup(key),
                      .name = g_strdup(name),
-                     .value = g_string_new(NULL),
+                     .value = g_string_new(nullptr),
                      .parent = parent,
                      .children = g_ptr_array_new_with_free_func(entry_free)};
     return entry;
@@ -33,8 +33,8 @@ static Entry *entry_new(Entry *parent, const char *key, const char *name)
 
 Entry *entry_find(const Entry *parent, const char *key, const char *name)
 {
-    g_autofree char *both = g_strjoin(" ", key, name, NULL);
-    return parent && parent->index ? g_hash_table_lookup(parent->index, both) : NULL;
+    g_autofree char *both = g_strjoin(" ", key, name, nullptr);
+    return parent && parent->index ? g_hash_table_lookup(parent->index, both) : nullptr;
 }
 
 Entry *entry_add(Entry *parent, const char *key, const char *name, const char *path, size_t line)
@@ -45,15 +45,15 @@ Entry *entry_add(Entry *parent, const char *key, const char *name, const char *p
     entry = entry_new(parent, key, name);
     entry->place = g_strdup_printf("%s:%zu", path, line);
     if (!parent->index)
-        parent->index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_hash_table_insert(parent->index, g_strjoin(" ", key, name, NULL), entry);
+        parent->index = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
+    g_hash_table_insert(parent->index, g_strjoin(" ", key, name, nullptr), entry);
     g_ptr_array_add(parent->children, entry);
     return entry;
 }
 
 Entry *entry_take(const Entry *parent, const char *key)
 {
-    Entry *entry = entry_find(parent, key, NULL);
+    Entry *entry = entry_find(parent, key, nullptr);
     if (entry)
         entry->taken = true;
     return entry;
@@ -75,9 +75,9 @@ GPtrArray *entry_children(const Entry *parent, const char *key)
     return found;
 }
 
-Draft draft_make(void)
+Draft draft_make()
 {
-    return (Draft){entry_new(NULL, "", NULL), json_object(), json_array()};
+    return (Draft){entry_new(nullptr, "", nullptr), json_object(), json_array()};
 }
 
 void draft_clear(Draft *draft)
@@ -98,7 +98,7 @@ static json_t *printable(const char *text)
 /* "queue workq: max_run = [g:lab=3]" */
 static json_t *describe(const Entry *entry)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     if (entry->parent->name)
         g_string_printf(text, "%s %s: ", entry->parent->key, entry->parent->name);
     g_string_append(text, entry->key);
@@ -155,7 +155,7 @@ static void leave_the_rest(Draft *draft, Entry *entry, const Excuse *excuses)
 
 static int add_text(yaml_document_t *document, const char *text, bool quoted)
 {
-    return yaml_document_add_scalar(document, NULL, (const yaml_char_t *)text, -1,
+    return yaml_document_add_scalar(document, nullptr, (const yaml_char_t *)text, -1,
                                     quoted ? YAML_SINGLE_QUOTED_SCALAR_STYLE
                                            : YAML_ANY_SCALAR_STYLE);
 }
@@ -163,7 +163,7 @@ static int add_text(yaml_document_t *document, const char *text, bool quoted)
 /* libyaml quotes what its syntax needs, but not what would be read as another type. */
 static int add_string(yaml_document_t *document, const char *text)
 {
-    static const char *const typed[] = {"", "~", "<<", "null", "true", "false", NULL};
+    static const char *const typed[] = {"", "~", "<<", "null", "true", "false", nullptr};
     g_autofree char *lower = g_ascii_strdown(text, -1);
     char *end;
     g_ascii_strtod(text, &end);
@@ -185,7 +185,7 @@ static bool is_blank(json_t *value)
 static bool fits_a_line(const json_t *value, int depth)
 {
     enum { WIDTH = 100 };
-    return depth > 0 && json_dumpb(value, NULL, 0, JSON_COMPACT) + 2 * (size_t)depth <= WIDTH;
+    return depth > 0 && json_dumpb(value, nullptr, 0, JSON_COMPACT) + 2 * (size_t)depth <= WIDTH;
 }
 
 static int add_value(yaml_document_t *document, json_t *value, int depth)
@@ -194,7 +194,7 @@ static int add_value(yaml_document_t *document, json_t *value, int depth)
     size_t index;
     json_t *member;
     if (json_is_object(value)) {
-        int map = yaml_document_add_mapping(document, NULL,
+        int map = yaml_document_add_mapping(document, nullptr,
                                             fits_a_line(value, depth) ? YAML_FLOW_MAPPING_STYLE
                                                                       : YAML_BLOCK_MAPPING_STYLE);
         json_object_foreach(value, key, member)
@@ -208,7 +208,7 @@ static int add_value(yaml_document_t *document, json_t *value, int depth)
     if (json_is_array(value)) {
         bool is_flow = !json_is_object(json_array_get(value, 0));
         int list = yaml_document_add_sequence(
-            document, NULL, is_flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
+            document, nullptr, is_flow ? YAML_FLOW_SEQUENCE_STYLE : YAML_BLOCK_SEQUENCE_STYLE);
         json_array_foreach(value, index, member)
         {
             yaml_document_append_sequence_item(document, list,
@@ -224,15 +224,15 @@ static int add_value(yaml_document_t *document, json_t *value, int depth)
 
 static int append_output(void *text, unsigned char *buffer, size_t size)
 {
-    return g_string_append_len(text, (const char *)buffer, (gssize)size) != NULL;
+    return g_string_append_len(text, (const char *)buffer, (gssize)size) != nullptr;
 }
 
 /* The text of `settings`, if it loads. */
 static GString *to_yaml(json_t *settings, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     yaml_document_t document;
-    yaml_document_initialize(&document, NULL, NULL, NULL, true, true);
+    yaml_document_initialize(&document, nullptr, nullptr, nullptr, true, true);
     add_value(&document, settings, 0);
     yaml_emitter_t emitter;
     yaml_emitter_initialize(&emitter);
@@ -241,8 +241,8 @@ static GString *to_yaml(json_t *settings, GError **error)
     yaml_emitter_dump(&emitter, &document);
     yaml_emitter_delete(&emitter);
 
-    g_autoptr(Settings) loaded = settings_parse("", text->str, text->len, NULL, NULL, error);
-    return loaded ? g_steal_pointer(&text) : NULL;
+    g_autoptr(Settings) loaded = settings_parse("", text->str, text->len, nullptr, nullptr, error);
+    return loaded ? g_steal_pointer(&text) : nullptr;
 }
 
 /* ---- Writing ---- */
@@ -254,12 +254,12 @@ static const char *past_the_place(const GError *error)
 
 bool draft_accepts(Draft *draft, json_t *map, Entry *from)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(GString) text = to_yaml(map, &error);
     json_decref(map);
     if (!text)
         draft_leave(draft, from, "%s", past_the_place(error));
-    return text != NULL;
+    return text != nullptr;
 }
 
 bool draft_put(Draft *draft, json_t *map, const char *key, json_t *value, Entry *from)
@@ -304,11 +304,11 @@ json_t *draft_finish(Draft *draft, const Excuse *excuses, GError **error)
 {
     draft->read->taken = true;
     leave_the_rest(draft, draft->read, excuses);
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     g_autoptr(GString) text = to_yaml(draft->settings, &fault);
     if (text)
         return json_pack("{ss sO}", "yaml", text->str, "remarks", draft->remarks);
     set_error(error, ROTA_ERROR_REFUSED, "rota.yaml cannot hold these settings: %s",
               past_the_place(fault));
-    return NULL;
+    return nullptr;
 }

@@ -11,7 +11,7 @@
 typedef struct Entry Entry;
 struct Entry {
     char *key;   /* "weight", or "queue" */
-    char *name;  /* "workq", of one that has a name; else NULL */
+    char *name;  /* "workq", of one that has a name; else null */
     char *place; /* "FILE:LINE" */
     GString *value;
     Entry *parent;
@@ -27,11 +27,11 @@ typedef struct {
     json_t *remarks;
 } Draft;
 
-Draft draft_make(void);
+Draft draft_make();
 void draft_clear(Draft *draft);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Draft, draft_clear)
 
-/* ---- Entries. A NULL parent has no children. ---- */
+/* ---- Entries. A null parent has no children. ---- */
 
 /* The child of that key and name, which is made if there is none. */
 Entry *entry_add(Entry *parent, const char *key, const char *name, const char *path, size_t line);
@@ -66,7 +66,7 @@ json_t *draft_duration(Duration duration);
 
 /* Why entries are left, by a pattern for their keys. The first that fits counts. */
 typedef struct {
-    const char *pattern; /* a regular expression; NULL ends a table */
+    const char *pattern; /* a regular expression; null ends a table */
     const char *why;
 } Excuse;
 

@@ -10,7 +10,7 @@
 enum { IMPORT_FILE_MAX = 16 << 20 };
 
 typedef struct {
-    const char *const *paths; /* ends with NULL; "-" is standard input */
+    const char *const *paths; /* ends with null; "-" is standard input */
     int64_t cpus, mem;        /* of the whole cluster, for percentages; 0 if unknown */
 } ImportInput;
 

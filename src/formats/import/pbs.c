@@ -8,7 +8,7 @@
 typedef struct {
     Draft *draft;
     json_t *top;
-    Entry *config, *sched, *server; /* each may be NULL */
+    Entry *config, *sched, *server; /* each may be null */
 } Import;
 
 /* Keys have moved between sched_config, the scheduler and the server from version to version. */
@@ -24,13 +24,14 @@ static int64_t take_amount(const Import *import, Entry *entry, const char *resou
                            int64_t fallback)
 {
     int64_t amount;
-    return entry && pbs_amount(import->draft, entry, resource, NULL, &amount) ? amount : fallback;
+    return entry && pbs_amount(import->draft, entry, resource, nullptr, &amount) ? amount
+                                                                                 : fallback;
 }
 
 static char *replace(const char *text, const char *pattern, const char *replacement)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, NULL);
-    return g_regex_replace_literal(regex, text, -1, 0, replacement, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS, 0, nullptr);
+    return g_regex_replace_literal(regex, text, -1, 0, replacement, 0, nullptr);
 }
 
 static bool formula_reads_name(const Import *import, const char *name)
@@ -72,8 +73,8 @@ static bool any_queue_backfills(const Import *import)
 {
     g_autoptr(GPtrArray) queues = entry_children(import->draft->read, "queue");
     for (guint i = 0; i < queues->len; i++) {
-        const Entry *depth = entry_find(queues->pdata[i], "backfill_depth", NULL);
-        if (depth && g_ascii_strtoll(depth->value->str, NULL, 10) > 0)
+        const Entry *depth = entry_find(queues->pdata[i], "backfill_depth", nullptr);
+        if (depth && g_ascii_strtoll(depth->value->str, nullptr, 10) > 0)
             return true;
     }
     return false;
@@ -155,7 +156,7 @@ static void put_half_life(const Import *import)
 {
     Entry *old = take(import, "half_life"), *period = take(import, "fairshare_decay_time");
     Entry *given = take(import, "fairshare_decay_factor");
-    double factor = given ? g_ascii_strtod(given->value->str, NULL) : 0.5;
+    double factor = given ? g_ascii_strtod(given->value->str, nullptr) : 0.5;
     if (!(factor > 0 && factor < 1)) {
         draft_leave(import->draft, given, "it must be between 0 and 1");
         factor = 0.5;
@@ -186,7 +187,7 @@ static json_t *members_of(const Standing *standing, const char *name)
 
 static void put_tree(const Import *import, const Entry *file)
 {
-    g_autoptr(GHashTable) placed = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) placed = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free);
     for (guint i = 0; i < file->children->len; i++) {
         Entry *entity = file->children->pdata[i];
         g_auto(GStrv) fields = g_strsplit(entity->value->str, " ", 2);
@@ -255,7 +256,7 @@ static int64_t express_priority(const Import *import)
 
 static void put_fate(const Import *import, Entry *order)
 {
-    const char *first = order ? strpbrk(order->value->str, "SRD") : NULL;
+    const char *first = order ? strpbrk(order->value->str, "SRD") : nullptr;
     const char *fate = !first || *first == 'S' ? "suspend" : *first == 'R' ? "requeue" : "cancel";
     json_object_set_new(import->top, "when_preempted", json_string(fate));
     if (order && strpbrk(order->value->str, G_CSET_DIGITS))
@@ -289,7 +290,8 @@ static void put_priorities(const Import *import)
         gint64 priority;
         if (!entry)
             continue;
-        if (!g_ascii_string_to_signed(entry->value->str, 10, G_MININT, G_MAXINT, &priority, NULL)) {
+        if (!g_ascii_string_to_signed(entry->value->str, 10, G_MININT, G_MAXINT, &priority,
+                                      nullptr)) {
             draft_leave(import->draft, entry, "it is not a whole number");
             continue;
         }
@@ -314,19 +316,19 @@ static const char *own_resource(const Entry *entry)
 {
     static const char prefix[] = "resources_available.";
     return !entry->taken && g_str_has_prefix(entry->key, prefix) ? entry->key + strlen(prefix)
-                                                                 : NULL;
+                                                                 : nullptr;
 }
 
 static bool is_consumed(const Entry *definition)
 {
-    const Entry *flags = entry_find(definition, "flag", NULL);
+    const Entry *flags = entry_find(definition, "flag", nullptr);
     return flags && strpbrk(flags->value->str, "nfq");
 }
 
 static json_t *attribute_value(const char *text)
 {
     gint64 number;
-    if (g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &number, NULL))
+    if (g_ascii_string_to_signed(text, 10, G_MININT64, G_MAXINT64, &number, nullptr))
         return json_integer(number);
     bool is_true = g_ascii_strcasecmp(text, "true") == 0;
     return is_true || g_ascii_strcasecmp(text, "false") == 0 ? json_boolean(is_true)
@@ -340,8 +342,8 @@ static void put_own_resources(const Import *import, json_t *map, const Entry *ob
     for (guint i = 0; object && i < object->children->len; i++) {
         Entry *entry = object->children->pdata[i];
         const char *name = own_resource(entry);
-        const Entry *definition = name ? g_hash_table_lookup(defined, name) : NULL;
-        json_t *value = name ? attribute_value(entry->value->str) : NULL;
+        const Entry *definition = name ? g_hash_table_lookup(defined, name) : nullptr;
+        json_t *value = name ? attribute_value(entry->value->str) : nullptr;
         bool counts = json_is_integer(value) && is_consumed(definition);
         if (counts || (name && map != import->top && !is_consumed(definition))) {
             json_object_set(draft_map(map, counts ? "resources" : "attrs"),
@@ -386,14 +388,14 @@ static void put_node(const Import *import, Entry *node, GHashTable *defined)
     if (!draft_accepts(import->draft, json_pack("{s[O]}", "nodes", map), node))
         return;
     json_array_append(draft_list(import->top, "nodes"), map);
-    Entry *state = entry_find(node, "state", NULL);
+    Entry *state = entry_find(node, "state", nullptr);
     if (state && strstr(state->value->str, "offline"))
         draft_leave(import->draft, state, "take the node out of use with `rota drain`");
 }
 
 static void put_nodes(const Import *import)
 {
-    g_autoptr(GHashTable) defined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) defined = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, nullptr);
     g_autoptr(GPtrArray) definitions = entry_children(import->draft->read, "resource");
     for (guint i = 0; i < definitions->len; i++) {
         Entry *definition = definitions->pdata[i];
@@ -424,7 +426,7 @@ static void take_the_idle(Entry *object)
     for (guint i = 0; object && i < object->children->len; i++) {
         Entry *entry = object->children->pdata[i];
         g_autofree char *key = g_strndup(entry->key, strcspn(entry->key, " "));
-        const Entry *prime = entry_find(object, key, NULL);
+        const Entry *prime = entry_find(object, key, nullptr);
         bool is_off = g_ascii_strcasecmp(entry->value->str, "false") == 0;
         if (prime && prime != entry ? g_ascii_strcasecmp(prime->value->str, entry->value->str) == 0
                                     : is_off && !g_str_equal(key, "scheduling"))
@@ -450,7 +452,7 @@ static const Excuse excuses[] = {
     {"^mail", "rota sends no mail"},
     {"^kill_delay", "kill_grace is for all queues"},
     {"^resources$", "rota checks every resource that it counts"},
-    {0},
+    {},
 };
 
 json_t *import_pbs(const ImportInput *input, GError **error)
@@ -458,10 +460,10 @@ json_t *import_pbs(const ImportInput *input, GError **error)
     g_auto(Draft) draft = draft_make();
     for (const char *const *path = input->paths; *path; path++)
         if (!pbs_read_file(draft.read, *path, error))
-            return NULL;
+            return nullptr;
     if (draft.read->children->len == 0) {
         set_error(error, ROTA_ERROR_INVALID, "%s has no settings", input->paths[0]);
-        return NULL;
+        return nullptr;
     }
     Import import = {&draft, draft.settings, entry_take(draft.read, "sched_config"),
                      entry_take(draft.read, "sched"), entry_take(draft.read, "server")};

@@ -29,15 +29,15 @@ static char *unquote(char *text)
 }
 
 /* key: value [when] */
-static bool read_scheduler_key(const Reader *reader, char **parts, GError **error G_GNUC_UNUSED)
+static bool read_scheduler_key(const Reader *reader, char **parts, GError **)
 {
     const char *when = parts[3] ? parts[3] : "";
     if (g_ascii_strcasecmp(when, "none") == 0)
         return true;
     g_autofree char *lower = g_ascii_strdown(parts[1], -1);
     bool is_off_peak = g_ascii_strcasecmp(when, "non_prime") == 0;
-    g_autofree char *key = g_strconcat(lower, is_off_peak ? " non_prime" : "", NULL);
-    Entry *entry = add(reader, add(reader, NULL, "sched_config", NULL), key, NULL);
+    g_autofree char *key = g_strconcat(lower, is_off_peak ? " non_prime" : "", nullptr);
+    Entry *entry = add(reader, add(reader, nullptr, "sched_config", nullptr), key, nullptr);
     if (!g_str_has_suffix(lower, "_sort_key"))
         g_string_truncate(entry->value, 0);
     append_item(entry, unquote(parts[2]));
@@ -45,9 +45,10 @@ static bool read_scheduler_key(const Reader *reader, char **parts, GError **erro
 }
 
 /* name id parent shares */
-static bool read_entity(const Reader *reader, char **parts, GError **error G_GNUC_UNUSED)
+static bool read_entity(const Reader *reader, char **parts, GError **)
 {
-    Entry *entity = add(reader, add(reader, NULL, "resource_group", NULL), "entity", parts[1]);
+    Entry *entity =
+        add(reader, add(reader, nullptr, "resource_group", nullptr), "entity", parts[1]);
     if (entity->value->len == 0) /* PBS too keeps the first */
         g_string_printf(entity->value, "%s %s", parts[2], parts[3]);
     return true;
@@ -68,18 +69,18 @@ static bool assign(const Reader *reader, Entry *object, const char *text, GError
     g_autoptr(GRegex) pattern =
         g_regex_new("\\G\\s*([\\w.-]*\\w)\\s*([-+]?)=\\s*(\"[^\"]*+\"|'[^']*+'|.*?)"
                     "\\s*(?:,(?=\\s*[\\w.-]+\\s*[-+]?=)|\\s#.*$|$)",
-                    0, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+                    0, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     int end = 0;
     for (g_regex_match(pattern, text, 0, &match); g_match_info_matches(match);
-         g_match_info_next(match, NULL)) {
+         g_match_info_next(match, nullptr)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
         g_autofree char *key = g_ascii_strdown(parts[1], -1);
-        Entry *attribute = add(reader, object, key, NULL);
+        Entry *attribute = add(reader, object, key, nullptr);
         if (!*parts[2])
             g_string_truncate(attribute->value, 0);
         (*parts[2] == '-' ? remove_item : append_item)(attribute, unquote(parts[3]));
-        g_match_info_fetch_pos(match, 0, NULL, &end);
+        g_match_info_fetch_pos(match, 0, nullptr, &end);
     }
     return !text[end] ||
            fail(error, ROTA_ERROR_INVALID, "expected NAME = VALUE, and found '%.60s'", text + end);
@@ -105,7 +106,7 @@ static bool read_command(const Reader *reader, char **parts, GError **error)
     bool is_single = *kinds[kind] == 's';
     if (!is_single && !*parts[3])
         return fail(error, ROTA_ERROR_INVALID, "the %s has no name", kinds[kind]);
-    Entry *object = add(reader, NULL, kinds[kind], is_single ? NULL : parts[3]);
+    Entry *object = add(reader, nullptr, kinds[kind], is_single ? nullptr : parts[3]);
     return abbreviates(parts[1], "import") || assign(reader, object, parts[4], error);
 }
 
@@ -122,10 +123,10 @@ static const struct {
 static bool read_line(const Reader *reader, const GPtrArray *patterns, const char *text,
                       GError **error)
 {
-    if (!g_utf8_validate(text, -1, NULL))
+    if (!g_utf8_validate(text, -1, nullptr))
         return fail(error, ROTA_ERROR_INVALID, "the line is not UTF-8");
     for (guint i = 0; i < patterns->len; i++) {
-        g_autoptr(GMatchInfo) match = NULL;
+        g_autoptr(GMatchInfo) match = nullptr;
         if (!g_regex_match(patterns->pdata[i], text, 0, &match))
             continue;
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
@@ -144,7 +145,7 @@ bool pbs_read_file(Entry *root, const char *path, GError **error)
         return false;
     g_autoptr(GPtrArray) patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
     for (size_t i = 0; i < G_N_ELEMENTS(line_kinds); i++)
-        g_ptr_array_add(patterns, g_regex_new(line_kinds[i].pattern, 0, 0, NULL));
+        g_ptr_array_add(patterns, g_regex_new(line_kinds[i].pattern, 0, 0, nullptr));
     Line line;
     for (size_t size = 0; line_reader_next(lines, &line); size += line.length + 1) {
         const char *text = g_strstrip(line.text);
@@ -177,7 +178,7 @@ bool pbs_take_flag(const Entry *parent, const char *key)
 bool pbs_amount(Draft *draft, Entry *entry, const char *resource, const char *text, int64_t *amount)
 {
     text = text ? text : entry->value->str;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool sound = g_str_equal(resource, "walltime") ? history_duration(text, SECOND, amount, &error)
                  : g_str_equal(resource, "mem")    ? history_size(text, 1, amount, &error)
                                                    : history_count(text, amount, &error);

@@ -9,16 +9,16 @@ static const struct {
     const char *for_one_job, *quota, *fallback;
     int64_t unit; /* of that name */
 } resources[] = {
-    {"walltime", "max_time", NULL, "default_time", SECOND},
-    {"ncpus", "max_job_cpus", "max_cpus", NULL, 1},
+    {"walltime", "max_time", nullptr, "default_time", SECOND},
+    {"ncpus", "max_job_cpus", "max_cpus", nullptr, 1},
     {"mem", "max_job_mem", "max_mem", "default_mem", 1024},
-    {"ngpus", "max_job_gpus", "max_gpus", NULL, 1},
-    {"nodect", "max_job_nodes", NULL, NULL, 1},
+    {"ngpus", "max_job_gpus", "max_gpus", nullptr, 1},
+    {"nodect", "max_job_nodes", nullptr, nullptr, 1},
 };
 
 static Entry *take_of(const Entry *object, const char *attribute, const char *resource)
 {
-    g_autofree char *key = g_strjoin(".", attribute, resource, NULL);
+    g_autofree char *key = g_strjoin(".", attribute, resource, nullptr);
     return entry_take(object, key);
 }
 
@@ -43,7 +43,7 @@ static void put_limits(Draft *draft, json_t *map, const char *key, Entry *entry,
                        const char *resource)
 {
     if (!entry || !strchr(entry->value->str, '[')) {
-        put_amount(draft, map, key, entry, resource, NULL);
+        put_amount(draft, map, key, entry, resource, nullptr);
         return;
     }
     g_auto(GStrv) items = g_strsplit(entry->value->str, ",", -1);
@@ -70,18 +70,18 @@ static void put_quotas(Draft *draft, json_t *map, const Entry *object)
 {
     put_limits(draft, map, "max_running", entry_take(object, "max_run"), "");
     put_limits(draft, map, "max_queued", entry_take(object, "max_queued"), "");
-    put_amount(draft, map, "max_running", entry_take(object, "max_running"), "", NULL);
-    put_amount(draft, map, "max_queued", entry_take(object, "max_queuable"), "", NULL);
+    put_amount(draft, map, "max_running", entry_take(object, "max_running"), "", nullptr);
+    put_amount(draft, map, "max_queued", entry_take(object, "max_queuable"), "", nullptr);
     json_t *user = each_user(draft, map);
-    put_amount(draft, user, "max_running", entry_take(object, "max_user_run"), "", NULL);
-    put_amount(draft, user, "max_queued", entry_take(object, "max_user_queuable"), "", NULL);
+    put_amount(draft, user, "max_running", entry_take(object, "max_user_run"), "", nullptr);
+    put_amount(draft, user, "max_queued", entry_take(object, "max_user_queuable"), "", nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
         const char *name = resources[i].resource, *key = resources[i].quota;
         if (!key)
             continue;
-        put_amount(draft, map, key, take_of(object, "resources_available", name), name, NULL);
+        put_amount(draft, map, key, take_of(object, "resources_available", name), name, nullptr);
         put_limits(draft, map, key, take_of(object, "max_run_res", name), name);
-        put_amount(draft, user, key, take_of(object, "max_user_res", name), name, NULL);
+        put_amount(draft, user, key, take_of(object, "max_user_res", name), name, nullptr);
     }
 }
 
@@ -89,7 +89,7 @@ static Duration duration_at(const json_t *map, const char *key)
 {
     Duration duration = NO_LIMIT;
     if (json_object_get(map, key))
-        duration_parse(string_at(map, key), &duration, NULL);
+        duration_parse(string_at(map, key), &duration, nullptr);
     return duration;
 }
 
@@ -98,12 +98,12 @@ static void put_job_limits(Draft *draft, json_t *map, const Entry *object)
     for (size_t i = 0; i < G_N_ELEMENTS(resources); i++) {
         const char *name = resources[i].resource, *fallback = resources[i].fallback;
         put_amount(draft, map, resources[i].for_one_job, take_of(object, "resources_max", name),
-                   name, NULL);
+                   name, nullptr);
         if (fallback)
             put_amount(draft, map, fallback, take_of(object, "resources_default", name), name,
-                       NULL);
+                       nullptr);
     }
-    put_amount(draft, map, "default_mem", take_of(object, "default_chunk", "mem"), "mem", NULL);
+    put_amount(draft, map, "default_mem", take_of(object, "default_chunk", "mem"), "mem", nullptr);
     Duration most =
         duration_at(json_object_get(map, "max_time") ? map : draft->settings, "max_time");
     if (json_object_get(map, "default_time") && duration_at(map, "default_time") > most) {
@@ -114,7 +114,7 @@ static void put_job_limits(Draft *draft, json_t *map, const Entry *object)
     static const char *const ones[] = {"default_chunk.ncpus", "resources_default.ncpus",
                                        "resources_default.nodect", "resources_default.nodes"};
     for (size_t i = 0; i < G_N_ELEMENTS(ones); i++) {
-        Entry *entry = entry_find(object, ones[i], NULL);
+        Entry *entry = entry_find(object, ones[i], nullptr);
         if (entry && g_str_equal(entry->value->str, "1"))
             entry->taken = true;
     }
@@ -122,11 +122,11 @@ static void put_job_limits(Draft *draft, json_t *map, const Entry *object)
 
 /* ---- Access ---- */
 
-/* The list that is in force, or NULL. One that is switched on and empty lets nobody in. */
+/* The list that is in force, or null. One that is switched on and empty lets nobody in. */
 static Entry *take_list(const Entry *object, const char *flag, const char *key)
 {
     Entry *list = entry_take(object, key);
-    return !pbs_take_flag(object, flag) ? NULL : list ? list : entry_take(object, flag);
+    return !pbs_take_flag(object, flag) ? nullptr : list ? list : entry_take(object, flag);
 }
 
 static json_t *names_in(Draft *draft, Entry *list, const char *prefix)
@@ -149,7 +149,7 @@ static json_t *names_in(Draft *draft, Entry *list, const char *prefix)
         if (*name)
             json_array_append_new(names, json_sprintf("%s%s", prefix, name));
     }
-    return is_open ? NULL : g_steal_pointer(&names);
+    return is_open ? nullptr : g_steal_pointer(&names);
 }
 
 static void put_access(Draft *draft, json_t *map, Entry *queue, const Entry *server)
@@ -159,7 +159,7 @@ static void put_access(Draft *draft, json_t *map, Entry *queue, const Entry *ser
         take_list(queue, "acl_group_enable", "acl_groups"),
         take_list(server, "acl_user_enable", "acl_users"),
     };
-    json_t *allowed = NULL;
+    json_t *allowed = nullptr;
     Entry *from = queue;
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         if (lists[i] && allowed) {
@@ -201,14 +201,14 @@ static void add_rule(Draft *draft, const GString *condition, const char *action,
 }
 
 /* "(mem == 0 || mem >= 1024)". As in PBS, a job passes a minimum for a time or memory that it does
- * not ask for. NULL if the queue has no such bound. */
+ * not ask for. null if the queue has no such bound. */
 static char *bound_test(Draft *draft, const Entry *queue, size_t resource, bool is_minimum)
 {
     const char *name = resources[resource].resource;
     Entry *entry = take_of(queue, is_minimum ? "resources_min" : "resources_max", name);
     int64_t amount;
-    if (!entry || !pbs_amount(draft, entry, name, NULL, &amount))
-        return NULL;
+    if (!entry || !pbs_amount(draft, entry, name, nullptr, &amount))
+        return nullptr;
     amount /= resources[resource].unit;
     if (is_minimum && resources[resource].fallback)
         return g_strdup_printf("(%s == 0 || %s >= %" PRId64 ")", name, name, amount);
@@ -266,7 +266,7 @@ static void add_defaults(Draft *draft, const Entry *queue)
 {
     Entry *entry = take_of(queue, "resources_default", "ngpus");
     int64_t gpus;
-    if (!entry || !pbs_amount(draft, entry, "ngpus", NULL, &gpus) || gpus == 0)
+    if (!entry || !pbs_amount(draft, entry, "ngpus", nullptr, &gpus) || gpus == 0)
         return;
     g_autoptr(GString) condition = condition_for(queue);
     add_rule(draft, g_string_append(condition, " && ngpus == 0"), "set",
@@ -298,7 +298,7 @@ static void put_rules(Draft *draft, const GPtrArray *queues, const json_t *maps)
 static void check_route(Draft *draft, json_t *map, Entry *queue)
 {
     if (json_object_get(map, "allowed"))
-        draft_leave(draft, entry_find(queue, "queue_type", NULL),
+        draft_leave(draft, entry_find(queue, "queue_type", nullptr),
                     "who may use a routing queue is not checked: only its destinations are");
     json_object_del(map, "allowed");
 }

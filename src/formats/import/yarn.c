@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-#define MEGABYTE 1048576.0
+constexpr double MEGABYTE = 1048576.0;
 
 /* ---- Reading ---- */
 
@@ -21,9 +21,9 @@ static const char *modern_key(const char *key, const Entry *parent)
     static const struct {
         const char *old, *modern, *only_in;
     } spellings[] = {
-        {"pool", "queue", NULL},
-        {"schedulingMode", "schedulingPolicy", NULL},
-        {"defaultQueueSchedulingMode", "defaultQueueSchedulingPolicy", NULL},
+        {"pool", "queue", nullptr},
+        {"schedulingMode", "schedulingPolicy", nullptr},
+        {"defaultQueueSchedulingMode", "defaultQueueSchedulingPolicy", nullptr},
         {"fairSharePreemptionTimeout", "defaultFairSharePreemptionTimeout", "allocations"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
@@ -40,12 +40,12 @@ static void open_element(GMarkupParseContext *context, const char *key, const ch
     enum { DEPTH_MAX = 32 };
     Reader *reader = data;
     int line;
-    g_markup_parse_context_get_position(context, &line, NULL);
+    g_markup_parse_context_get_position(context, &line, nullptr);
     key = modern_key(key, reader->open);
     g_autofree char *name =
-        g_str_equal(key, "property") ? g_strdup_printf("%zu", ++reader->repeats) : NULL;
+        g_str_equal(key, "property") ? g_strdup_printf("%zu", ++reader->repeats) : nullptr;
     for (size_t i = 0; names[i] && !name; i++)
-        name = g_str_equal(names[i], "name") ? g_strstrip(g_strdup(values[i])) : NULL;
+        name = g_str_equal(names[i], "name") ? g_strstrip(g_strdup(values[i])) : nullptr;
 
     if (++reader->depth > DEPTH_MAX)
         set_error(error, ROTA_ERROR_REFUSED, "the most is %d levels of elements", DEPTH_MAX);
@@ -59,14 +59,13 @@ static void open_element(GMarkupParseContext *context, const char *key, const ch
     for (size_t i = 0; names[i]; i++) {
         if (g_str_equal(names[i], "name") || strchr(names[i], ':') || reader->depth == 1)
             continue;
-        Entry *attribute = entry_add(reader->open, names[i], NULL, reader->path, (size_t)line);
+        Entry *attribute = entry_add(reader->open, names[i], nullptr, reader->path, (size_t)line);
         g_string_assign(attribute->value, values[i]);
         attribute->taken = true;
     }
 }
 
-static void close_element(GMarkupParseContext *context G_GNUC_UNUSED, const char *key, void *data,
-                          GError **error G_GNUC_UNUSED)
+static void close_element(GMarkupParseContext *, const char *key, void *data, GError **)
 {
     Reader *reader = data;
     GString *value = reader->open->value;
@@ -76,8 +75,8 @@ static void close_element(GMarkupParseContext *context G_GNUC_UNUSED, const char
     reader->depth--;
 }
 
-static void add_characters(GMarkupParseContext *context G_GNUC_UNUSED, const char *text,
-                           size_t length, void *data, GError **error G_GNUC_UNUSED)
+static void add_characters(GMarkupParseContext *, const char *text, size_t length, void *data,
+                           GError **)
 {
     g_string_append_len(((Reader *)data)->open->value, text, (gssize)length);
 }
@@ -94,7 +93,7 @@ static bool read_file(Entry *root, const char *path, GError **error)
                     "%s: a NUL byte: the file is binary or UTF-16, and must be UTF-8 text", path);
     Reader reader = {.path = path, .open = root};
     g_autoptr(GMarkupParseContext) context = g_markup_parse_context_new(
-        &parser, G_MARKUP_TREAT_CDATA_AS_TEXT | G_MARKUP_PREFIX_ERROR_POSITION, &reader, NULL);
+        &parser, G_MARKUP_TREAT_CDATA_AS_TEXT | G_MARKUP_PREFIX_ERROR_POSITION, &reader, nullptr);
     const char *start = text->str + (g_str_has_prefix(text->str, "\xef\xbb\xbf") ? 3 : 0);
     if (g_markup_parse_context_parse(context, start, -1, error) &&
         g_markup_parse_context_end_parse(context, error))
@@ -109,7 +108,7 @@ typedef struct {
     Draft draft;
     const ImportInput *input;
     Entry *allocations;
-    Entry *preemption; /* the switch in yarn-site.xml, or NULL */
+    Entry *preemption; /* the switch in yarn-site.xml, or null */
     bool preempts;     /* a timeout has been carried over */
 } Import;
 
@@ -117,7 +116,7 @@ typedef struct {
 typedef struct {
     int depth;
     const char *policy;
-    json_t *allowed; /* NULL for everybody */
+    json_t *allowed; /* null for everybody */
     int64_t max_cpus, max_mem;
     bool is_protected, is_closed;
 } Above;
@@ -152,18 +151,18 @@ static void put_number(Import *import, json_t *map, const char *key, Entry *entr
  * figure, and NAN if the whole is needed and unknown. */
 static double amount_in(const char *text, const char *pattern, double unit, int64_t whole)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_EXTENDED, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_CASELESS | G_REGEX_EXTENDED, 0, nullptr);
+    g_autoptr(GMatchInfo) match = nullptr;
     if (!g_regex_match(regex, text, 0, &match))
         return -1;
     g_autofree char *figure = g_match_info_fetch(match, 1);
-    double number = g_ascii_strtod(figure, NULL);
+    double number = g_ascii_strtod(figure, nullptr);
     if (!strchr(figure, '%'))
         return floor(number) * unit;
     return whole > 0 ? floor(number / 100 * (double)whole / unit) * unit : NAN;
 }
 
-/* Sets PREFIXcpus and PREFIXmem. `bounds` may be NULL, or else what they may not pass. */
+/* Sets PREFIXcpus and PREFIXmem. `bounds` may be null, or else what they may not pass. */
 static void put_resources(Import *import, json_t *map, const char *prefix, Entry *entry,
                           const Above *bounds)
 {
@@ -194,7 +193,7 @@ static void put_resources(Import *import, json_t *map, const char *prefix, Entry
         if (amount > most)
             draft_differs(&import->draft, entry, "it is lowered to the maximum above it");
         amount = MIN(amount, most);
-        g_autofree char *key = g_strconcat(prefix, is_mem ? "mem" : "cpus", NULL);
+        g_autofree char *key = g_strconcat(prefix, is_mem ? "mem" : "cpus", nullptr);
         if (amount > 0)
             draft_put(&import->draft, map, key, is_mem ? draft_size(amount) : json_integer(amount),
                       entry);
@@ -206,7 +205,7 @@ static void put_resources(Import *import, json_t *map, const char *prefix, Entry
 static Entry *own_or_default(Import *import, const Entry *queue, const char *key,
                              const char *default_key)
 {
-    Entry *fallback = default_key ? entry_take(import->allocations, default_key) : NULL;
+    Entry *fallback = default_key ? entry_take(import->allocations, default_key) : nullptr;
     Entry *own = entry_take(queue, key);
     return own ? own : fallback;
 }
@@ -223,7 +222,7 @@ static void put_policy(Import *import, json_t *map, const Entry *queue, bool is_
     };
     Entry *entry =
         own_or_default(import, queue, "schedulingPolicy", "defaultQueueSchedulingPolicy");
-    const char *policy = NULL;
+    const char *policy = nullptr;
     for (size_t i = 0; entry && !policy && i < G_N_ELEMENTS(policies); i++)
         if (g_regex_match_simple(policies[i].pattern, entry->value->str, G_REGEX_CASELESS, 0))
             policy = policies[i].policy;
@@ -259,12 +258,12 @@ static void put_preemption(Import *import, json_t *map, const Entry *queue, Abov
     bool is_root = above->depth == 0;
     put_timeout(import, map, "min_share_timeout",
                 own_or_default(import, queue, "minSharePreemptionTimeout",
-                               is_root ? "defaultMinSharePreemptionTimeout" : NULL));
+                               is_root ? "defaultMinSharePreemptionTimeout" : nullptr));
     put_timeout(import, map, "fair_share_timeout",
                 own_or_default(import, queue, "fairSharePreemptionTimeout",
-                               is_root ? "defaultFairSharePreemptionTimeout" : NULL));
+                               is_root ? "defaultFairSharePreemptionTimeout" : nullptr));
     Entry *threshold = own_or_default(import, queue, "fairSharePreemptionThreshold",
-                                      is_root ? "defaultFairSharePreemptionThreshold" : NULL);
+                                      is_root ? "defaultFairSharePreemptionThreshold" : nullptr);
     if (threshold && (!is_root || number_of(import, threshold) != 0.5))
         put_number(import, map, "fair_share_threshold", threshold, G_MAXINT32);
     const Entry *victim = entry_take(queue, "allowPreemptionFrom");
@@ -274,14 +273,14 @@ static void put_preemption(Import *import, json_t *map, const Entry *queue, Abov
     }
 }
 
-/* A bound of nothing at all is how YARN's administrators close a queue. NULL if it is that. */
+/* A bound of nothing at all is how YARN's administrators close a queue. null if it is that. */
 static Entry *unless_closing(Import *import, Entry *bound, Above *above)
 {
     if (!bound || !strchr(bound->value->str, '0') || strpbrk(bound->value->str, "123456789"))
         return bound;
     draft_differs(&import->draft, bound, "jobs are refused, and do not wait");
     above->is_closed = true;
-    return NULL;
+    return nullptr;
 }
 
 static void put_bounds(Import *import, json_t *map, const Entry *queue, Above *above)
@@ -289,18 +288,18 @@ static void put_bounds(Import *import, json_t *map, const Entry *queue, Above *a
     Entry *apps = own_or_default(import, queue, "maxRunningApps", "queueMaxAppsDefault");
     Entry *most = own_or_default(import, queue, "maxResources", "queueMaxResourcesDefault");
     put_number(import, map, "max_running", unless_closing(import, apps, above), G_MAXINT32);
-    put_resources(import, map, "max_", unless_closing(import, most, above), NULL);
-    put_resources(import, map, "max_job_", entry_take(queue, "maxContainerAllocation"), NULL);
+    put_resources(import, map, "max_", unless_closing(import, most, above), nullptr);
+    put_resources(import, map, "max_job_", entry_take(queue, "maxContainerAllocation"), nullptr);
     int64_t mem = NO_LIMIT;
     const json_t *cpus = json_object_get(map, "max_cpus"), *size = json_object_get(map, "max_mem");
     if (size)
-        size_parse(json_string_value(size), &mem, NULL);
+        size_parse(json_string_value(size), &mem, nullptr);
     above->max_mem = MIN(above->max_mem, mem);
     above->max_cpus = MIN(above->max_cpus, cpus ? json_integer_value(cpus) : NO_LIMIT);
 }
 
 /* In YARN any queue on the way down lets a user in, and in rota each can keep one out. So a leaf
- * gets all the names above it. The result is a set, or NULL for everybody. */
+ * gets all the names above it. The result is a set, or null for everybody. */
 static json_t *widen_access(json_t *above, const Entry *list)
 {
     if (!above || !list)
@@ -311,8 +310,8 @@ static json_t *widen_access(json_t *above, const Entry *list)
         g_auto(GStrv) names = g_strsplit(halves[half], ",", -1);
         for (char **name = names; *name; name++) {
             if (g_str_equal(g_strstrip(*name), "*"))
-                return NULL;
-            g_autofree char *word = g_strconcat(half == 1 ? "@" : "", *name, NULL);
+                return nullptr;
+            g_autofree char *word = g_strconcat(half == 1 ? "@" : "", *name, nullptr);
             if (**name)
                 json_object_set_new(allowed, word, json_true());
         }
@@ -325,7 +324,7 @@ static void put_access(Import *import, json_t *map, json_t *allowed, Entry *queu
     json_t *list = json_array();
     for (void *at = json_object_iter(allowed); at; at = json_object_iter_next(allowed, at))
         json_array_append_new(list, json_string(json_object_iter_key(at)));
-    Entry *own = entry_find(queue, "aclSubmitApps", NULL);
+    Entry *own = entry_find(queue, "aclSubmitApps", nullptr);
     if (!draft_put(&import->draft, map, "allowed", list, own ? own : queue))
         json_object_set_new(map, "allowed", json_array());
 }
@@ -360,7 +359,7 @@ static void put_queue(Import *import, json_t *map, Entry *queue, Above above,
     }
     /* The queues that YARN would make beneath it are one for each user. */
     put_resources(import, draft_map(map, "per_user"), "max_",
-                  entry_take(queue, "maxChildResources"), NULL);
+                  entry_take(queue, "maxChildResources"), nullptr);
     if (above.is_closed)
         json_object_set_new(map, "allowed", json_array());
     else if (allowed)
@@ -382,7 +381,7 @@ static void put_queues(Import *import, json_t *map, const Entry *parent, const A
             bool leads = first && g_strcmp0(*first, queue->name) == 0;
             json_t *list = draft_list(map, "queues");
             json_array_insert(list, leads ? 0 : json_array_size(list), child);
-            put_queue(import, child, queue, *above, leads ? first + 1 : NULL);
+            put_queue(import, child, queue, *above, leads ? first + 1 : nullptr);
         }
     }
 }
@@ -395,7 +394,7 @@ static char **take_placement(Import *import)
     const char *path = "default";
     for (guint i = 0; i < rules->len; i++) {
         Entry *rule = rules->pdata[i];
-        const Entry *queue = entry_find(rule, "queue", NULL);
+        const Entry *queue = entry_find(rule, "queue", nullptr);
         rule->taken = true;
         if (g_strcmp0(rule->name, "default") == 0)
             path = queue ? queue->value->str : path;
@@ -427,7 +426,7 @@ static void put_root(Import *import)
     Entry *written = entry_find(import->allocations, "queue", "root");
     Entry *list = entry_take(written, "aclSubmitApps");
     g_autoptr(json_t) nobody = json_object();
-    g_autoptr(json_t) allowed = list ? widen_access(nobody, list) : NULL;
+    g_autoptr(json_t) allowed = list ? widen_access(nobody, list) : nullptr;
     Above above = {.allowed = allowed, .max_cpus = NO_LIMIT, .max_mem = NO_LIMIT};
     put_policy(import, top, written, false, &above);
     put_bounds(import, top, written, &above);
@@ -459,12 +458,12 @@ static void put_users(Import *import)
 static Entry *take_switch(Entry *site)
 {
     if (!site)
-        return NULL;
+        return nullptr;
     entry_take_all(site);
     g_autoptr(GPtrArray) properties = entry_children(site, "property");
     for (guint i = properties->len; i-- > 0;) {
-        const Entry *name = entry_find(properties->pdata[i], "name", NULL);
-        Entry *value = entry_find(properties->pdata[i], "value", NULL);
+        const Entry *name = entry_find(properties->pdata[i], "name", nullptr);
+        Entry *value = entry_find(properties->pdata[i], "value", nullptr);
         if (name && value && g_str_equal(name->value->str, "yarn.scheduler.fair.preemption"))
             return value;
     }
@@ -478,7 +477,7 @@ static const Excuse excuses[] = {
     {"^maxChildResources$", "rota makes no queues on demand"},
     {"^minResources$", "the root has the whole cluster"},
     {"^queue$", "where root is written, it must be the only queue at the top"},
-    {0},
+    {},
 };
 
 json_t *import_yarn(const ImportInput *input, GError **error)
@@ -487,14 +486,14 @@ json_t *import_yarn(const ImportInput *input, GError **error)
     g_auto(Draft) owner = import.draft;
     for (const char *const *path = input->paths; *path; path++)
         if (!read_file(owner.read, *path, error))
-            return NULL;
+            return nullptr;
     import.allocations = entry_take(owner.read, "allocations");
     if (!import.allocations) {
         set_error(error, ROTA_ERROR_INVALID,
                   "there is no <allocations>: name the fair scheduler's fair-scheduler.xml");
-        return NULL;
+        return nullptr;
     }
-    import.preemption = take_switch(entry_find(owner.read, "configuration", NULL));
+    import.preemption = take_switch(entry_find(owner.read, "configuration", nullptr));
     put_root(&import);
     put_users(&import);
     return draft_finish(&import.draft, excuses, error);

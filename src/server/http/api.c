@@ -52,7 +52,7 @@ static void refuse_with(Exchange *exchange, int status, const char *message, jso
 
 void api_refuse(Exchange *exchange, int status, const char *message)
 {
-    refuse_with(exchange, status, message, NULL);
+    refuse_with(exchange, status, message, nullptr);
 }
 
 static void refuse_for(Exchange *exchange, const GError *error, json_t *data)
@@ -92,7 +92,7 @@ static void on_may_follow(Exchange *exchange, json_t *result, const GError *erro
 {
     json_decref(result);
     Errand *errand = g_steal_pointer(&exchange->state);
-    exchange->free_state = NULL;
+    exchange->free_state = nullptr;
     if (error)
         refuse_for(exchange, error, data);
     else if (exchange->request)
@@ -187,9 +187,9 @@ static void on_parsed(void *data)
     Exchange *exchange = errand->exchange;
     json_t *params = errand->params;
     bool submits = g_str_equal(errand->method, "submit");
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     if (!add_body(errand, &error) || (submits && !complete_submission(exchange, params, &error))) {
-        refuse_for(exchange, error, NULL);
+        refuse_for(exchange, error, nullptr);
         return;
     }
     json_object_update(params, errand->in_path);
@@ -215,10 +215,10 @@ static void follow(Exchange *exchange, const Route *route, json_t *in_path)
                        .params = json_object(),
                        .in_path = in_path};
     exchange->free_state = errand_free;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     const char *query = evhttp_uri_get_query(evhttp_request_get_evhttp_uri(exchange->request));
     if (!parameters_from_query(errand->params, query, &error)) {
-        refuse_for(exchange, error, NULL);
+        refuse_for(exchange, error, nullptr);
         return;
     }
     if (route->form == FORM_EVENTS) {
@@ -239,7 +239,7 @@ static void follow(Exchange *exchange, const Route *route, json_t *in_path)
 
 static void find_route(Exchange *exchange, const char *verb, const char *path)
 {
-    g_autoptr(GString) allowed = g_string_new(NULL);
+    g_autoptr(GString) allowed = g_string_new(nullptr);
     if (g_str_has_prefix(path, METHODS_PATH)) {
         g_autofree char *method = g_strdup(path + strlen(METHODS_PATH));
         if (g_str_equal(verb, "POST")) {
@@ -272,7 +272,7 @@ void api_serve(Exchange *exchange)
     const char *proof = exchange_header(exchange, "Authorization"), *scheme = "Bearer ";
     bool is_bearer = proof && g_ascii_strncasecmp(proof, scheme, strlen(scheme)) == 0;
     g_autofree char *token =
-        is_bearer ? token_of_bearer(exchange->server, proof + strlen(scheme)) : NULL;
+        is_bearer ? token_of_bearer(exchange->server, proof + strlen(scheme)) : nullptr;
     switch (exchange_log_in(exchange, token)) {
     case LOGIN_DONE:
         find_route(exchange, g_str_equal(verb, "HEAD") ? "GET" : verb, path);

@@ -15,7 +15,7 @@ static void set_idle(HttpConnection *connection, bool is_idle)
     GQueue *idle = &connection->http->idle;
     if (connection->in_idle.data)
         g_queue_unlink(idle, &connection->in_idle);
-    connection->in_idle.data = is_idle ? connection : NULL;
+    connection->in_idle.data = is_idle ? connection : nullptr;
     event_del(connection->deadline);
     if (!is_idle)
         return;
@@ -68,8 +68,8 @@ static void adopt(Http *http, struct evhttp_connection *evhttp, evutil_socket_t 
 static void adopt_arrivals(Http *http)
 {
     for (struct bufferevent *stream; (stream = g_queue_pop_head(&http->arrivals));) {
-        void *evhttp = NULL;
-        bufferevent_getcb(stream, NULL, NULL, NULL, &evhttp);
+        void *evhttp = nullptr;
+        bufferevent_getcb(stream, nullptr, nullptr, nullptr, &evhttp);
         if (evhttp)
             adopt(http, evhttp, bufferevent_getfd(stream));
         bufferevent_decref(stream);
@@ -106,11 +106,11 @@ HttpConnection *connection_engage(Http *http, struct evhttp_request *request, Ex
         g_hash_table_lookup(http->connections, evhttp_request_get_connection(request));
     connection->exchange = exchange;
     set_idle(connection, false);
-    event_add(connection->hang_up, NULL);
+    event_add(connection->hang_up, nullptr);
     return connection;
 }
 
-static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *connection)
+static void on_reply_sent(struct evhttp_request *, void *connection)
 {
     set_idle(connection, true);
 }
@@ -118,7 +118,7 @@ static void on_reply_sent(G_GNUC_UNUSED struct evhttp_request *request, void *co
 void connection_release(HttpConnection *connection)
 {
     struct evhttp_request *request = connection->exchange->request;
-    connection->exchange = NULL;
+    connection->exchange = nullptr;
     event_del(connection->hang_up);
     if (connection->is_last)
         evhttp_add_header(evhttp_request_get_output_headers(request), "Connection", "close");
@@ -127,7 +127,7 @@ void connection_release(HttpConnection *connection)
 
 void connections_begin(Http *http)
 {
-    http->connections = g_hash_table_new(NULL, NULL);
+    http->connections = g_hash_table_new(nullptr, nullptr);
     http->adopt = event_new(http->server->loop, -1, 0, on_arrivals, http);
     evhttp_set_bevcb(http->evhttp, make_stream, http);
 }

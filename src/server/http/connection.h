@@ -14,11 +14,11 @@ typedef struct Events Events;
 struct Http {
     Server *server;
     struct evhttp *evhttp;
-    struct evhttp_bound_socket *socket; /* NULL while it is off */
-    struct ssl_ctx_st *tls;             /* or NULL */
+    struct evhttp_bound_socket *socket; /* null while it is off */
+    struct ssl_ctx_st *tls;             /* or null */
     char *address;                      /* as it was asked for */
     char *url, *trouble;
-    char *page;             /* NULL until it is first asked for */
+    char *page;             /* null until it is first asked for */
     bool is_wanted_by_page; /* `rota web` has turned it on */
     HttpFrontEnd *front_end;
 
@@ -27,15 +27,15 @@ struct Http {
     GQueue arrivals;         /* the bufferevent of each that is not among `connections` yet */
     struct event *adopt, *accept_again;
     GHashTable *exchanges;
-    Events *events; /* NULL until it first listens */
+    Events *events; /* null until it first listens */
 };
 
 typedef struct HttpConnection {
     Http *http;
     struct evhttp_connection *evhttp;
-    GList in_idle; /* its data is NULL unless it is idle */
+    GList in_idle; /* its data is null unless it is idle */
     struct event *deadline, *hang_up;
-    Exchange *exchange; /* or NULL */
+    Exchange *exchange; /* or null */
     void (*on_drained)(Exchange *exchange);
     bool is_last; /* it closes after its reply */
 } HttpConnection;

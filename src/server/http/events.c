@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-#define HEARTBEAT (15 * SECOND)
+constexpr Duration HEARTBEAT = 15 * SECOND;
 enum { RING_SIZE = 1 << 17, EVENTS_AT_ONCE = 256 };
 
 typedef struct {
@@ -48,7 +48,7 @@ static void feed_or(Exchange *reader, const char *idle)
     }
     if (!exchange_is_drained(reader))
         return;
-    g_autoptr(GString) piece = g_string_new(NULL);
+    g_autoptr(GString) piece = g_string_new(nullptr);
     if (*last < events->oldest || *last > events->newest) {
         *last = events->newest;
         g_string_printf(piece, "id: %" PRId64 "\nevent: reset\ndata: {}\n\n", *last);
@@ -65,7 +65,7 @@ static void feed_or(Exchange *reader, const char *idle)
 
 static void feed(Exchange *reader)
 {
-    feed_or(reader, NULL);
+    feed_or(reader, nullptr);
 }
 
 ON_EVENT(on_heartbeat)
@@ -86,7 +86,7 @@ void events_serve(Exchange *exchange, const char *after)
 {
     Events *events = exchange->server->http->events;
     gint64 last = events->newest;
-    if (after && !g_ascii_string_to_signed(after, 10, 0, INT64_MAX, &last, NULL))
+    if (after && !g_ascii_string_to_signed(after, 10, 0, INT64_MAX, &last, nullptr))
         last = -1;
     exchange->state = g_memdup2(&last, sizeof last);
     exchange->free_state = g_free;
@@ -136,7 +136,7 @@ static void stage_records(Events *events, GHashTable *records)
 {
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, records);
-    for (const Record *job; g_hash_table_iter_next(&iter, NULL, (void **)&job);) {
+    for (const Record *job; g_hash_table_iter_next(&iter, nullptr, (void **)&job);) {
         Event event = {job->ref, view_state(events->server, job),
                        job_state_is_final(job->state) ? record_exit_code(job) : -1};
         g_array_append_val(events->staged, event);

@@ -9,11 +9,11 @@
 #include "server/http/connection.h"
 
 Events *events_new(Server *server);
-void events_free(Events *events); /* accepts NULL */
+void events_free(Events *events); /* accepts null */
 
 /* For the commit that is about to be written, and then when that is over. */
 void events_stage(Events *events);
 void events_publish(Events *events, bool has_failed);
 
-/* `after` is the id of the last event that the client has, or NULL to begin with the next. */
+/* `after` is the id of the last event that the client has, or null to begin with the next. */
 void events_serve(Exchange *exchange, const char *after);

@@ -47,8 +47,8 @@ void exchange_lose_client(Exchange *exchange)
     /* libevent frees a request with its connection, unless it has cut the two apart. */
     if (!evhttp_request_get_connection(exchange->request))
         evhttp_request_free(exchange->request);
-    exchange->request = NULL;
-    exchange->connection = NULL;
+    exchange->request = nullptr;
+    exchange->connection = nullptr;
     if (exchange->on_hang_up)
         exchange->on_hang_up(exchange);
     else if (exchange->call.abandon)
@@ -89,7 +89,7 @@ Login exchange_log_in(Exchange *exchange, const char *token)
     size_t count = 0;
     GHashTableIter iter;
     g_hash_table_iter_init(&iter, exchange->server->http->exchanges);
-    for (Exchange *other; g_hash_table_iter_next(&iter, (void **)&other, NULL);)
+    for (Exchange *other; g_hash_table_iter_next(&iter, (void **)&other, nullptr);)
         if (other != exchange && other->session.token &&
             other->session.caller.uid == exchange->session.caller.uid)
             count += 1 + other->body_size / BODY_PER_EXCHANGE;
@@ -153,14 +153,14 @@ void exchange_reply(Exchange *exchange, int status, const char *type, const char
         if (evhttp_request_get_command(request) != EVHTTP_REQ_HEAD)
             evbuffer_add(evhttp_request_get_output_buffer(request), body, strlen(body));
         connection_release(exchange->connection);
-        evhttp_send_reply(request, status, status == 429 ? "Too Many Requests" : NULL, NULL);
+        evhttp_send_reply(request, status, status == 429 ? "Too Many Requests" : nullptr, nullptr);
     }
     exchange_free(exchange);
 }
 
 void exchange_reply_json(Exchange *exchange, int status, json_t *body)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     rpc_append_line(text, body);
     json_decref(body);
     exchange_reply(exchange, status, "application/json", text->str);
@@ -180,7 +180,7 @@ void exchange_begin_stream(Exchange *exchange, const char *type)
 {
     exchange_set_header(exchange, "Content-Type", type);
     exchange_set_header(exchange, "X-Accel-Buffering", "no");
-    evhttp_send_reply_start(exchange->request, HTTP_OK, NULL);
+    evhttp_send_reply_start(exchange->request, HTTP_OK, nullptr);
 }
 
 bool exchange_is_drained(const Exchange *exchange)
@@ -188,11 +188,11 @@ bool exchange_is_drained(const Exchange *exchange)
     return !exchange->connection->on_drained;
 }
 
-static void on_piece_sent(G_GNUC_UNUSED struct evhttp_connection *evhttp, void *data)
+static void on_piece_sent(struct evhttp_connection *, void *data)
 {
     HttpConnection *connection = data;
     void (*on_drained)(Exchange *) = connection->on_drained;
-    connection->on_drained = NULL;
+    connection->on_drained = nullptr;
     if (on_drained)
         on_drained(connection->exchange);
 }

@@ -12,12 +12,12 @@
 
 typedef struct Exchange Exchange;
 
-/* It takes `result`. `data` is that of the error, or NULL. */
+/* It takes `result`. `data` is that of the error, or null. */
 typedef void CallSequel(Exchange *exchange, json_t *result, const GError *error, json_t *data);
 
 struct Exchange {
     Server *server;
-    struct evhttp_request *request; /* NULL once the client has gone */
+    struct evhttp_request *request; /* null once the client has gone */
     Session session;                /* nobody's until exchange_log_in() */
 
     void *state; /* the front end's own, which `free_state` frees with the exchange */
@@ -39,12 +39,12 @@ void server_set_front_end(Server *server, HttpFrontEnd *front_end);
 /* These four are for the first look at a request, before any call. */
 const char *exchange_verb(const Exchange *exchange);
 const char *exchange_path(const Exchange *exchange);
-const char *exchange_header(const Exchange *exchange, const char *name); /* or NULL */
+const char *exchange_header(const Exchange *exchange, const char *name); /* or null */
 const char *exchange_body(const Exchange *exchange, size_t *length);
 
 typedef enum { LOGIN_DONE, LOGIN_UNKNOWN, LOGIN_TOO_BUSY } Login;
 
-/* `token` is the id of one that the client has proved to be theirs, or NULL. */
+/* `token` is the id of one that the client has proved to be theirs, or null. */
 Login exchange_log_in(Exchange *exchange, const char *token);
 
 /* Takes `params`. The sequel may run before this returns. */

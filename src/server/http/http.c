@@ -13,7 +13,7 @@
 enum { HEADERS_SIZE_MAX = 32 << 10, ANY_VERB = 2 * EVHTTP_REQ_PATCH - 1 };
 
 /* Most likely there is no descriptor left. Clients wait in the backlog until on_accept_again(). */
-static void on_accept_error(struct evconnlistener *listener, G_GNUC_UNUSED void *evhttp)
+static void on_accept_error(struct evconnlistener *listener, void *)
 {
     log_line("cannot accept an HTTP connection: %s", g_strerror(errno));
     evconnlistener_disable(listener);
@@ -34,7 +34,7 @@ Http *http_new(Server *server)
     *http = (Http){.server = server,
                    .evhttp = evhttp_new(server->loop),
                    .accept_again = evtimer_new(server->loop, on_accept_again, http),
-                   .exchanges = g_hash_table_new(NULL, NULL)};
+                   .exchanges = g_hash_table_new(nullptr, nullptr)};
     evhttp_set_gencb(http->evhttp, exchange_begin, http);
     evhttp_set_allowed_methods(http->evhttp, ANY_VERB);
     evhttp_set_max_headers_size(http->evhttp, HEADERS_SIZE_MAX);
@@ -51,7 +51,7 @@ void http_free(Http *http)
     for (const GList *link = unanswered; link; link = link->next) {
         Exchange *exchange = link->data;
         if (exchange->connection)
-            exchange->connection->exchange = NULL;
+            exchange->connection->exchange = nullptr;
         exchange_free(exchange);
     }
     connections_end(http);
@@ -86,7 +86,7 @@ static bool load_tls(const HttpSettings *settings, SSL_CTX **loaded, GError **er
                           : !SSL_CTX_use_PrivateKey_file(tls, settings->key, SSL_FILETYPE_PEM) ||
                                   !SSL_CTX_check_private_key(tls)
                               ? settings->key
-                              : NULL;
+                              : nullptr;
     if (!culprit) {
         *loaded = tls;
         return true;
@@ -102,12 +102,12 @@ static bool load_tls(const HttpSettings *settings, SSL_CTX **loaded, GError **er
 static struct evconnlistener *open_socket(Http *http, const char *host, int port, GError **error)
 {
     g_autofree char *service = g_strdup_printf("%d", port);
-    struct addrinfo *found = NULL;
+    struct addrinfo *found = nullptr;
     int fault = getaddrinfo(host, service, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
     unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
     struct evconnlistener *listener =
-        fault ? NULL
-              : evconnlistener_new_bind(http->server->loop, NULL, NULL, flags, SOMAXCONN,
+        fault ? nullptr
+              : evconnlistener_new_bind(http->server->loop, nullptr, nullptr, flags, SOMAXCONN,
                                         found->ai_addr, (int)found->ai_addrlen);
     if (!listener)
         set_error(error, ROTA_ERROR_SYSTEM, "cannot listen on %s, port %d: %s", host, port,
@@ -129,18 +129,19 @@ static void stop_listening(Http *http)
 
 static char *make_url(const Http *http, const char *host)
 {
-    struct sockaddr_in6 own = {0}; /* the port is in the same place for either family */
+    struct sockaddr_in6 own = {}; /* the port is in the same place for either family */
     getsockname(evhttp_bound_socket_get_fd(http->socket), &own, &(socklen_t){sizeof own});
     bool is_any = g_str_equal(host, "0.0.0.0") || g_str_equal(host, "::");
-    return g_uri_join(G_URI_FLAGS_NONE, http->tls ? "https" : "http", NULL,
-                      is_any ? g_get_host_name() : host, ntohs(own.sin6_port), "", NULL, NULL);
+    return g_uri_join(G_URI_FLAGS_NONE, http->tls ? "https" : "http", nullptr,
+                      is_any ? g_get_host_name() : host, ntohs(own.sin6_port), "", nullptr,
+                      nullptr);
 }
 
 static bool apply(Http *http, GError **error)
 {
     const HttpSettings *settings = &http->server->settings->http;
     const char *host = settings->host ? settings->host : "127.0.0.1";
-    SSL_CTX *tls = NULL;
+    SSL_CTX *tls = nullptr;
     if (!load_tls(settings, &tls, error))
         return false;
     g_autofree char *address = g_strdup_printf("%s %d", host, settings->port);
@@ -171,7 +172,7 @@ static bool apply(Http *http, GError **error)
 
 void http_configure(Http *http)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_clear_pointer(&http->trouble, g_free);
     if (!http->server->settings->http.host && !http->is_wanted_by_page)
         stop_listening(http);
@@ -206,7 +207,7 @@ json_t *method_web(Call *call, GError **error)
 {
     Http *http = call->server->http;
     if (!call_params(call, error, "{}"))
-        return NULL;
+        return nullptr;
     if (!http->socket && !call->server->instance->is_system) {
         http->is_wanted_by_page = !call->server->settings->http.host;
         http_configure(http);
@@ -216,8 +217,8 @@ json_t *method_web(Call *call, GError **error)
                   http->trouble ? http->trouble
                                 : "HTTP is off on this shared instance: an administrator turns it "
                                   "on with `http: {listen: \"127.0.0.1:8470\"}` in its settings");
-        return NULL;
+        return nullptr;
     }
     g_autofree char *code = token_for_login(call, error);
-    return code ? json_pack("{so}", "url", json_sprintf("%s/#login=%s", http->url, code)) : NULL;
+    return code ? json_pack("{so}", "url", json_sprintf("%s/#login=%s", http->url, code)) : nullptr;
 }

@@ -8,13 +8,13 @@
 
 /* Once the ledger is open. It listens only after http_configure(). */
 Http *http_new(Server *server);
-void http_free(Http *http); /* once no call can be answered any more; accepts NULL */
+void http_free(Http *http); /* once no call can be answered any more; accepts null */
 
 /* Brings it into line with the settings. If that cannot be done it stays as it was, and has a
  * sentence about it: scheduling does not depend on a free port. */
 void http_configure(Http *http);
-const char *http_trouble(const Http *http); /* or NULL */
-const char *http_url(const Http *http);     /* NULL unless it listens */
+const char *http_trouble(const Http *http); /* or null */
+const char *http_url(const Http *http);     /* null unless it listens */
 
 /* For the event stream. */
 void http_commit_begins(Http *http);

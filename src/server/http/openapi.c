@@ -68,7 +68,7 @@ static json_t *field_schema(const FieldSpec *field)
         [KIND_CAUSES] = "string[]",    [KIND_WORDS] = "string[]",  [KIND_RLIMITS] = "object",
         [KIND_ENVIRONMENT] = "object",
     };
-    const char *type = field->kind < G_N_ELEMENTS(types) ? types[field->kind] : NULL;
+    const char *type = field->kind < G_N_ELEMENTS(types) ? types[field->kind] : nullptr;
     json_t *schema = type && field->option && field->kind != KIND_FLAG && field->kind != KIND_WHOLE
                          ? json_pack("{s[oo]}", "oneOf", schema_of(type), schema_of("string"))
                          : schema_of(type ? type : "string");
@@ -76,7 +76,7 @@ static json_t *field_schema(const FieldSpec *field)
     return schema;
 }
 
-static json_t *all_schemas(void)
+static json_t *all_schemas()
 {
     json_t *fields = json_object(), *states = json_array();
     for (Field field = 0; field < FIELD_COUNT; field++)
@@ -203,7 +203,7 @@ json_t *openapi_describe(const json_t *methods)
         for (const Route *route = routes; route->path; route++)
             if (g_str_equal(route->method, name))
                 add_operation(paths, route, method);
-        g_autofree char *path = g_strconcat(METHODS_PATH, name, NULL);
+        g_autofree char *path = g_strconcat(METHODS_PATH, name, nullptr);
         add_operation(paths, &(Route){"POST", path, name, FORM_PLAIN}, method);
     }
     return json_pack("{ss s{ss ss} s[{ss}] s[{s[]}] so s{s{s{ss ss}} so}}", "openapi", "3.0.3",

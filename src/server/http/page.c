@@ -5,14 +5,14 @@
 #include "server/http/connection.h"
 #include "web/page.h"
 
-static char *make_page(void)
+static char *make_page()
 {
     json_t *names = json_array();
     for (size_t i = 0; i < preset_count; i++)
         json_array_append_new(names, json_string(presets[i].policy.preset));
     g_autoptr(json_t) vocabulary =
         json_pack("{so so}", "presets", names, "causes", cause_phrases_to_json());
-    char *text = NULL;
+    char *text = nullptr;
     size_t size;
     FILE *out = open_memstream(&text, &size);
     page_write_live(vocabulary, out);

@@ -31,7 +31,7 @@ const Route routes[] = {
     {"GET", "/v1/methods", "methods", FORM_PLAIN},
     {"GET", "/v1/openapi.json", "methods", FORM_OPENAPI},
     {"GET", "/metrics", "metrics", FORM_TEXT},
-    {0},
+    {},
 };
 
 #define FILTERS "ids user queue account name states since until expand limit fields cursor origins"
@@ -41,28 +41,28 @@ static const Signature signatures[] = {
     {"list", FILTERS " all newest_first", "JobPage"},
     {"history", FILTERS, "JobPage"},
     {"show", "id! environment", "Job"},
-    {"why", "id! thorough suggest", NULL},
+    {"why", "id! thorough suggest", nullptr},
     {"whatif", "settings set add_nodes like remove_nodes drain resume cancel job user steady limit",
-     NULL},
+     nullptr},
     {"output", "id! errors attempt offset limit raw", "Output"},
-    {"wait", "ids all timeout", NULL},
+    {"wait", "ids all timeout", nullptr},
     {"cancel", "ids! reason only_waiting", "Changed"},
     {"hold", "ids!", "Changed"},
     {"release", "ids!", "Changed"},
     {"rerun", "ids!", "Changed"},
     {"edit", "ids! changes! force", "Changed"},
     {"progress", "ids! fraction!", "Changed"},
-    {"calendar", "name offset limit", NULL},
-    {"reserve", "name start end! nodes users cpus mem gpus force", NULL},
-    {"unreserve", "name!", NULL},
-    {"drain", "nodes! reason force", NULL},
-    {"resume", "nodes!", NULL},
-    {"reload", "force", NULL},
-    {"audit", "limit", NULL},
-    {"create_token", "name expires_in read_only transient", NULL},
-    {"revoke_token", "token_id!", NULL},
-    {"define", "name! body!", NULL},
-    {"undefine", "name! revision!", NULL},
+    {"calendar", "name offset limit", nullptr},
+    {"reserve", "name start end! nodes users cpus mem gpus force", nullptr},
+    {"unreserve", "name!", nullptr},
+    {"drain", "nodes! reason force", nullptr},
+    {"resume", "nodes!", nullptr},
+    {"reload", "force", nullptr},
+    {"audit", "limit", nullptr},
+    {"create_token", "name expires_in read_only transient", nullptr},
+    {"revoke_token", "token_id!", nullptr},
+    {"define", "name! body!", nullptr},
+    {"undefine", "name! revision!", nullptr},
 };
 
 static const Parameter parameters[] = {
@@ -128,7 +128,7 @@ const Parameter *parameter_find(const char *name)
     for (size_t i = 0; i < G_N_ELEMENTS(parameters); i++)
         if (g_str_equal(parameters[i].name, name))
             return &parameters[i];
-    return NULL;
+    return nullptr;
 }
 
 const Signature *signature_find(const char *method)
@@ -136,21 +136,21 @@ const Signature *signature_find(const char *method)
     for (size_t i = 0; i < G_N_ELEMENTS(signatures); i++)
         if (g_str_equal(signatures[i].method, method))
             return &signatures[i];
-    return NULL;
+    return nullptr;
 }
 
 json_t *route_match(const Route *route, const char *path)
 {
     const char *open = strchr(route->path, '{');
     if (!open)
-        return g_str_equal(route->path, path) ? json_object() : NULL;
+        return g_str_equal(route->path, path) ? json_object() : nullptr;
     const char *close = strchr(open, '}');
     if (strncmp(route->path, path, (size_t)(open - route->path)) != 0)
-        return NULL;
+        return nullptr;
     const char *start = path + (open - route->path), *end = strchrnul(start, '/');
     g_autofree char *name = g_strndup(open + 1, (size_t)(close - open - 1));
-    g_autofree char *value = g_uri_unescape_segment(start, end, NULL);
-    return end > start && g_str_equal(end, close + 1) ? json_pack("{ss}", name, value) : NULL;
+    g_autofree char *value = g_uri_unescape_segment(start, end, nullptr);
+    return end > start && g_str_equal(end, close + 1) ? json_pack("{ss}", name, value) : nullptr;
 }
 
 /* What is not of its type stays text, for the method to refuse. */
@@ -161,7 +161,7 @@ static json_t *scalar_from_text(ParameterType type, const char *text)
     if (type == TYPE_FLAG && strlen(text) <= 1 && strchr("01", *text))
         return json_boolean(*text != '0');
     g_autofree char *lower = g_ascii_strdown(text, -1);
-    json_t *value = json_loads(type == TYPE_FLAG ? lower : text, JSON_DECODE_ANY, NULL);
+    json_t *value = json_loads(type == TYPE_FLAG ? lower : text, JSON_DECODE_ANY, nullptr);
     return value ? value : json_string(text);
 }
 
@@ -186,7 +186,7 @@ bool parameters_from_query(json_t *params, const char *query, GError **error)
 {
     GUriParamsIter iter;
     g_uri_params_iter_init(&iter, query ? query : "", -1, "&", G_URI_PARAMS_WWW_FORM);
-    g_autoptr(GError) fault = NULL;
+    g_autoptr(GError) fault = nullptr;
     for (char *name, *text; g_uri_params_iter_next(&iter, &name, &text, &fault);) {
         add_parameter(params, name, text);
         g_free(name);

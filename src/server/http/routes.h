@@ -28,15 +28,15 @@ typedef struct {
     const char *meaning;
 } Parameter;
 
-const Parameter *parameter_find(const char *name); /* or NULL */
+const Parameter *parameter_find(const char *name); /* or null */
 
 typedef struct {
     const char *method;
     const char *parameters; /* names with spaces between; "!" after one that is required */
-    const char *result;     /* the name of its schema, or NULL */
+    const char *result;     /* the name of its schema, or null */
 } Signature;
 
-const Signature *signature_find(const char *method); /* or NULL */
+const Signature *signature_find(const char *method); /* or null */
 
 /* What a route does besides calling its method. */
 typedef enum {
@@ -59,7 +59,7 @@ typedef struct {
 
 extern const Route routes[]; /* ends with {0} */
 
-/* NULL if `path` is not the route's; else the parameters in it. */
+/* null if `path` is not the route's; else the parameters in it. */
 json_t *route_match(const Route *route, const char *path);
 
 /* Adds those of a query string, each as its type. */

@@ -6,7 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static time_t step(void)
+static time_t step()
 {
     char digits[32] = "";
     const char *path = getenv("CLOCK_STEP_FILE");
@@ -15,7 +15,7 @@ static time_t step(void)
         return 0;
     ssize_t length = read(fd, digits, sizeof digits - 1);
     close(fd);
-    return length > 0 ? strtol(digits, NULL, 10) : 0;
+    return length > 0 ? strtol(digits, nullptr, 10) : 0;
 }
 
 int clock_gettime(clockid_t clock_id, struct timespec *tp)

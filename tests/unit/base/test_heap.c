@@ -7,11 +7,11 @@ typedef struct {
     HeapLink link;
 } Item;
 
-static void test_least_survives_random_changes(void)
+static void test_least_survives_random_changes()
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Item items[100] = {0};
-    Heap heap = {0};
+    Item items[100] = {};
+    Heap heap = {};
     for (int step = 0; step < 20000; step++) {
         Item *item = &items[g_rand_int_range(random, 0, G_N_ELEMENTS(items))];
         if (heap_holds(&item->link))
@@ -32,7 +32,7 @@ static void test_least_survives_random_changes(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/heap/least-survives-random-changes", test_least_survives_random_changes);
     return g_test_run();
 }

@@ -13,7 +13,7 @@ static const Seat *seat_on(const Record *record, uint32_t node)
     for (int32_t i = 0; i < record->shape->nodes; i++)
         if (record->seats[i].node == node)
             return &record->seats[i];
-    return NULL;
+    return nullptr;
 }
 
 static int64_t asked_of(const Shape *shape, const char *counter)
@@ -86,7 +86,7 @@ static int64_t cpus_reserved(const Scenario *s, const NodeSpec *node, const char
 static void check_node(const Scenario *s, uint32_t node)
 {
     const NodeSpec *spec = node_spec(s, node);
-    int64_t cpus = 0, outside = 0, mem = 0, counters[COUNTERS_MAX] = {0}, cards[GPUS_MAX] = {0};
+    int64_t cpus = 0, outside = 0, mem = 0, counters[COUNTERS_MAX] = {}, cards[GPUS_MAX] = {};
     for (guint i = 0; i < s->running->len; i++) {
         const Record *record = s->running->pdata[i];
         const Shape *shape = record->shape;
@@ -107,7 +107,7 @@ static void check_node(const Scenario *s, uint32_t node)
     g_assert_cmpint(cpus, ==, engine_node_status(s->engine, node).cpus);
     g_assert_cmpint(cpus, <=, spec->cpus);
     g_assert_cmpint(mem, <=, spec->mem);
-    g_assert_true(s->was_forced || outside + cpus_reserved(s, spec, NULL) <= spec->cpus);
+    g_assert_true(s->was_forced || outside + cpus_reserved(s, spec, nullptr) <= spec->cpus);
     for (int32_t j = 0; j < spec->counter_count; j++)
         g_assert_cmpint(counters[j], <=, spec->counters[j].amount);
     for (int32_t card = 0; card < spec->gpus; card++)

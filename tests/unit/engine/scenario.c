@@ -8,8 +8,8 @@
 
 static Settings *parse(const char *yaml)
 {
-    g_autoptr(GError) error = NULL;
-    Settings *settings = settings_parse("scenario", yaml, strlen(yaml), NULL, NULL, &error);
+    g_autoptr(GError) error = nullptr;
+    Settings *settings = settings_parse("scenario", yaml, strlen(yaml), nullptr, nullptr, &error);
     g_assert_no_error(error);
     return settings;
 }
@@ -36,7 +36,7 @@ Scenario *scenario_new(const char *yaml)
     s->wake = TIME_NEVER;
     s->entries = g_ptr_array_new_with_free_func(free_entry);
     s->running = g_ptr_array_new();
-    s->log = g_string_new(NULL);
+    s->log = g_string_new(nullptr);
     return s;
 }
 
@@ -194,7 +194,7 @@ Shape ask_shape(const Ask *ask)
         .holds = ask->holds,
         .deadline = ask->deadline * SECOND,
         .submitted_from = ask->inside,
-        .counter_count = ask->counter.name != NULL,
+        .counter_count = ask->counter.name != nullptr,
         .counters = &ask->counter,
     };
 }
@@ -241,14 +241,14 @@ static Record new_record(JobRef ref)
 JobId try_submit(Scenario *s, Ask ask, GError **error)
 {
     Shape shape = ask_shape(&ask);
-    if (!admit_shape(s->admission, &shape, NULL, error) ||
+    if (!admit_shape(s->admission, &shape, nullptr, error) ||
         !engine_accepts(s->engine, &shape, error))
         return 0;
     Entry *entry = g_new0(Entry, 1);
     g_ptr_array_add(s->entries, entry);
     JobId id = s->entries->len;
     *entry = (Entry){.ask = ask, .submitted = s->now, .whole = new_record(JOB_REF(id))};
-    g_assert_true(!ask.array || array_range_parse(ask.array, &entry->array, NULL));
+    g_assert_true(!ask.array || array_range_parse(ask.array, &entry->array, nullptr));
     entry->elements = g_new(Record, entry->array.count);
     for (int32_t i = 0; i < entry->array.count; i++)
         entry->elements[i] = new_record((JobRef){id, array_index_at(&entry->array, i)});
@@ -259,7 +259,7 @@ JobId try_submit(Scenario *s, Ask ask, GError **error)
 
 JobId submit(Scenario *s, Ask ask)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     JobId id = try_submit(s, ask, &error);
     g_assert_no_error(error);
     return id;
@@ -287,7 +287,7 @@ void end_job(Scenario *s, JobId id)
 bool reload(Scenario *s, const char *yaml, bool force)
 {
     g_autoptr(Settings) settings = parse(yaml);
-    bool accepted = engine_configure(s->engine, settings, force, NULL);
+    bool accepted = engine_configure(s->engine, settings, force, nullptr);
     if (accepted) {
         settings_unref(s->settings);
         s->settings = settings_ref(settings);
@@ -346,10 +346,10 @@ void restart(Scenario *s)
     engine_report_rebookings(engine);
     for (uint32_t node = 0; node < s->settings->nodes->len; node++)
         if (engine_node_status(s->engine, node).drained)
-            g_assert_true(engine_drain(engine, node, true, NULL));
+            g_assert_true(engine_drain(engine, node, true, nullptr));
     g_autoptr(GPtrArray) reservations = engine_reservations(s->engine);
     for (guint i = 0; i < reservations->len; i++)
-        engine_reserve(engine, reservations->pdata[i], true, NULL);
+        engine_reserve(engine, reservations->pdata[i], true, nullptr);
     for (JobId id = 1; id <= s->entries->len; id++)
         if (!job_state_is_final(entry_of(s, id)->whole.state))
             restore_job(s, engine, id);
@@ -379,7 +379,7 @@ void restart(Scenario *s)
 
 static Record *next_to_end(const Scenario *s)
 {
-    Record *next = NULL;
+    Record *next = nullptr;
     for (guint i = 0; i < s->running->len; i++)
         if (!next || ((Record *)s->running->pdata[i])->ends < next->ends)
             next = s->running->pdata[i];
@@ -466,7 +466,7 @@ JobState state_of(const Scenario *s, JobRef ref)
 void assert_waits_for(Scenario *s, JobId id, CauseCode code, const char *words)
 {
     g_autoptr(Explanation) why = engine_explain(s->engine, JOB_REF(id));
-    g_autoptr(GString) said = g_string_new(NULL);
+    g_autoptr(GString) said = g_string_new(nullptr);
     for (guint i = 0; i < why->causes->len; i++) {
         const Cause *cause = &g_array_index(why->causes, Cause, i);
         if (cause->code == code && strstr(cause->text, words))

@@ -11,7 +11,7 @@
 enum { NOT_YET = -1, PARENTS_MAX = 3 };
 
 typedef struct {
-    const char *user; /* ann if NULL */
+    const char *user; /* ann if null */
     const char *account, *queue, *reservation;
     const char *require, *rank, *attrs;
     int cpus, nodes; /* 1 if 0 */

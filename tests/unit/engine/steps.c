@@ -20,19 +20,19 @@ void submit_stream(Scenario *s, Ask ask, int gap, int until)
 
 void cancel(Scenario *s, JobRef ref)
 {
-    g_assert_true(engine_cancel(s->engine, ref, NULL));
+    g_assert_true(engine_cancel(s->engine, ref, nullptr));
     take_actions(s);
 }
 
 void hold(Scenario *s, JobRef ref)
 {
-    g_assert_true(engine_hold(s->engine, ref, NULL));
+    g_assert_true(engine_hold(s->engine, ref, nullptr));
     take_actions(s);
 }
 
 void release(Scenario *s, JobRef ref)
 {
-    g_assert_true(engine_release(s->engine, ref, NULL));
+    g_assert_true(engine_release(s->engine, ref, nullptr));
     take_actions(s);
 }
 
@@ -44,7 +44,7 @@ void resume(Scenario *s, uint32_t node)
 
 void unreserve(Scenario *s, const char *name)
 {
-    g_assert_true(engine_unreserve(s->engine, name, NULL));
+    g_assert_true(engine_unreserve(s->engine, name, nullptr));
     take_actions(s);
 }
 
@@ -62,23 +62,23 @@ void stay_down_until(Scenario *s, int seconds)
 
 static const char *outcome(Scenario *s, bool accepted, const GError *error)
 {
-    g_assert_true(accepted == (error == NULL));
+    g_assert_true(accepted == (error == nullptr));
     take_actions(s);
-    return accepted ? NULL : g_intern_string(error->message);
+    return accepted ? nullptr : g_intern_string(error->message);
 }
 
 const char *refusal_of(Scenario *s, Ask ask)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool accepted = try_submit(s, ask, &error) != 0;
     return outcome(s, accepted, error);
 }
 
 const char *edit(Scenario *s, JobId id, Ask ask, bool force)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Shape shape = ask_shape(&ask);
-    bool accepted = admit_shape(s->admission, &shape, NULL, &error) &&
+    bool accepted = admit_shape(s->admission, &shape, nullptr, &error) &&
                     engine_edit(s->engine, JOB_REF(id), &shape, ask.begin * SECOND, force, &error);
     Entry *entry = entry_of(s, id);
     if (accepted)
@@ -90,14 +90,14 @@ const char *edit(Scenario *s, JobId id, Ask ask, bool force)
 
 const char *drain(Scenario *s, uint32_t node, bool force)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool accepted = engine_drain(s->engine, node, force, &error);
     return outcome(s, accepted, error);
 }
 
 const char *reserve(Scenario *s, Reservation reservation, bool force)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     bool accepted = engine_reserve(s->engine, &reservation, force, &error);
     s->was_forced |= force;
     return outcome(s, accepted, error);
@@ -161,7 +161,7 @@ ShareStatus share_of(Scenario *s, const char *name)
 
 static const char *refs_text(const GArray *refs)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (guint i = 0; i < refs->len; i++)
         g_string_append_printf(text, "%s%s", i > 0 ? " " : "",
                                job_ref_text(g_array_index(refs, JobRef, i)).text);

@@ -1,6 +1,6 @@
 /* steps.h - what people do to a scenario, and what they then see. Times are in seconds.
  *
- * A step that an administrator may be refused returns the refusal, or NULL; it lasts until the
+ * A step that an administrator may be refused returns the refusal, or null; it lasts until the
  * next one. The others must succeed.
  */
 #pragma once
@@ -12,9 +12,9 @@
 #define NODES(count, cpus) "nodes: [{name: n, count: " #count ", cpus: " #cpus "}]\n"
 
 #define GIB(count) ((int64_t)(count) << 30)
-#define NAMES(...) ((char *[]){__VA_ARGS__, NULL})
-#define HOURS(count) ((int)((count)*HOUR / SECOND))
-#define DAYS(count) ((int)((count)*DAY / SECOND))
+#define NAMES(...) ((char *[]){__VA_ARGS__, nullptr})
+#define HOURS(count) ((int)((count) * HOUR / SECOND))
+#define DAYS(count) ((int)((count) * DAY / SECOND))
 
 /* Registers test_NAME() as /TOPIC/NAME. */
 #define ADD_TEST(topic, name) g_test_add_func("/" topic "/" #name, test_##name)
@@ -59,5 +59,5 @@ const char *blockers_of(Scenario *s, JobId id);
 #define assert_order(s, order) g_assert_cmpstr(start_order(s), ==, order)
 #define assert_state(s, ref, state)                                                                \
     g_assert_cmpstr(job_state_name(state_of(s, ref)), ==, job_state_name(state))
-#define assert_accepted(refusal) g_assert_cmpstr(refusal, ==, NULL)
+#define assert_accepted(refusal) g_assert_cmpstr(refusal, ==, nullptr)
 void assert_refused(const char *refusal, const char *words);

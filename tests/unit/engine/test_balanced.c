@@ -15,7 +15,7 @@ typedef struct {
 static double forecast(const Past *past, Ask ask)
 {
     Shape shape = ask_shape(&ask);
-    return history_forecast(&past->history, &past->pace, &shape, &(Evidence){0}) / SECOND;
+    return history_forecast(&past->history, &past->pace, &shape, &(Evidence){}) / SECOND;
 }
 
 static void record(Past *past, int times, Ask ask)
@@ -26,9 +26,9 @@ static void record(Past *past, int times, Ask ask)
                        forecast(past, ask) * SECOND);
 }
 
-static void test_forecast_follows_runs_of_the_same_limit(void)
+static void test_forecast_follows_runs_of_the_same_limit()
 {
-    Past past = {0};
+    Past past = {};
     g_assert_cmpfloat(forecast(&past, (Ask){.limit = 800}), ==, 100);
     for (int i = 0; i < 20; i++) {
         record(&past, 1, (Ask){.limit = 800, .runtime = 20});
@@ -39,15 +39,15 @@ static void test_forecast_follows_runs_of_the_same_limit(void)
     g_assert_cmpfloat(forecast(&past, (Ask){.limit = 5}), ==, 5);
 }
 
-static void test_forecast_without_limit_or_history_is_the_typical_run(void)
+static void test_forecast_without_limit_or_history_is_the_typical_run()
 {
-    Past others = {0};
+    Past others = {};
     record(&others, 1, (Ask){.runtime = 10});
     record(&others, 1, (Ask){.runtime = 30});
-    g_assert_cmpfloat_with_epsilon(forecast(&(Past){.pace = others.pace}, (Ask){0}), 20, 1e-9);
+    g_assert_cmpfloat_with_epsilon(forecast(&(Past){.pace = others.pace}, (Ask){}), 20, 1e-9);
 }
 
-static void test_decoys_do_not_hide_long_runs(void)
+static void test_decoys_do_not_hide_long_runs()
 {
     Ask decoy = {.limit = 10000, .runtime = 1}, real = {.limit = 10000, .runtime = 9000};
     Past past = {.pace = {.mean = 5000.0 * SECOND, .count = 3000}};
@@ -72,7 +72,7 @@ static JobId block_a_wide_job(Scenario *s)
     return wide;
 }
 
-static void test_margin_is_not_waited_for(void)
+static void test_margin_is_not_waited_for()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     JobId wide = block_a_wide_job(s);
@@ -81,7 +81,7 @@ static void test_margin_is_not_waited_for(void)
     g_assert_cmpint(started_at(s, wide), ==, 1000);
 }
 
-static void test_margin_is_at_most_three_waits(void)
+static void test_margin_is_at_most_three_waits()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     submit(s, (Ask){.cpus = 4, .limit = 10});
@@ -91,7 +91,7 @@ static void test_margin_is_at_most_three_waits(void)
     g_assert_cmpint(promised_at(s, long_job), ==, 40);
 }
 
-static void test_quick_job_passes_the_plan(void)
+static void test_quick_job_passes_the_plan()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     JobId wide = block_a_wide_job(s);
@@ -102,7 +102,7 @@ static void test_quick_job_passes_the_plan(void)
     g_assert_cmpint(started_at(s, wide), ==, 1050);
 }
 
-static void test_slow_job_does_not_pass_the_plan(void)
+static void test_slow_job_does_not_pass_the_plan()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     JobId wide = block_a_wide_job(s);
@@ -113,7 +113,7 @@ static void test_slow_job_does_not_pass_the_plan(void)
     g_assert_cmpint(started_at(s, slow), ==, 1800);
 }
 
-static void test_quick_job_does_not_pass_the_promise(void)
+static void test_quick_job_does_not_pass_the_promise()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     JobId wide = block_a_wide_job(s);
@@ -124,7 +124,7 @@ static void test_quick_job_does_not_pass_the_promise(void)
     g_assert_cmpint(started_at(s, quick), >, started_at(s, wide));
 }
 
-static void test_heavy_user_does_not_pass_others(void)
+static void test_heavy_user_does_not_pass_others()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     JobId wide = block_a_wide_job(s);
@@ -135,7 +135,7 @@ static void test_heavy_user_does_not_pass_others(void)
     g_assert_cmpint(started_at(s, quick), ==, 1800);
 }
 
-static void test_new_promise_is_planned_at_once(void)
+static void test_new_promise_is_planned_at_once()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     submit(s, (Ask){.cpus = 3, .limit = 1000});
@@ -149,7 +149,7 @@ static void test_new_promise_is_planned_at_once(void)
     g_assert_cmpuint(s->running->len, ==, 1);
 }
 
-static void test_lone_user_passes_own_long_job(void)
+static void test_lone_user_passes_own_long_job()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     submit(s, (Ask){.cpus = 4, .limit = 60});
@@ -203,7 +203,7 @@ static void test_backlog_yields_by_the_second_freeing(gconstpointer kinds)
     assert_light_user_served_within(s, 2);
 }
 
-static void test_two_backlogs_yield_within_three_hours(void)
+static void test_two_backlogs_yield_within_three_hours()
 {
     g_autoptr(Scenario) s = scenario_new(FOUR_CPUS);
     queue_backlog(s, 2, 1);
@@ -248,7 +248,7 @@ static Scenario *run_mixed(int unit)
     return s;
 }
 
-static void test_order_is_the_same_in_seconds_and_in_hours(void)
+static void test_order_is_the_same_in_seconds_and_in_hours()
 {
     g_autoptr(Scenario) laptop = run_mixed(1);
     g_autoptr(Scenario) cluster = run_mixed(AN_HOUR);
@@ -261,7 +261,7 @@ static void test_order_is_the_same_in_seconds_and_in_hours(void)
     g_assert_cmpint(overtakings, >, MIXED_JOBS / 10);
 }
 
-static void test_equal_jobs_start_in_submit_order(void)
+static void test_equal_jobs_start_in_submit_order()
 {
     g_autoptr(Scenario) s = run_mixed(1);
     for (JobId later = 2; later <= MIXED_JOBS; later++) {
@@ -279,7 +279,7 @@ static void test_equal_jobs_start_in_submit_order(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD(forecast_follows_runs_of_the_same_limit);
     ADD(forecast_without_limit_or_history_is_the_typical_run);
     ADD(decoys_do_not_hide_long_runs);

@@ -6,14 +6,14 @@
 
 static void report_progress(Scenario *s, JobRef ref, double fraction)
 {
-    g_assert_true(engine_progress(s->engine, ref, fraction, NULL));
+    g_assert_true(engine_progress(s->engine, ref, fraction, nullptr));
     take_actions(s);
 }
 
 #define assert_estimated_end(s, ref, seconds)                                                      \
-    g_assert_cmpint(status_of(s, ref).estimated_end, ==, (seconds)*SECOND)
+    g_assert_cmpint(status_of(s, ref).estimated_end, ==, (seconds) * SECOND)
 
-static void test_a_jobs_end_is_estimated_from_its_progress_within_its_limit(void)
+static void test_a_jobs_end_is_estimated_from_its_progress_within_its_limit()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1));
     JobRef job = JOB_REF(submit(s, (Ask){.limit = 1000}));
@@ -28,7 +28,7 @@ static void test_a_jobs_end_is_estimated_from_its_progress_within_its_limit(void
     assert_estimated_end(s, job, 300); /* never in the past */
 }
 
-static void test_an_arrays_end_is_estimated_from_its_finished_elements(void)
+static void test_an_arrays_end_is_estimated_from_its_finished_elements()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2));
     JobRef array = JOB_REF(submit(s, (Ask){.array = "1-10", .limit = 1000, .runtime = 100}));
@@ -47,7 +47,7 @@ static int held_in_smiths_example(const char *order)
         const char *user, *array;
         int gibibytes;
     } arrays[] = {{"d", "1-40", 200}, {"b", "1-2", 8}, {"c", "1-5", 60}, {"a", "1-10", 400}};
-    g_autofree char *yaml = g_strconcat(BIG_NODE(1) "backfill_depth: 0\n", order, NULL);
+    g_autofree char *yaml = g_strconcat(BIG_NODE(1) "backfill_depth: 0\n", order, nullptr);
     g_autoptr(Scenario) s = scenario_new(yaml);
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         submit(s, (Ask){.user = arrays[i].user,
@@ -64,19 +64,19 @@ static int held_in_smiths_example(const char *order)
     return held;
 }
 
-static void test_endtime_follows_smiths_rule(void)
+static void test_endtime_follows_smiths_rule()
 {
     g_assert_cmpint(held_in_smiths_example("policy: endtime"), ==, 16356);
 }
 
-static void test_a_site_can_write_its_own_function_of_memory_and_time(void)
+static void test_a_site_can_write_its_own_function_of_memory_and_time()
 {
     g_assert_cmpint(held_in_smiths_example("formula: held_mem / time_left"), ==, 16356);
     g_assert_cmpint(held_in_smiths_example("formula: held_mem"), ==, 17756);
     g_assert_cmpint(held_in_smiths_example("formula: -time_left"), ==, 18636);
 }
 
-static void test_held_mem_is_in_kibibytes_and_time_left_in_seconds(void)
+static void test_held_mem_is_in_kibibytes_and_time_left_in_seconds()
 {
     g_autoptr(Scenario) s =
         scenario_new(BIG_NODE(1) "policy: firstfit\n"
@@ -87,7 +87,7 @@ static void test_held_mem_is_in_kibibytes_and_time_left_in_seconds(void)
     assert_order(s, "2.1 1 2.2 2.3");
 }
 
-static void test_single_jobs_hold_nothing_while_they_wait(void)
+static void test_single_jobs_hold_nothing_while_they_wait()
 {
     g_autoptr(Scenario) s = scenario_new(BIG_NODE(1) "policy: endtime\n");
     submit(s, (Ask){.limit = 100});
@@ -96,7 +96,7 @@ static void test_single_jobs_hold_nothing_while_they_wait(void)
     assert_order(s, "1 2");
 }
 
-static void test_a_job_that_boosted_arrays_pass_is_aged(void)
+static void test_a_job_that_boosted_arrays_pass_is_aged()
 {
     g_autoptr(Scenario) s = scenario_new(BIG_NODE(1) "policy: endtime\nmax_starve: 10m\n");
     submit(s, (Ask){.array = "1-100", .holds = GIB(100), .limit = 60});
@@ -108,7 +108,7 @@ static void test_a_job_that_boosted_arrays_pass_is_aged(void)
 
 /* ---- deadline ---- */
 
-static void test_the_earliest_deadline_that_can_be_met_goes_first(void)
+static void test_the_earliest_deadline_that_can_be_met_goes_first()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: deadline\n");
     submit(s, (Ask){.user = "none", .limit = 100});
@@ -120,7 +120,7 @@ static void test_the_earliest_deadline_that_can_be_met_goes_first(void)
     assert_order(s, "5 4 3 1 2");
 }
 
-static void test_a_deadline_that_has_slipped_out_of_reach_is_not_boosted(void)
+static void test_a_deadline_that_has_slipped_out_of_reach_is_not_boosted()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: deadline\n");
     submit(s, (Ask){.limit = 100});
@@ -131,7 +131,7 @@ static void test_a_deadline_that_has_slipped_out_of_reach_is_not_boosted(void)
     assert_order(s, "1 3 2");
 }
 
-static void test_whoever_waits_first_does_not_pass_an_earlier_deadline(void)
+static void test_whoever_waits_first_does_not_pass_an_earlier_deadline()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: deadline\n");
     submit(s, (Ask){.limit = 100});
@@ -144,7 +144,7 @@ static void test_whoever_waits_first_does_not_pass_an_earlier_deadline(void)
     assert_order(s, "1 3 2 4");
 }
 
-static void test_an_arrays_deadline_is_that_of_its_last_element(void)
+static void test_an_arrays_deadline_is_that_of_its_last_element()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: deadline\n");
     submit(s, (Ask){.user = "hopeless", .array = "1-6", .limit = 100, .deadline = 299});
@@ -227,22 +227,22 @@ static void check_lie(const Lie *lie)
     g_assert_cmpint(lying.least_of_bob, >=, CPUS / 2 - 1);
 }
 
-static void test_claiming_to_be_nearly_done_gains_a_bounded_amount(void)
+static void test_claiming_to_be_nearly_done_gains_a_bounded_amount()
 {
     check_lie(&(Lie){"endtime", MINUTES(60), 12, GIB(1), .claims_progress = true});
 }
 
-static void test_claiming_to_hold_memory_in_many_small_arrays_gains_a_bounded_amount(void)
+static void test_claiming_to_hold_memory_in_many_small_arrays_gains_a_bounded_amount()
 {
     check_lie(&(Lie){"endtime", MINUTES(10), 8, .holds = GIB(100)});
 }
 
-static void test_claiming_deadlines_gains_a_bounded_amount(void)
+static void test_claiming_deadlines_gains_a_bounded_amount()
 {
     check_lie(&(Lie){"deadline", MINUTES(10), 8, .claims_deadline = true});
 }
 
-static void test_jobs_that_outlast_the_allowance_gain_no_more(void)
+static void test_jobs_that_outlast_the_allowance_gain_no_more()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "policy: deadline\nmax_boost: 30m\n");
     submit(s, (Ask){.array = "1-8", .limit = DAYS(1)});
@@ -251,7 +251,7 @@ static void test_jobs_that_outlast_the_allowance_gain_no_more(void)
     assert_running(s, "liar", 4);
 }
 
-static void test_the_allowance_recovers_and_an_early_end_is_refunded(void)
+static void test_the_allowance_recovers_and_an_early_end_is_refunded()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: deadline\nbackfill_depth: 0\n"
                                                      "max_boost: 150s\nhalf_life: 1h\n");
@@ -261,7 +261,7 @@ static void test_the_allowance_recovers_and_an_early_end_is_refunded(void)
     assert_order(s, "3 4 5 1 6 2");
 }
 
-static void test_an_array_that_overruns_its_estimate_loses_the_boost(void)
+static void test_an_array_that_overruns_its_estimate_loses_the_boost()
 {
     for (int lies = 0; lies < 2; lies++) {
         g_autoptr(Scenario) s = scenario_new(BIG_NODE(4) "policy: endtime\nbackfill_depth: 0\n");
@@ -279,7 +279,7 @@ static void test_an_array_that_overruns_its_estimate_loses_the_boost(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("boosts", a_jobs_end_is_estimated_from_its_progress_within_its_limit);
     ADD_TEST("boosts", an_arrays_end_is_estimated_from_its_finished_elements);
     ADD_TEST("boosts", endtime_follows_smiths_rule);

@@ -31,7 +31,7 @@ static void assert_broken_once(const Scenario *s, Breach breach)
     g_assert_cmpstr(breach_name(s->last_breach), ==, breach_name(breach));
 }
 
-static void test_an_overdue_job_keeps_its_room_and_the_holder_stays_first(void)
+static void test_an_overdue_job_keeps_its_room_and_the_holder_stays_first()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 130);
     JobId undeserving = submit(s, (Ask){.limit = 500});
@@ -47,7 +47,7 @@ static void test_an_overdue_job_keeps_its_room_and_the_holder_stays_first(void)
     assert_broken_once(s, BREACH_OVERRUN);
 }
 
-static void test_after_a_minute_an_overdue_job_counts_as_having_no_limit(void)
+static void test_after_a_minute_an_overdue_job_counts_as_having_no_limit()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, DAYS(1));
     JobId filler = submit(s, (Ask){.limit = HOURS(1)});
@@ -59,7 +59,7 @@ static void test_after_a_minute_an_overdue_job_counts_as_having_no_limit(void)
     assert_broken_once(s, BREACH_OVERRUN);
 }
 
-static void test_an_overrun_breaks_no_promise_that_other_nodes_can_keep(void)
+static void test_an_overrun_breaks_no_promise_that_other_nodes_can_keep()
 {
     g_autoptr(Scenario) s = scenario_new(TWO_NODES);
     submit(s, (Ask){.cpus = 4, .limit = 100, .runtime = 130});
@@ -70,7 +70,7 @@ static void test_an_overrun_breaks_no_promise_that_other_nodes_can_keep(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_downtime_is_recorded_and_the_holder_goes_first(void)
+static void test_downtime_is_recorded_and_the_holder_goes_first()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES "formula: walltime", 0);
     JobId better = submit(s, (Ask){.limit = 500});
@@ -82,7 +82,7 @@ static void test_downtime_is_recorded_and_the_holder_goes_first(void)
     assert_broken_once(s, BREACH_DOWNTIME);
 }
 
-static void test_a_broken_promise_is_rebooked_around_those_that_stand(void)
+static void test_a_broken_promise_is_rebooked_around_those_that_stand()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy\nbackfill_depth: 2");
     JobId running = submit(s, (Ask){.limit = 100});
@@ -99,7 +99,7 @@ static void test_a_broken_promise_is_rebooked_around_those_that_stand(void)
     assert_broken_once(s, BREACH_FORCED);
 }
 
-static void test_an_extension_that_would_break_a_promise_needs_force(void)
+static void test_an_extension_that_would_break_a_promise_needs_force()
 {
     Ask longer = {.cpus = 4, .limit = 101};
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
@@ -114,7 +114,7 @@ static void test_an_extension_that_would_break_a_promise_needs_force(void)
     assert_broken_once(forced, BREACH_FORCED);
 }
 
-static void test_a_shorter_limit_brings_the_booking_forward(void)
+static void test_a_shorter_limit_brings_the_booking_forward()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
     assert_accepted(edit(s, RUNNING, (Ask){.cpus = 4, .limit = 60}, false));
@@ -122,7 +122,7 @@ static void test_a_shorter_limit_brings_the_booking_forward(void)
     assert_planned(s, WIDE, 60);
 }
 
-static void test_a_drain_that_would_break_a_promise_needs_force(void)
+static void test_a_drain_that_would_break_a_promise_needs_force()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
     assert_refused(drain(s, 1, false), "promised to job 2: add --force");
@@ -139,7 +139,7 @@ static void test_a_drain_that_would_break_a_promise_needs_force(void)
     assert_started(forced, WIDE, 200);
 }
 
-static void test_a_drain_needs_no_force_if_the_promise_can_move(void)
+static void test_a_drain_needs_no_force_if_the_promise_can_move()
 {
     g_autoptr(Scenario) s = scenario_new(TWO_NODES);
     submit_many(s, 3, (Ask){.cpus = 4, .limit = 100});
@@ -151,7 +151,7 @@ static void test_a_drain_needs_no_force_if_the_promise_can_move(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_a_reservation_that_would_break_a_promise_needs_force(void)
+static void test_a_reservation_that_would_break_a_promise_needs_force()
 {
     Reservation window = {.name = "upgrade", .start = 149 * SECOND, .end = 200 * SECOND};
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
@@ -165,7 +165,7 @@ static void test_a_reservation_that_would_break_a_promise_needs_force(void)
     assert_broken_once(forced, BREACH_FORCED);
 }
 
-static void test_a_reload_that_would_break_a_promise_needs_force(void)
+static void test_a_reload_that_would_break_a_promise_needs_force()
 {
     const char *smaller = ONE_NODE(4) "policy: easy";
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
@@ -183,7 +183,7 @@ static void test_a_reload_that_would_break_a_promise_needs_force(void)
     assert_started(forced, WIDE, 200);
 }
 
-static void test_not_even_force_removes_a_node_with_running_jobs(void)
+static void test_not_even_force_removes_a_node_with_running_jobs()
 {
     g_autoptr(Scenario) s = with_a_promise(TWO_NODES, 0);
     g_assert_false(reload(s, "nodes: [{name: n2, cpus: 4}, {name: n3, cpus: 4}]", true));
@@ -192,7 +192,7 @@ static void test_not_even_force_removes_a_node_with_running_jobs(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("breaches", an_overdue_job_keeps_its_room_and_the_holder_stays_first);
     ADD_TEST("breaches", after_a_minute_an_overdue_job_counts_as_having_no_limit);
     ADD_TEST("breaches", an_overrun_breaks_no_promise_that_other_nodes_can_keep);

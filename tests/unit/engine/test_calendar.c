@@ -99,7 +99,7 @@ static void find_and_book(Model *model, Booked *slot, Duration length)
     Search search = {
         .now = model->now,
         .window = {model->now, moves ? slot->start - 1 : TICKS - LONGEST, length, TIME_NEVER},
-        .own_seats = moves ? slot->seats : NULL,
+        .own_seats = moves ? slot->seats : nullptr,
         .own_start = slot->start,
     };
     Booked found = *slot;
@@ -152,7 +152,7 @@ static void check_seed(guint32 seed)
         step(model);
 }
 
-static void test_agrees_with_naive_calendar(void)
+static void test_agrees_with_naive_calendar()
 {
     for (guint32 seed = 1; seed <= 300; seed++) {
         g_test_message("seed %u", seed);
@@ -160,7 +160,7 @@ static void test_agrees_with_naive_calendar(void)
     }
 }
 
-static void test_a_start_now_takes_the_first_node_with_room(void)
+static void test_a_start_now_takes_the_first_node_with_room()
 {
     enum { MANY = 150, CPUS = 4, JOBS = 500 };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -168,7 +168,7 @@ static void test_a_start_now_takes_the_first_node_with_room(void)
     for (int i = 0; i < MANY; i++)
         g_array_append_val(nodes, ((NodeSpec){.cpus = CPUS}));
     bool closed[MANY] = {false};
-    int64_t used[MANY] = {0};
+    int64_t used[MANY] = {};
     g_autoptr(Calendar) calendar = calendar_new(nodes, closed);
     g_autofree Booked *jobs = g_new0(Booked, JOBS);
     for (Time now = 0; now < 20000; now++) {
@@ -192,7 +192,7 @@ static void test_a_start_now_takes_the_first_node_with_room(void)
     }
 }
 
-static void test_equal_steps_are_merged(void)
+static void test_equal_steps_are_merged()
 {
     Timeline line;
     timeline_init(&line, 4);
@@ -208,7 +208,7 @@ static void test_equal_steps_are_merged(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/calendar/agrees-with-naive-calendar", test_agrees_with_naive_calendar);
     g_test_add_func("/calendar/a-start-now-takes-the-first-node-with-room",
                     test_a_start_now_takes_the_first_node_with_room);

@@ -52,7 +52,7 @@ static void test_estimates_come_true(gconstpointer seed)
 {
     g_autoptr(World) world = busy_world(GPOINTER_TO_UINT(seed));
     g_autoptr(Engine) snapshot = engine_copy(world->s->engine);
-    g_autoptr(Future) future = future_estimate_all(snapshot, &(Play){0});
+    g_autoptr(Future) future = future_estimate_all(snapshot, &(Play){});
     g_autoptr(GArray) starts = real_starts(world->s);
     g_assert_true(future->is_complete);
     for (JobId id = 1; id <= world->s->entries->len; id++) {
@@ -70,12 +70,12 @@ static GPtrArray *suggestions_for(Scenario *s, JobId id)
     if (!why)
         return g_ptr_array_new();
     GPtrArray *ideas = advice_ideas(s->engine, JOB_REF(id), why,
-                                    entry_of(s, id)->ask.begin * SECOND, s->admission, NULL);
-    g_assert_true(advice_check(ideas, s->engine, JOB_REF(id), NULL));
+                                    entry_of(s, id)->ask.begin * SECOND, s->admission, nullptr);
+    g_assert_true(advice_check(ideas, s->engine, JOB_REF(id), nullptr));
     return ideas;
 }
 
-/* In the same world, made again from its seed. `idea` may be NULL. */
+/* In the same world, made again from its seed. `idea` may be null. */
 static Time start_with(guint32 seed, JobId id, const Idea *idea)
 {
     g_autoptr(World) world = busy_world(seed);
@@ -98,7 +98,7 @@ static void test_suggestions_keep_their_word(gconstpointer data)
     for (guint i = 0; i < count; i++) {
         JobId id = (seed + i) % count + 1;
         g_autoptr(GPtrArray) ideas = suggestions_for(world->s, id);
-        Time unchanged = ideas->len > 0 ? start_with(seed, id, NULL) : 0;
+        Time unchanged = ideas->len > 0 ? start_with(seed, id, nullptr) : 0;
         for (guint j = 0; j < ideas->len; j++) {
             const Idea *idea = ideas->pdata[j];
             g_test_message("%s", idea->command);
@@ -111,7 +111,7 @@ static void test_suggestions_keep_their_word(gconstpointer data)
     }
 }
 
-static void test_there_were_suggestions(void)
+static void test_there_were_suggestions()
 {
     if (suggestions_applied == 0 && g_getenv("ROTA_SEEDS"))
         g_test_skip("those seeds gave none");
@@ -159,7 +159,7 @@ static void write_line(void *text, const Engine *engine, const Input *input)
 /* The referee asks about every waiting job, so this also shows that questions change nothing. */
 static void test_a_journal_replays(gconstpointer seed)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     g_autoptr(World) world = world_new(GPOINTER_TO_UINT(seed), WORLD_ONE_ENGINE);
     engine_keep_waits(world->s->engine);
     engine_set_witness(world->s->engine, write_line, text);
@@ -168,13 +168,13 @@ static void test_a_journal_replays(gconstpointer seed)
         world_step(world);
     run_until_idle(world->s);
 
-    g_autofree char *path = NULL;
-    int file = g_file_open_tmp(NULL, &path, NULL);
+    g_autofree char *path = nullptr;
+    int file = g_file_open_tmp(nullptr, &path, nullptr);
     g_assert_cmpint(write(file, text->str, text->len), ==, (gssize)text->len);
     close(file);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     JournalTotals totals;
-    journal_replay(path, NULL, NULL, &totals, &error);
+    journal_replay(path, nullptr, nullptr, &totals, &error);
     g_unlink(path);
     g_assert_no_error(error);
     g_assert_cmpint(totals.starts, ==, world->s->starts);
@@ -187,7 +187,7 @@ static bool count_down(void *left)
     return --*(int *)left < 0;
 }
 
-static void test_a_play_that_is_cut_short_gives_rough_starts(void)
+static void test_a_play_that_is_cut_short_gives_rough_starts()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: easy");
     submit_many(s, 40, (Ask){.limit = 100});
@@ -211,21 +211,22 @@ static void test_a_play_that_is_cut_short_gives_rough_starts(void)
     }
 }
 
-static void test_what_was_not_checked_is_not_suggested(void)
+static void test_what_was_not_checked_is_not_suggested()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) "policy: easy");
     submit(s, (Ask){.cpus = 3, .limit = 1000});
     JobId wide = submit(s, (Ask){.cpus = 4, .limit = 100});
     run_until(s, 0);
     g_autoptr(Explanation) why = engine_explain(s->engine, JOB_REF(wide));
-    g_autoptr(GPtrArray) ideas = advice_ideas(s->engine, JOB_REF(wide), why, 0, s->admission, NULL);
+    g_autoptr(GPtrArray) ideas =
+        advice_ideas(s->engine, JOB_REF(wide), why, 0, s->admission, nullptr);
     g_assert_cmpuint(ideas->len, >, 0);
     int none = 0;
     g_assert_false(advice_check(ideas, s->engine, JOB_REF(wide), &(Allowance){count_down, &none}));
     g_assert_cmpuint(ideas->len, ==, 0);
 }
 
-static void test_whatif_leaves_out_what_it_could_not_play(void)
+static void test_whatif_leaves_out_what_it_could_not_play()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 1) "policy: easy");
     submit_many(s, 20, (Ask){.limit = 100});
@@ -234,14 +235,14 @@ static void test_whatif_leaves_out_what_it_could_not_play(void)
     Allowance allowances[2] = {{count_down, &passes[0]}, {count_down, &passes[1]}};
     g_autoptr(Engine) snapshot = engine_copy(s->engine);
     g_autoptr(Comparison) it =
-        whatif_compare(snapshot, &(Change){.fewer_nodes = 1}, allowances, NULL);
+        whatif_compare(snapshot, &(Change){.fewer_nodes = 1}, allowances, nullptr);
     g_assert_false(it->is_complete);
     g_assert_cmpint(it->all.jobs, ==, 4);
     g_assert_cmpint(it->unplayed, ==, 14);
     g_assert_cmpint(it->all.after.never, ==, 0);
 }
 
-static void test_a_job_with_no_limit_is_taken_to_run_as_its_owners_did(void)
+static void test_a_job_with_no_limit_is_taken_to_run_as_its_owners_did()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy");
     submit_many(s, 6, (Ask){.runtime = 100});
@@ -255,7 +256,7 @@ static void test_a_job_with_no_limit_is_taken_to_run_as_its_owners_did(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     add_seed_tests("estimates", "1-100", test_estimates_come_true);
     add_seed_tests("suggestions", "1-60", test_suggestions_keep_their_word);
     ADD_TEST("suggestions", there_were_suggestions);

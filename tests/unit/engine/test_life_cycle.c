@@ -12,7 +12,7 @@ static int element_started_at(const Scenario *s, JobId id, int64_t index)
 
 /* ---- Arrays ---- */
 
-static void test_an_array_is_limited_by_its_count_and_not_its_indexes(void)
+static void test_an_array_is_limited_by_its_count_and_not_its_indexes()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(2));
     JobId array = submit(s, (Ask){.array = "50000001-50000007:3", .limit = 10});
@@ -21,12 +21,12 @@ static void test_an_array_is_limited_by_its_count_and_not_its_indexes(void)
     assert_state(s, JOB_REF(array), JOB_SUCCEEDED);
 
     ArrayRange range;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_assert_false(array_range_parse("0-10000000", &range, &error));
     assert_refused(error->message, "10000001 elements, and the most is 10000000");
 }
 
-static void test_an_array_runs_no_more_than_its_throttle(void)
+static void test_an_array_runs_no_more_than_its_throttle()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(4));
     JobId array = submit(s, (Ask){.array = "1-5%2", .limit = 10});
@@ -42,10 +42,10 @@ static void test_an_array_runs_no_more_than_its_throttle(void)
     g_assert_cmpint(element_started_at(s, array, 5), ==, 20);
 }
 
-static void test_an_array_backfills_all_the_elements_that_fit(void)
+static void test_an_array_backfills_all_the_elements_that_fit()
 {
     for (char **policy = NAMES("firstfit", "easy", "fairshare", "balanced"); *policy; policy++) {
-        g_autofree char *yaml = g_strconcat(ONE_NODE(8) "policy: ", *policy, NULL);
+        g_autofree char *yaml = g_strconcat(ONE_NODE(8) "policy: ", *policy, nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         submit(s, (Ask){.cpus = 3, .limit = 100});
         run_until(s, 0);
@@ -57,7 +57,7 @@ static void test_an_array_backfills_all_the_elements_that_fit(void)
     }
 }
 
-static void test_an_array_keeps_its_rank_from_one_element_to_the_next(void)
+static void test_an_array_keeps_its_rank_from_one_element_to_the_next()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(3) "formula: walltime");
     submit_many(s, 3, (Ask){.limit = 10});
@@ -66,7 +66,7 @@ static void test_an_array_keeps_its_rank_from_one_element_to_the_next(void)
     assert_order(s, "4.1 4.2 4.3");
 }
 
-static void test_an_array_holds_one_promise_at_any_depth(void)
+static void test_an_array_holds_one_promise_at_any_depth()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: conservative");
     submit(s, (Ask){.array = "1-9", .limit = 10});
@@ -75,7 +75,7 @@ static void test_an_array_holds_one_promise_at_any_depth(void)
     g_assert_cmpint(status_of(s, ELEMENT(1, 2)).promised_start, ==, 10 * SECOND);
 }
 
-static void test_one_element_can_be_held_or_cancelled(void)
+static void test_one_element_can_be_held_or_cancelled()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
     JobId array = submit(s, (Ask){.array = "1-5", .limit = 10});
@@ -89,7 +89,7 @@ static void test_one_element_can_be_held_or_cancelled(void)
     assert_state(s, JOB_REF(array), JOB_CANCELLED);
 }
 
-static void test_cancelling_an_array_ends_what_runs_and_what_waits(void)
+static void test_cancelling_an_array_ends_what_runs_and_what_waits()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
     JobId array = submit(s, (Ask){.array = "1-4", .limit = 10});
@@ -126,7 +126,7 @@ static JobState end_of_child(DependencyKind kind, Fate fate, bool parent_is_gone
     return state_of(s, JOB_REF(2));
 }
 
-static void test_a_child_goes_by_its_parents_outcome_even_once_that_is_gone(void)
+static void test_a_child_goes_by_its_parents_outcome_even_once_that_is_gone()
 {
     static const bool runs[][3] = {
         [AFTER_SUCCESS] = {[SUCCEEDS] = true},
@@ -142,7 +142,7 @@ static void test_a_child_goes_by_its_parents_outcome_even_once_that_is_gone(void
     }
 }
 
-static void test_a_dependent_job_takes_no_promise_but_keeps_its_place(void)
+static void test_a_dependent_job_takes_no_promise_but_keeps_its_place()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
     JobId parent = submit(s, (Ask){.limit = 10});
@@ -154,7 +154,7 @@ static void test_a_dependent_job_takes_no_promise_but_keeps_its_place(void)
     assert_order(s, "1 3 2 4");
 }
 
-static void test_a_child_waits_for_all_its_parents(void)
+static void test_a_child_waits_for_all_its_parents()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(8));
     JobId array = submit(s, (Ask){.array = "1-3%1", .limit = 10});
@@ -170,7 +170,7 @@ static void test_a_child_waits_for_all_its_parents(void)
     assert_started(s, of_all, 30);
 }
 
-static void test_after_each_pairs_elements_by_index(void)
+static void test_after_each_pairs_elements_by_index()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(8));
     JobId parent = submit(s, (Ask){.array = "1-4%1", .limit = 10, .fails = true}); /* odd ones */
@@ -189,7 +189,7 @@ static void test_after_each_pairs_elements_by_index(void)
             assert_state(s, ELEMENT(id, index), index % 2 ? JOB_SKIPPED : JOB_SUCCEEDED);
 }
 
-static void test_a_chain_runs_in_turn_and_a_failure_skips_the_rest(void)
+static void test_a_chain_runs_in_turn_and_a_failure_skips_the_rest()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(8));
     JobId sound = submit(s, (Ask){.array = "1-3%chain", .limit = 10});
@@ -217,10 +217,10 @@ static void assert_next_finish(Engine *engine, JobId id, JobState state, JobId c
     g_assert_cmpuint(action.culprit.id, ==, culprit);
 }
 
-static void test_a_skipped_job_names_its_parent(void)
+static void test_a_skipped_job_names_its_parent()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     submit(s, (Ask){AFTER(AFTER_SUCCESS, 1)});
     submit(s, (Ask){AFTER(AFTER_SUCCESS, 2)});
     run_until(s, 0);
@@ -238,7 +238,7 @@ static void submit_again(Scenario *s, JobId id)
     entry->whole.state = JOB_QUEUED;
     entry->whole.attempts = 0;
     Shape shape = ask_shape(&entry->ask);
-    g_assert_true(admit_shape(s->admission, &shape, NULL, NULL));
+    g_assert_true(admit_shape(s->admission, &shape, nullptr, nullptr));
     Prerequisite after = {.on = entry->ask.after[0]};
     engine_submit(s->engine, &(Submission){.id = id,
                                            .shape = &shape,
@@ -248,7 +248,7 @@ static void submit_again(Scenario *s, JobId id)
     take_actions(s);
 }
 
-static void test_a_rerun_revives_skipped_children_in_their_old_places(void)
+static void test_a_rerun_revives_skipped_children_in_their_old_places()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: fcfs");
     JobId parent = submit(s, (Ask){.limit = 10, .fails = true});
@@ -265,19 +265,19 @@ static void test_a_rerun_revives_skipped_children_in_their_old_places(void)
 
 static void rerun_element(Scenario *s, JobRef ref)
 {
-    g_assert_true(engine_rerun_element(s->engine, ref, NULL));
+    g_assert_true(engine_rerun_element(s->engine, ref, nullptr));
     record_of(s, ref)->state = JOB_QUEUED;
     record_of(s, ref)->attempts = 0;
     take_actions(s);
 }
 
-static void test_an_element_and_its_follower_can_be_rerun(void)
+static void test_an_element_and_its_follower_can_be_rerun()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: fcfs");
     JobId parent = submit(s, (Ask){.array = "1-3", .limit = 10, .fails = true});
     JobId child = submit(s, (Ask){.array = "1-3", .limit = 10, AFTER(AFTER_EACH, parent)});
     run_until(s, 15);
-    g_assert_false(engine_rerun_element(s->engine, ELEMENT(parent, 2), NULL));
+    g_assert_false(engine_rerun_element(s->engine, ELEMENT(parent, 2), nullptr));
     entry_of(s, parent)->ask.fails = false;
     rerun_element(s, ELEMENT(parent, 1));
     rerun_element(s, ELEMENT(child, 1));
@@ -289,7 +289,7 @@ static void test_an_element_and_its_follower_can_be_rerun(void)
 
 /* ---- Retries ---- */
 
-static void test_a_retry_keeps_its_place_behind_a_standing_promise(void)
+static void test_a_retry_keeps_its_place_behind_a_standing_promise()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
     JobId flaky = submit(s, (Ask){.limit = 10, .fails = true, .retries = 1});
@@ -300,7 +300,7 @@ static void test_a_retry_keeps_its_place_behind_a_standing_promise(void)
     g_assert_cmpint(record_of(s, JOB_REF(flaky))->attempts, ==, 2);
 }
 
-static void test_children_wait_for_the_last_attempt(void)
+static void test_children_wait_for_the_last_attempt()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(4));
     JobId flaky = submit(s, (Ask){.limit = 10, .fails = true, .retries = 5});
@@ -313,7 +313,7 @@ static void test_children_wait_for_the_last_attempt(void)
     assert_state(s, JOB_REF(on_failure), JOB_SKIPPED);
 }
 
-static void test_each_element_has_its_own_retries(void)
+static void test_each_element_has_its_own_retries()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: fcfs");
     JobId array = submit(s, (Ask){.array = "1-3", .limit = 10, .fails = true, .retries = 1});
@@ -323,7 +323,7 @@ static void test_each_element_has_its_own_retries(void)
     assert_state(s, JOB_REF(array), JOB_FAILED);
 }
 
-static void test_a_cancelled_job_keeps_its_room_until_it_is_gone_and_is_not_retried(void)
+static void test_a_cancelled_job_keeps_its_room_until_it_is_gone_and_is_not_retried()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(1));
     JobId job = submit(s, (Ask){.limit = 100, .fails = true, .retries = 3});
@@ -339,7 +339,7 @@ static void test_a_cancelled_job_keeps_its_room_until_it_is_gone_and_is_not_retr
 
 /* ---- Holds, edits and restarts ---- */
 
-static void test_a_job_says_each_thing_that_keeps_it_out_of_line(void)
+static void test_a_job_says_each_thing_that_keeps_it_out_of_line()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(2));
     JobId parent = submit(s, (Ask){.limit = 10});
@@ -348,13 +348,13 @@ static void test_a_job_says_each_thing_that_keeps_it_out_of_line(void)
     assert_waits_for(s, job, CAUSE_HELD, "rota release");
     assert_waits_for(s, job, CAUSE_DEPENDENCY, "job 1");
     assert_waits_for(s, job, CAUSE_NOT_BEFORE, "1m30s");
-    g_assert_false(engine_hold(s->engine, JOB_REF(parent), NULL));
+    g_assert_false(engine_hold(s->engine, JOB_REF(parent), nullptr));
     release(s, JOB_REF(job));
     run_until_idle(s);
     assert_started(s, job, 90);
 }
 
-static void test_an_edited_job_keeps_its_place(void)
+static void test_an_edited_job_keeps_its_place()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: fcfs");
     submit_many(s, 4, (Ask){.cpus = 2, .limit = 10});
@@ -366,7 +366,7 @@ static void test_an_edited_job_keeps_its_place(void)
     assert_started(s, 4, 119);
 }
 
-static void test_editing_an_array_changes_the_elements_that_wait(void)
+static void test_editing_an_array_changes_the_elements_that_wait()
 {
     g_autoptr(Scenario) s = scenario_new(EASY(2));
     JobId array = submit(s, (Ask){.array = "1-3%2", .cpus = 2, .limit = 10});
@@ -379,7 +379,7 @@ static void test_editing_an_array_changes_the_elements_that_wait(void)
 
 static const char *order_of_a_pipeline(const char *policy, int restart_gap)
 {
-    g_autofree char *yaml = g_strconcat(NODES(2, 2) "policy: ", policy, NULL);
+    g_autofree char *yaml = g_strconcat(NODES(2, 2) "policy: ", policy, nullptr);
     g_autoptr(Scenario) s = scenario_new(yaml);
     JobId first = submit(s, (Ask){.array = "1-6%2", .limit = 10, .fails = true, .retries = 1});
     submit(s, (Ask){.user = "bob", .nodes = 2, .cpus = 2, .limit = 25});
@@ -397,7 +397,7 @@ static const char *order_of_a_pipeline(const char *policy, int restart_gap)
     return start_order(s);
 }
 
-static void test_restarts_do_not_change_what_happens(void)
+static void test_restarts_do_not_change_what_happens()
 {
     for (char **policy = NAMES("fcfs", "firstfit", "easy", "conservative"); *policy; policy++)
         g_assert_cmpstr(order_of_a_pipeline(*policy, 3), ==, order_of_a_pipeline(*policy, 0));
@@ -405,7 +405,7 @@ static void test_restarts_do_not_change_what_happens(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("life_cycle", an_array_is_limited_by_its_count_and_not_its_indexes);
     ADD_TEST("life_cycle", an_array_runs_no_more_than_its_throttle);
     ADD_TEST("life_cycle", an_array_backfills_all_the_elements_that_fit);

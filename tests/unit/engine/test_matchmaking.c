@@ -15,7 +15,7 @@ static Scenario *under(const char *nodes, const char *policy)
     return scenario_new(yaml);
 }
 
-static void test_both_sides_must_agree_under_every_policy(void)
+static void test_both_sides_must_agree_under_every_policy()
 {
     for (size_t i = 0; i < preset_count; i++) {
         g_autoptr(Scenario) s = under(UNLIKE_NODES, presets[i].policy.preset);
@@ -32,7 +32,7 @@ static void test_both_sides_must_agree_under_every_policy(void)
     }
 }
 
-static void test_ranks_choose_the_node_under_every_policy(void)
+static void test_ranks_choose_the_node_under_every_policy()
 {
     for (size_t i = 0; i < preset_count; i++) {
         g_autoptr(Scenario) s = under(UNLIKE_NODES, presets[i].policy.preset);
@@ -44,7 +44,7 @@ static void test_ranks_choose_the_node_under_every_policy(void)
     }
 }
 
-static void test_the_nodes_rank_counts_before_the_jobs_and_ties_go_in_order(void)
+static void test_the_nodes_rank_counts_before_the_jobs_and_ties_go_in_order()
 {
     g_autoptr(Scenario) s = scenario_new("nodes:\n"
                                          "- {name: a1, cpus: 1, mem: 1G}\n"
@@ -60,7 +60,7 @@ static void test_the_nodes_rank_counts_before_the_jobs_and_ties_go_in_order(void
         assert_node(s, id, expected[id - 1]);
 }
 
-static void test_with_no_preference_a_job_takes_the_first_idle_node(void)
+static void test_with_no_preference_a_job_takes_the_first_idle_node()
 {
     g_autoptr(Scenario) s = under(NODES(4, 1), "matchmaker");
     submit_many(s, 3, (Ask){.require = "Cpus > 0"});
@@ -72,7 +72,7 @@ static void test_with_no_preference_a_job_takes_the_first_idle_node(void)
     assert_node(s, 5, "n4");
 }
 
-static void test_equal_nodes_are_told_apart_by_name(void)
+static void test_equal_nodes_are_told_apart_by_name()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(4, 1));
     submit(s, (Ask){.require = "Machine == \"N3\""});
@@ -82,7 +82,7 @@ static void test_equal_nodes_are_told_apart_by_name(void)
     assert_node(s, 2, "n2");
 }
 
-static void test_ads_have_htcondors_names_and_units(void)
+static void test_ads_have_htcondors_names_and_units()
 {
     g_autoptr(Scenario) s = scenario_new(
         "nodes: [{name: n1, cpus: 8, mem: 2G, gpus: 2, resources: {disk: 5}, require: '"
@@ -99,7 +99,7 @@ static void test_ads_have_htcondors_names_and_units(void)
     assert_started(s, 2, 10);
 }
 
-static void test_a_job_that_matches_no_node_is_refused_with_the_clause(void)
+static void test_a_job_that_matches_no_node_is_refused_with_the_clause()
 {
     g_autoptr(Scenario) s = scenario_new(UNLIKE_NODES);
     const char *refusal = refusal_of(s, (Ask){.require = "Cpus > 1 && Generation > 2"});
@@ -110,7 +110,7 @@ static void test_a_job_that_matches_no_node_is_refused_with_the_clause(void)
     assert_refused(refusal_of(s, (Ask){.attrs = "[owner = \"cy\"]"}), "Owner is set by rota");
 }
 
-static void test_a_promise_is_for_a_node_that_matches(void)
+static void test_a_promise_is_for_a_node_that_matches()
 {
     g_autoptr(Scenario) s = under(UNLIKE_NODES, "easy");
     submit(s, (Ask){.limit = 500, .require = "Generation == 2"});
@@ -125,7 +125,7 @@ static void test_a_promise_is_for_a_node_that_matches(void)
     assert_node(s, elsewhere, "old");
 }
 
-static void test_a_reload_matches_waiting_jobs_again(void)
+static void test_a_reload_matches_waiting_jobs_again()
 {
     g_autoptr(Scenario) s =
         scenario_new("nodes: [{name: a, cpus: 1, attrs: {Fast: true}}, {name: b, cpus: 1}]\n");
@@ -188,7 +188,7 @@ static void test_cycle(gconstpointer data)
     submit_many(s, 100, (Ask){.user = "b", .cpus = cycle->job_cpus});
     submit_many(
         s, cycle->jobs_of_a ? cycle->jobs_of_a : 100,
-        (Ask){.user = "a", .cpus = cycle->job_cpus, .require = cycle->nodes_for_a ? few : NULL});
+        (Ask){.user = "a", .cpus = cycle->job_cpus, .require = cycle->nodes_for_a ? few : nullptr});
     run_until(s, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(users); i++) {
         g_assert_cmpfloat_with_epsilon(share_of(s, users[i]).priority, cycle->priorities[i], 1e-6);
@@ -197,7 +197,7 @@ static void test_cycle(gconstpointer data)
     g_assert_cmpint(s->preemptions, ==, 0);
 }
 
-static void test_users_go_by_priority_and_their_jobs_by_their_own(void)
+static void test_users_go_by_priority_and_their_jobs_by_their_own()
 {
     g_autoptr(Scenario) s =
         scenario_new(NODES(6, 1) "policy: matchmaker\nusers: {bob: {priority_factor: 2}}\n");
@@ -210,7 +210,7 @@ static void test_users_go_by_priority_and_their_jobs_by_their_own(void)
     assert_order(s, "6 3 4 5 2 1");
 }
 
-static void test_a_job_that_finds_no_room_is_passed_over_with_no_promise(void)
+static void test_a_job_that_finds_no_room_is_passed_over_with_no_promise()
 {
     g_autoptr(Scenario) s = under(ONE_NODE(4), "matchmaker");
     g_autoptr(Scenario) deep = under(ONE_NODE(4), "matchmaker\nbackfill_depth: 1");
@@ -232,7 +232,7 @@ static void assert_priority_at(Scenario *s, int hours, double priority)
     g_assert_cmpfloat_with_epsilon(share_of(s, "ann").priority, priority, 1e-4);
 }
 
-static void test_priority_follows_usage_with_the_half_life(void)
+static void test_priority_follows_usage_with_the_half_life()
 {
     g_autoptr(Scenario) s = under(ONE_NODE(100), "matchmaker");
     submit(s, (Ask){.cpus = 100, .limit = HOURS(48)});
@@ -245,7 +245,7 @@ static void test_priority_follows_usage_with_the_half_life(void)
     assert_priority_at(s, 1000, 0.5);
 }
 
-static void test_after_a_day_of_100_cpus_a_newcomer_gets_99(void)
+static void test_after_a_day_of_100_cpus_a_newcomer_gets_99()
 {
     g_autoptr(Scenario) s = under(ONE_NODE(100), "matchmaker");
     submit(s, (Ask){.cpus = 100, .limit = HOURS(24)});
@@ -257,7 +257,7 @@ static void test_after_a_day_of_100_cpus_a_newcomer_gets_99(void)
     assert_running(s, "ann", 1);
 }
 
-static void test_in_the_long_run_usage_goes_as_the_root_of_the_factor(void)
+static void test_in_the_long_run_usage_goes_as_the_root_of_the_factor()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(12) "policy: matchmaker\npreempt: false\n"
                                                       "half_life: 1h\n"
@@ -271,9 +271,9 @@ static void test_in_the_long_run_usage_goes_as_the_root_of_the_factor(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(cycles); i++) {
-        g_autofree char *path = g_strconcat("/matchmaking/cycle/", cycles[i].name, NULL);
+        g_autofree char *path = g_strconcat("/matchmaking/cycle/", cycles[i].name, nullptr);
         g_test_add_data_func(path, &cycles[i], test_cycle);
     }
     ADD_TEST("matchmaking", both_sides_must_agree_under_every_policy);

@@ -5,7 +5,7 @@
 
 #define FCFS ONE_NODE(4) "policy: fcfs\n"
 
-static void test_under_fcfs_nothing_passes(void)
+static void test_under_fcfs_nothing_passes()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS);
     submit(s, (Ask){.cpus = 3, .limit = 100});
@@ -19,7 +19,7 @@ static void test_under_fcfs_nothing_passes(void)
     assert_started(s, tiny, 150);
 }
 
-static void test_fcfs_is_exact_across_users_widths_queues_and_arrays(void)
+static void test_fcfs_is_exact_across_users_widths_queues_and_arrays()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS "queues: [{name: a}, {name: b}]");
     submit(s, (Ask){.cpus = 2, .limit = 30});
@@ -34,7 +34,7 @@ static void test_fcfs_is_exact_across_users_widths_queues_and_arrays(void)
 static bool asks_for_launch_in_order(const char *yaml)
 {
     g_autoptr(Scenario) s = scenario_new(yaml);
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     engine_pass(s->engine);
     Action action;
     g_assert_true(engine_next_action(s->engine, &action));
@@ -42,13 +42,13 @@ static bool asks_for_launch_in_order(const char *yaml)
     return action.in_order;
 }
 
-static void test_fcfs_launches_each_job_after_its_predecessors_exec(void)
+static void test_fcfs_launches_each_job_after_its_predecessors_exec()
 {
     g_assert_true(asks_for_launch_in_order(FCFS));
     g_assert_false(asks_for_launch_in_order(ONE_NODE(4) "policy: easy"));
 }
 
-static void test_under_fcfs_a_retry_goes_before_every_later_job(void)
+static void test_under_fcfs_a_retry_goes_before_every_later_job()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS);
     JobId flaky = submit(s, (Ask){.cpus = 4, .runtime = 10, .fails = true, .retries = 2});
@@ -58,7 +58,7 @@ static void test_under_fcfs_a_retry_goes_before_every_later_job(void)
     assert_started(s, later, 30);
 }
 
-static void test_under_fcfs_held_dependent_and_deferred_jobs_block_nobody(void)
+static void test_under_fcfs_held_dependent_and_deferred_jobs_block_nobody()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS);
     JobId parent = submit(s, (Ask){.limit = 100});
@@ -75,13 +75,13 @@ static void test_under_fcfs_held_dependent_and_deferred_jobs_block_nobody(void)
     assert_order(s, "1 5 2 3 4 6"); /* each came back to its own place */
 }
 
-static void test_fcfs_refuses_a_priority(void)
+static void test_fcfs_refuses_a_priority()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS);
     assert_refused(refusal_of(s, (Ask){.priority = 1}), "--priority");
 }
 
-static void test_max_running_1_gives_one_after_another(void)
+static void test_max_running_1_gives_one_after_another()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS "max_running: 1");
     submit(s, (Ask){.runtime = 30});
@@ -92,7 +92,7 @@ static void test_max_running_1_gives_one_after_another(void)
     assert_started(s, 3, 50);
 }
 
-static void test_under_fcfs_a_job_over_quota_keeps_its_place(void)
+static void test_under_fcfs_a_job_over_quota_keeps_its_place()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS "users: {ann: {max_running: 1}}");
     submit_many(s, 2, (Ask){.limit = 100});
@@ -101,7 +101,7 @@ static void test_under_fcfs_a_job_over_quota_keeps_its_place(void)
     assert_started(s, other, 100);
 }
 
-static void test_max_starve_does_not_let_jobs_pass_under_fcfs(void)
+static void test_max_starve_does_not_let_jobs_pass_under_fcfs()
 {
     g_autoptr(Scenario) s = scenario_new(FCFS "max_starve: 10s");
     submit(s, (Ask){.cpus = 3, .limit = 100});
@@ -122,7 +122,7 @@ static int start_behind_a_blocked_job(const char *yaml)
     return started_at(s, small);
 }
 
-static void test_when_blocked_matters_at_depth_0_only(void)
+static void test_when_blocked_matters_at_depth_0_only()
 {
 #define EASY_AT(depth) ONE_NODE(4) "policy: easy\nbackfill_depth: " #depth "\n"
     g_assert_cmpint(start_behind_a_blocked_job(EASY_AT(0) "when_blocked: stop"), ==, 150);
@@ -132,14 +132,14 @@ static void test_when_blocked_matters_at_depth_0_only(void)
 
 /* ---- Queues ---- */
 
-static void test_queue_priority_comes_before_every_order(void)
+static void test_queue_priority_comes_before_every_order()
 {
     static const char *const policies[] = {"fcfs", "easy", "fairshare", "balanced",
                                            "easy\nformula: -walltime"};
     for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
         g_autofree char *yaml = g_strconcat(
             ONE_NODE(1) "queues: [{name: low}, {name: high, priority: 1}]\npolicy: ", policies[i],
-            NULL);
+            nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         give_usage(s, "bob", 1e9);
         submit(s, (Ask){.limit = 10});
@@ -149,7 +149,7 @@ static void test_queue_priority_comes_before_every_order(void)
     }
 }
 
-static void test_a_queue_with_its_own_depth_has_its_own_promises(void)
+static void test_a_queue_with_its_own_depth_has_its_own_promises()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(1) "policy: easy\nqueues: [{name: a}, {name: b}, {name: c, backfill_depth: 2}]");
@@ -162,7 +162,7 @@ static void test_a_queue_with_its_own_depth_has_its_own_promises(void)
     g_assert_cmpint(engine_queue_status(s->engine, "c").promises, ==, 2);
 }
 
-static void test_queues_with_their_own_orders_take_turns_by_age(void)
+static void test_queues_with_their_own_orders_take_turns_by_age()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(1) "policy: firstfit\nqueues: [{name: a}, {name: b, formula: walltime}]");
@@ -174,7 +174,7 @@ static void test_queues_with_their_own_orders_take_turns_by_age(void)
     assert_order(s, "1 3 2 4");
 }
 
-static void test_jobs_of_a_removed_queue_fall_to_the_first(void)
+static void test_jobs_of_a_removed_queue_fall_to_the_first()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(1) "policy: firstfit\nqueues: [{name: main}, {name: high, priority: 1}]");
@@ -189,7 +189,7 @@ static void test_jobs_of_a_removed_queue_fall_to_the_first(void)
 
 #define BY(order) ONE_NODE(1) "policy: firstfit\n" order
 
-static void test_keywords_are_totals_in_seconds_and_kib(void)
+static void test_keywords_are_totals_in_seconds_and_kib()
 {
     g_autoptr(Scenario) s = scenario_new(
         "nodes: [{name: n, count: 2, cpus: 8, mem: 8G, gpus: 2}]\n"
@@ -209,7 +209,7 @@ static void test_keywords_are_totals_in_seconds_and_kib(void)
     assert_order(s, "2 1");
 }
 
-static void test_division_is_real_and_by_zero_gives_0(void)
+static void test_division_is_real_and_by_zero_gives_0()
 {
     g_autoptr(Scenario) s = scenario_new(BY("formula: 1 / walltime - 1 / 25"));
     submit(s, (Ask){.limit = 30});
@@ -220,7 +220,7 @@ static void test_division_is_real_and_by_zero_gives_0(void)
     assert_order(s, "4 3 2 1");
 }
 
-static void test_sort_keys_break_a_formulas_ties_and_age_breaks_theirs(void)
+static void test_sort_keys_break_a_formulas_ties_and_age_breaks_theirs()
 {
     g_autoptr(Scenario) s =
         scenario_new(BY("formula: walltime > 50\nsort: [mem high, walltime low]"));
@@ -233,7 +233,7 @@ static void test_sort_keys_break_a_formulas_ties_and_age_breaks_theirs(void)
     assert_order(s, "5 3 4 2 1");
 }
 
-static void test_eligible_time_lets_a_small_job_catch_up(void)
+static void test_eligible_time_lets_a_small_job_catch_up()
 {
     g_autoptr(Scenario) s = scenario_new(BY("formula: ncpus * walltime + eligible_time"));
     submit(s, (Ask){.limit = 1000});
@@ -261,7 +261,7 @@ static void assert_eligible_for_100(Scenario *s)
 
 #define BY_ELIGIBLE_TIME ONE_NODE(2) "policy: firstfit\nformula: eligible_time\n"
 
-static void test_eligible_time_leaves_out_time_held(void)
+static void test_eligible_time_leaves_out_time_held()
 {
     g_autoptr(Scenario) s = scenario_new(BY_ELIGIBLE_TIME);
     submit(s, (Ask){.limit = 1000});
@@ -281,7 +281,7 @@ static void test_eligible_time_leaves_out_time_held(void)
     assert_started(s, younger, 1020);
 }
 
-static void test_eligible_time_leaves_out_time_deferred(void)
+static void test_eligible_time_leaves_out_time_deferred()
 {
     g_autoptr(Scenario) s = scenario_new(BY_ELIGIBLE_TIME);
     submit(s, (Ask){.limit = 1000});
@@ -289,7 +289,7 @@ static void test_eligible_time_leaves_out_time_deferred(void)
     assert_eligible_for_100(s);
 }
 
-static void test_eligible_time_leaves_out_time_dependent(void)
+static void test_eligible_time_leaves_out_time_dependent()
 {
     g_autoptr(Scenario) s = scenario_new(BY_ELIGIBLE_TIME);
     JobId parent = submit(s, (Ask){.limit = 900});
@@ -298,7 +298,7 @@ static void test_eligible_time_leaves_out_time_dependent(void)
     assert_eligible_for_100(s);
 }
 
-static void test_eligible_time_leaves_out_time_over_quota(void)
+static void test_eligible_time_leaves_out_time_over_quota()
 {
     g_autoptr(Scenario) s = scenario_new(BY_ELIGIBLE_TIME "users: {ann: {max_running: 1}}");
     submit(s, (Ask){.limit = 900});
@@ -307,7 +307,7 @@ static void test_eligible_time_leaves_out_time_over_quota(void)
     assert_eligible_for_100(s);
 }
 
-static void test_after_a_restart_eligible_time_counts_from_submission(void)
+static void test_after_a_restart_eligible_time_counts_from_submission()
 {
     g_autoptr(Scenario) s = scenario_new(BY_ELIGIBLE_TIME);
     submit(s, (Ask){.limit = 1000});
@@ -323,7 +323,7 @@ static void test_after_a_restart_eligible_time_counts_from_submission(void)
 
 /* ---- --priority ---- */
 
-static void test_priority_orders_its_owners_jobs_and_nobody_elses(void)
+static void test_priority_orders_its_owners_jobs_and_nobody_elses()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy");
     submit(s, (Ask){.user = "bob", .limit = 10});
@@ -335,7 +335,7 @@ static void test_priority_orders_its_owners_jobs_and_nobody_elses(void)
     assert_order(s, "1 4 3 2 5");
 }
 
-static void test_a_negative_priority_lets_the_owners_other_jobs_go_first(void)
+static void test_a_negative_priority_lets_the_owners_other_jobs_go_first()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy");
     submit(s, (Ask){.limit = 10, .priority = -1});
@@ -346,7 +346,7 @@ static void test_a_negative_priority_lets_the_owners_other_jobs_go_first(void)
     assert_order(s, "4 2 3 1");
 }
 
-static void test_priority_does_not_displace_the_owners_promised_job(void)
+static void test_priority_does_not_displace_the_owners_promised_job()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy");
     submit_many(s, 3, (Ask){.limit = 10});
@@ -356,7 +356,7 @@ static void test_priority_does_not_displace_the_owners_promised_job(void)
     assert_order(s, "1 2 4 3");
 }
 
-static void test_under_a_formula_priority_acts_between_equal_requests_only(void)
+static void test_under_a_formula_priority_acts_between_equal_requests_only()
 {
     g_autoptr(Scenario) s = scenario_new(BY("formula: -walltime"));
     submit(s, (Ask){.limit = 10});
@@ -382,7 +382,7 @@ static Scenario *with_long_jobs_behind_short_ones(const char *yaml, int count)
 #define SHORT_FIRST ONE_NODE(1) "policy: easy\nformula: -walltime\nqueues: [{name: low}]\n"
 #define HIGH_FIRST ONE_NODE(1) "policy: easy\nqueues: [{name: high, priority: 1}, {name: low}]\n"
 
-static void test_past_max_starve_a_job_gets_the_next_promise(void)
+static void test_past_max_starve_a_job_gets_the_next_promise()
 {
     g_autoptr(Scenario) unhelped = with_long_jobs_behind_short_ones(SHORT_FIRST, 1);
     assert_started(unhelped, 1, 3000);
@@ -391,13 +391,13 @@ static void test_past_max_starve_a_job_gets_the_next_promise(void)
     assert_started(s, 1, 600);
 }
 
-static void test_max_starve_works_across_queues(void)
+static void test_max_starve_works_across_queues()
 {
     g_autoptr(Scenario) s = with_long_jobs_behind_short_ones(HIGH_FIRST "max_starve: 450s", 1);
     assert_started(s, 1, 600);
 }
 
-static void test_starving_jobs_get_every_other_promise(void)
+static void test_starving_jobs_get_every_other_promise()
 {
     g_autoptr(Scenario) s = with_long_jobs_behind_short_ones(SHORT_FIRST "max_starve: 450s", 3);
     assert_started(s, 1, 600);
@@ -405,7 +405,7 @@ static void test_starving_jobs_get_every_other_promise(void)
     assert_started(s, 3, 900 + 201 + 100);
 }
 
-static void test_a_backlog_that_moves_is_not_starving(void)
+static void test_a_backlog_that_moves_is_not_starving()
 {
     g_autoptr(Scenario) s = scenario_new(SHORT_FIRST "max_starve: 450s");
     submit_many(s, 30, (Ask){.limit = 100});
@@ -416,7 +416,7 @@ static void test_a_backlog_that_moves_is_not_starving(void)
     assert_started(s, 33, 1220);
 }
 
-static void test_max_starve_protects_a_wide_job_at_depth_0(void)
+static void test_max_starve_protects_a_wide_job_at_depth_0()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: firstfit\nmax_starve: 500s");
     submit(s, (Ask){.limit = 50});
@@ -429,7 +429,7 @@ static void test_max_starve_protects_a_wide_job_at_depth_0(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("orders", under_fcfs_nothing_passes);
     ADD_TEST("orders", fcfs_is_exact_across_users_widths_queues_and_arrays);
     ADD_TEST("orders", fcfs_launches_each_job_after_its_predecessors_exec);

@@ -9,7 +9,7 @@
 #define NOT_STRICT "policy: firstfit\n"
 
 /* test_backfilling */
-static void test_a_short_job_backfills(void)
+static void test_a_short_job_backfills()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) STRICT);
     submit(s, (Ask){.limit = 3600});
@@ -21,7 +21,7 @@ static void test_a_short_job_backfills(void)
 }
 
 /* test_t1 of pbs_strict_ordering.py */
-static void test_depth_0_blocks_everything(void)
+static void test_depth_0_blocks_everything()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) STRICT_DEPTH_0);
     submit(s, (Ask){.cpus = 2, .limit = 9999});
@@ -33,13 +33,13 @@ static void test_depth_0_blocks_everything(void)
 }
 
 /* test_zero_backfill_depth_on_queue */
-static void test_a_queues_depth_of_0_blocks_it_and_1_does_not(void)
+static void test_a_queues_depth_of_0_blocks_it_and_1_does_not()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(2) STRICT "queues: [{name: workq, backfill_depth: 0, when_blocked: stop}]");
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     submit(s, (Ask){.cpus = 2});
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     run_until(s, 0);
     assert_order(s, "1");
     assert_waits_for(s, 3, CAUSE_ORDER, "job 2");
@@ -55,7 +55,7 @@ static void test_a_queues_depth_of_0_blocks_it_and_1_does_not(void)
 }
 
 /* test_t2 of pbs_strict_ordering.py */
-static void test_queue_depths_override_a_site_depth_of_0(void)
+static void test_queue_depths_override_a_site_depth_of_0()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(5) STRICT_DEPTH_0 "queues: [{name: qa, backfill_depth: 2},"
@@ -70,7 +70,7 @@ static void test_queue_depths_override_a_site_depth_of_0(void)
 }
 
 /* test_topjob_fail. Such a job is refused, so only a reload can leave one waiting. */
-static void test_a_job_that_cannot_be_placed_takes_no_promise(void)
+static void test_a_job_that_cannot_be_placed_takes_no_promise()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 2) STRICT);
     submit(s, (Ask){.nodes = 2, .limit = 3600});
@@ -85,7 +85,7 @@ static void test_a_job_that_cannot_be_placed_takes_no_promise(void)
 }
 
 /* test_zero_resource_pushes_topjob */
-static void test_an_idle_node_is_kept_for_the_top_job(void)
+static void test_an_idle_node_is_kept_for_the_top_job()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n, count: 5, cpus: 4, gpus: 1}]\n" STRICT
                                          "sort: [job_priority high]");
@@ -117,7 +117,7 @@ static Scenario *with_an_array_on_its_second_element(const char *yaml)
 }
 
 /* test_topjob_start_time. In PBS the second job slips with each element; a promise does not. */
-static void test_an_array_takes_one_booking(void)
+static void test_an_array_takes_one_booking()
 {
     g_autoptr(Scenario) as_pbs = with_an_array_on_its_second_element(
         ONE_NODE(1) STRICT "backfill_depth: 2\npromises: false");
@@ -146,7 +146,7 @@ static Scenario *with_usage_in_the_tree(const char *yaml)
 }
 
 /* test_fairshare_formula. PBS starts each group at a usage of 1, so its g1 has 201 to our 200. */
-static void test_the_fairshare_keywords_have_the_same_values(void)
+static void test_the_fairshare_keywords_have_the_same_values()
 {
     static const struct {
         const char *name;
@@ -169,7 +169,7 @@ static void test_the_fairshare_keywords_have_the_same_values(void)
 }
 
 /* test_fairshare_formula2 to 5 */
-static void test_the_tree_and_the_keywords_give_the_same_order(void)
+static void test_the_tree_and_the_keywords_give_the_same_order()
 {
     static const char *const settings[] = {
         ONE_NODE(1) TREE "policy: fairshare",
@@ -187,7 +187,7 @@ static void test_the_tree_and_the_keywords_give_the_same_order(void)
 }
 
 /* test_fairshare_topjob. With a depth of 3, one pass settles the whole order. */
-static void test_a_top_job_is_charged_for_the_pass(void)
+static void test_a_top_job_is_charged_for_the_pass()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(5) "policy: fairshare\nbackfill_depth: 3\nshares: {a: 10, b: 10, c: 10}");
@@ -215,14 +215,14 @@ static const char *order_of_accounts(double first_usage)
 }
 
 /* test_fairshare_acct_name, where everybody starts with the usage of one job. */
-static void test_shares_go_by_account(void)
+static void test_shares_go_by_account()
 {
     g_assert_cmpstr(order_of_accounts(15), ==, "2 3 1 4");
     g_assert_cmpstr(order_of_accounts(0), ==, "1 2 3 4");
 }
 
 /* test_by_queue */
-static void test_queue_priority_comes_first(void)
+static void test_queue_priority_comes_first()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(8) NOT_STRICT "queues: [{name: lo, priority: 200}, {name: hi, priority: 400}]");
@@ -236,7 +236,7 @@ static void test_queue_priority_comes_first(void)
 }
 
 /* test_round_robin */
-static void test_equal_shares_by_queue_give_round_robin(void)
+static void test_equal_shares_by_queue_give_round_robin()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(9) "policy: fairshare\nshare_by: queue\n"
@@ -250,7 +250,7 @@ static void test_equal_shares_by_queue_give_round_robin(void)
 #define FORMULA "ceil(fabs(-ncpus*(mem/100.00)*sqrt(walltime)))"
 
 /* test_job_sort_formula_threshold. A submit rule takes the place of the threshold. */
-static void test_a_formula_has_the_same_units(void)
+static void test_a_formula_has_the_same_units()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) NOT_STRICT "formula: " FORMULA "\n"
                                                                 "submit_rules: [{if: '" FORMULA
@@ -290,14 +290,14 @@ static const char *order_against_a_rival_of(int seconds)
 }
 
 /* test_after_depend of pbs_eligible_time.py */
-static void test_eligible_time_stops_for_dependencies_quotas_and_holds(void)
+static void test_eligible_time_stops_for_dependencies_quotas_and_holds()
 {
     g_assert_cmpstr(order_against_a_rival_of(99), ==, "1 2 4 3");
     g_assert_cmpstr(order_against_a_rival_of(101), ==, "1 4 2 3");
 }
 
 /* test_topjob2 of pbs_soft_walltime.py, with jobs that end when PBS guesses they will. */
-static void test_bookings_rest_on_hard_limits_and_move_up_as_jobs_end(void)
+static void test_bookings_rest_on_hard_limits_and_move_up_as_jobs_end()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) STRICT "backfill_depth: 4");
     submit_many(s, 3, (Ask){.limit = 300, .runtime = 150});
@@ -311,7 +311,7 @@ static void test_bookings_rest_on_hard_limits_and_move_up_as_jobs_end(void)
 }
 
 /* test_soft_then_hard */
-static void test_a_booking_lasts_to_the_hard_limit_from_the_start(void)
+static void test_a_booking_lasts_to_the_hard_limit_from_the_start()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) STRICT);
     submit_many(s, 2, (Ask){.limit = 16});
@@ -325,7 +325,7 @@ static void test_a_booking_lasts_to_the_hard_limit_from_the_start(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("pbs", a_short_job_backfills);
     ADD_TEST("pbs", depth_0_blocks_everything);
     ADD_TEST("pbs", a_queues_depth_of_0_blocks_it_and_1_does_not);

@@ -19,7 +19,7 @@ static JobId arrive(Scenario *s, int at, Ask ask)
     return id;
 }
 
-static void test_only_matchmaker_preempts_unless_it_is_set(void)
+static void test_only_matchmaker_preempts_unless_it_is_set()
 {
     for (size_t i = 0; i < preset_count; i++) {
         const char *preset = presets[i].policy.preset;
@@ -47,7 +47,7 @@ static Scenario *with_a_holder_whose_factor_is(const char *factor, const char *m
     return s;
 }
 
-static void test_a_priority_21_percent_better_preempts_and_19_does_not(void)
+static void test_a_priority_21_percent_better_preempts_and_19_does_not()
 {
     g_autoptr(Scenario) enough = with_a_holder_whose_factor_is("1.21", "");
     assert_preemptions(enough, 5);
@@ -56,7 +56,7 @@ static void test_a_priority_21_percent_better_preempts_and_19_does_not(void)
     assert_preemptions(too_little, 0);
 }
 
-static void test_a_site_can_write_its_own_rule(void)
+static void test_a_site_can_write_its_own_rule()
 {
     const char *rule = "preempt_when: RemoteUserPrio > 1.1 * SubmitterUserPrio && "
                        "TotalJobRunTime >= 600\n";
@@ -68,7 +68,7 @@ static void test_a_site_can_write_its_own_rule(void)
 }
 
 /* ann's real priority passes 0.6 after 1,319 s on ten cpus. */
-static void test_priorities_that_drift_apart_preempt_with_no_other_event(void)
+static void test_priorities_that_drift_apart_preempt_with_no_other_event()
 {
     g_autoptr(Scenario) s = with_a_holder_whose_factor_is("1", "");
     run_until(s, 1318);
@@ -78,7 +78,7 @@ static void test_priorities_that_drift_apart_preempt_with_no_other_event(void)
 }
 
 /* bob's slice grows as the priority of ann, who holds more, gets worse. */
-static void test_a_slice_that_grows_is_taken_with_no_other_event(void)
+static void test_a_slice_that_grows_is_taken_with_no_other_event()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(10, 1) MATCHMAKER);
     give_usage(s, "bob", 1e6);
@@ -106,14 +106,14 @@ static Scenario *with_twelve_busy_slots(const char *node_keys, const char *more)
     return s;
 }
 
-static void test_with_htcondors_default_rule_nothing_is_taken(void)
+static void test_with_htcondors_default_rule_nothing_is_taken()
 {
     g_autoptr(Scenario) s = with_twelve_busy_slots("", "preempt_when: false");
     assert_running(s, "c", 12);
 }
 
 /* HTCondor gave a all 12. */
-static void test_a_better_priority_takes_its_slice_and_no_more(void)
+static void test_a_better_priority_takes_its_slice_and_no_more()
 {
     g_autoptr(Scenario) s = with_twelve_busy_slots("", "");
     assert_running(s, "a", 6);
@@ -121,7 +121,7 @@ static void test_a_better_priority_takes_its_slice_and_no_more(void)
     assert_running(s, "c", 6);
 }
 
-static void test_nothing_is_taken_before_the_retirement_time(void)
+static void test_nothing_is_taken_before_the_retirement_time()
 {
     g_autoptr(Scenario) s = with_twelve_busy_slots("", "retirement: 3600s");
     run_until(s, 3599);
@@ -132,14 +132,14 @@ static void test_nothing_is_taken_before_the_retirement_time(void)
 
 /* ---- By rank ---- */
 
-static void test_a_nodes_rank_goes_past_the_slice(void)
+static void test_a_nodes_rank_goes_past_the_slice()
 {
     g_autoptr(Scenario) s = with_twelve_busy_slots("rank: 'Owner == \"b\"'", "");
     assert_running(s, "b", 12);
     assert_preemptions(s, 12);
 }
 
-static void test_a_rank_must_be_higher_and_may_displace_the_same_user(void)
+static void test_a_rank_must_be_higher_and_may_displace_the_same_user()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 1, rank: Boost}]\n" MATCHMAKER);
     arrive(s, 0, (Ask){.attrs = "[Boost = 1]"});
@@ -152,7 +152,7 @@ static void test_a_rank_must_be_higher_and_may_displace_the_same_user(void)
     "nodes: [{name: anns, cpus: 1, rank: 'Owner == \"ann\"'},"                                     \
     " {name: bobs, cpus: 1, rank: 'Owner == \"bob\"'}]\n" MATCHMAKER
 
-static void test_priority_does_not_displace_a_job_that_the_node_prefers(void)
+static void test_priority_does_not_displace_a_job_that_the_node_prefers()
 {
     g_autoptr(Scenario) s = scenario_new(OWNED_NODES "users: {ann: {priority_factor: 100}}\n");
     arrive(s, 0, (Ask){.array = "1-2"});
@@ -161,7 +161,7 @@ static void test_priority_does_not_displace_a_job_that_the_node_prefers(void)
     assert_preemptions(s, 0);
 }
 
-static void test_an_owner_who_is_displaced_elsewhere_takes_her_own_node(void)
+static void test_an_owner_who_is_displaced_elsewhere_takes_her_own_node()
 {
     g_autoptr(Scenario) s = scenario_new(OWNED_NODES);
     JobId guest = arrive(s, 0, (Ask){.user = "cy"});
@@ -173,7 +173,7 @@ static void test_an_owner_who_is_displaced_elsewhere_takes_her_own_node(void)
     assert_state(s, JOB_REF(guest), JOB_QUEUED);
 }
 
-static void test_wide_jobs_that_different_nodes_prefer_do_not_loop(void)
+static void test_wide_jobs_that_different_nodes_prefer_do_not_loop()
 {
     g_autoptr(Scenario) s = scenario_new(OWNED_NODES);
     arrive(s, 0, (Ask){.nodes = 2, .limit = 100});
@@ -182,7 +182,7 @@ static void test_wide_jobs_that_different_nodes_prefer_do_not_loop(void)
     assert_preemptions(s, 1);
 }
 
-static void test_a_rule_that_always_holds_does_not_loop(void)
+static void test_a_rule_that_always_holds_does_not_loop()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) MATCHMAKER "preempt_when: true\n");
     arrive(s, 0, (Ask){.limit = 1000});
@@ -194,7 +194,7 @@ static void test_a_rule_that_always_holds_does_not_loop(void)
 
 /* ---- By queue, and what becomes of the victim ---- */
 
-static void test_a_higher_queue_displaces_a_lower_one_and_no_other(void)
+static void test_a_higher_queue_displaces_a_lower_one_and_no_other()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: firstfit\npreempt: [queue]\nqueues: "
                                                      "[{name: a}, {name: b, priority: 1}, "
@@ -206,7 +206,7 @@ static void test_a_higher_queue_displaces_a_lower_one_and_no_other(void)
     assert_started(s, arrive(s, 3, (Ask){.queue = "b"}), NOT_YET);
 }
 
-static void test_a_requeued_victim_keeps_its_place_and_its_retries(void)
+static void test_a_requeued_victim_keeps_its_place_and_its_retries()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) BY_QUEUE(""));
     JobId victim = arrive(s, 0, (Ask){.limit = 100});
@@ -218,7 +218,7 @@ static void test_a_requeued_victim_keeps_its_place_and_its_retries(void)
     assert_started(s, later, 130);
 }
 
-static void test_a_victim_may_be_cancelled(void)
+static void test_a_victim_may_be_cancelled()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) BY_QUEUE("when_preempted: cancel"));
     arrive(s, 0, (Ask){.limit = 100, .retries = 3});
@@ -226,7 +226,7 @@ static void test_a_victim_may_be_cancelled(void)
     assert_state(s, JOB_REF(1), JOB_CANCELLED);
 }
 
-static void test_a_suspended_victim_resumes_before_others_start_and_loses_nothing(void)
+static void test_a_suspended_victim_resumes_before_others_start_and_loses_nothing()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) BY_QUEUE("when_preempted: suspend"));
     arrive(s, 0, (Ask){.limit = 100});
@@ -238,7 +238,7 @@ static void test_a_suspended_victim_resumes_before_others_start_and_loses_nothin
     assert_started(s, later, 120);
 }
 
-static void test_suspension_frees_no_memory(void)
+static void test_suspension_frees_no_memory()
 {
     g_autoptr(Scenario) s =
         scenario_new("nodes: [{name: n1, cpus: 1, mem: 4G}]\n" BY_QUEUE("when_preempted: suspend"));
@@ -248,7 +248,7 @@ static void test_suspension_frees_no_memory(void)
     assert_started(s, arrive(s, 2, (Ask){.queue = "urgent", .mem = GIB(1), .limit = 9}), 2);
 }
 
-static void test_the_preemptor_waits_for_the_notice_or_less(void)
+static void test_the_preemptor_waits_for_the_notice_or_less()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 1) BY_QUEUE("preempt_notice: 60s"));
     arrive(s, 0, (Ask){.array = "1-2"});
@@ -264,10 +264,10 @@ static void test_the_preemptor_waits_for_the_notice_or_less(void)
     assert_started(quick, 2, 25);
 }
 
-static void test_a_start_that_the_same_pass_would_preempt_never_happens(void)
+static void test_a_start_that_the_same_pass_would_preempt_never_happens()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) BY_QUEUE(""));
-    arrive(s, 0, (Ask){0});
+    arrive(s, 0, (Ask){});
     run_up_to(s, 10);
     JobId filler = submit(s, (Ask){.limit = 5});
     assert_started(s, arrive(s, 10, (Ask){.queue = "urgent", .cpus = 2}), 10);
@@ -277,7 +277,7 @@ static void test_a_start_that_the_same_pass_would_preempt_never_happens(void)
 
 /* ---- The choice of victims ---- */
 
-static void test_the_victim_is_the_one_that_has_done_least(void)
+static void test_the_victim_is_the_one_that_has_done_least()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(3, 4) BY_QUEUE(""));
     arrive(s, 0, (Ask){.cpus = 4});   /* 4 × 1000 by the end */
@@ -288,7 +288,7 @@ static void test_the_victim_is_the_one_that_has_done_least(void)
     assert_displaced(s, 2, 1);
 }
 
-static void test_one_victim_is_taken_where_several_would_lose_more(void)
+static void test_one_victim_is_taken_where_several_would_lose_more()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) BY_QUEUE(""));
     arrive(s, 0, (Ask){.array = "1-2"}); /* 100 each */
@@ -298,17 +298,17 @@ static void test_one_victim_is_taken_where_several_would_lose_more(void)
     assert_displaced(s, 2, 1);
 }
 
-static void test_the_node_is_chosen_by_all_that_it_loses(void)
+static void test_the_node_is_chosen_by_all_that_it_loses()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 2) BY_QUEUE(""));
-    arrive(s, 0, (Ask){0});
+    arrive(s, 0, (Ask){});
     arrive(s, 99, (Ask){.require = "Name == \"n2\"", .cpus = 2});
-    arrive(s, 190, (Ask){0}); /* the youngest, but beside the oldest */
+    arrive(s, 190, (Ask){}); /* the youngest, but beside the oldest */
     assert_node(s, arrive(s, 200, (Ask){.queue = "urgent", .cpus = 2}), "n2");
     assert_preemptions(s, 1);
 }
 
-static void test_nobody_is_displaced_in_vain(void)
+static void test_nobody_is_displaced_in_vain()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 1) BY_QUEUE(""));
     arrive(s, 0, (Ask){.queue = "urgent", .limit = 100});
@@ -319,21 +319,21 @@ static void test_nobody_is_displaced_in_vain(void)
     assert_started(s, wide, 100);
 }
 
-static void test_a_licence_is_taken_from_the_job_that_has_it(void)
+static void test_a_licence_is_taken_from_the_job_that_has_it()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "resources: {licence: 1}\n" BY_QUEUE(""));
     arrive(s, 0, (Ask){.counter = {"licence", 1}});
-    arrive(s, 5, (Ask){0});
+    arrive(s, 5, (Ask){});
     assert_started(s, arrive(s, 10, (Ask){.queue = "urgent", .counter = {"licence", 1}}), 10);
     assert_preemptions(s, 1);
     assert_displaced(s, 1, 1);
 }
 
-static void test_a_job_over_its_owners_quota_displaces_nobody(void)
+static void test_a_job_over_its_owners_quota_displaces_nobody()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(2) "users: {ann: {max_running: 1}}\n" BY_QUEUE(""));
-    arrive(s, 0, (Ask){0});
+    arrive(s, 0, (Ask){});
     arrive(s, 0, (Ask){.user = "bob"});
     arrive(s, 10, (Ask){.queue = "urgent"});
     assert_preemptions(s, 0);
@@ -342,7 +342,7 @@ static void test_a_job_over_its_owners_quota_displaces_nobody(void)
 /* ---- The room, and promises ---- */
 
 /* The first victim leaves at once, and would fit again in the room that it left. */
-static void test_the_room_goes_to_the_preemptor(void)
+static void test_the_room_goes_to_the_preemptor()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(2) "policy: firstfit\nqueues: [{name: main}, {name: slow, preempt_notice: 60s}, "
@@ -359,7 +359,7 @@ static void test_the_room_goes_to_the_preemptor(void)
     assert_preemptions(s, 2);
 }
 
-static void test_a_job_that_started_on_a_promise_is_safe(void)
+static void test_a_job_that_started_on_a_promise_is_safe()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy\n" URGENT_QUEUE(""));
     submit_many(s, 2, (Ask){.limit = 100});
@@ -371,7 +371,7 @@ static void test_a_job_that_started_on_a_promise_is_safe(void)
     assert_preemptions(s, 0);
 }
 
-static void test_a_preemptor_must_fit_around_promises(void)
+static void test_a_preemptor_must_fit_around_promises()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy\n" URGENT_QUEUE(""));
     submit_many(s, 2, (Ask){.limit = 100});
@@ -386,7 +386,7 @@ static void test_a_preemptor_must_fit_around_promises(void)
 }
 
 /* Behind a backlog of equal jobs, each one starts on the promise that the last one freed. */
-static void test_a_busy_queue_stays_preemptable_only_without_promises(void)
+static void test_a_busy_queue_stays_preemptable_only_without_promises()
 {
     const char *const settings[] = {ONE_NODE(4) URGENT_QUEUE(""),
                                     ONE_NODE(4) URGENT_QUEUE("promises: false")};
@@ -400,7 +400,7 @@ static void test_a_busy_queue_stays_preemptable_only_without_promises(void)
 
 /* ---- For a queue that is kept short ---- */
 
-static void test_a_minimum_is_taken_back_after_its_timeout(void)
+static void test_a_minimum_is_taken_back_after_its_timeout()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(10) "policy: drf\nqueues: [{name: a, weight: 9}, "
@@ -415,7 +415,7 @@ static void test_a_minimum_is_taken_back_after_its_timeout(void)
     assert_preemptions(s, 3);
 }
 
-static void test_a_fair_share_is_taken_back_up_to_the_threshold(void)
+static void test_a_fair_share_is_taken_back_up_to_the_threshold()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(12) "policy: drf\nfair_share_timeout: 60s\n"
                                                       "queues: [{name: a}, {name: b}]\n");
@@ -428,7 +428,7 @@ static void test_a_fair_share_is_taken_back_up_to_the_threshold(void)
     assert_preemptions(s, 3);
 }
 
-static void test_no_queue_is_taken_below_its_own_fair_share(void)
+static void test_no_queue_is_taken_below_its_own_fair_share()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(12) "policy: drf\nfair_share_timeout: 1s\nfair_share_threshold: 1\n"
@@ -442,7 +442,7 @@ static void test_no_queue_is_taken_below_its_own_fair_share(void)
     assert_running(s, "cy", 4);
 }
 
-static void test_a_minimum_is_taken_from_a_sibling_that_fills_the_parents_maximum(void)
+static void test_a_minimum_is_taken_from_a_sibling_that_fills_the_parents_maximum()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(20) "policy: drf\nqueues: [{name: other}, {name: lab, max_cpus: 8, queues: "
@@ -456,7 +456,7 @@ static void test_a_minimum_is_taken_from_a_sibling_that_fills_the_parents_maximu
     assert_preemptions(s, 2);
 }
 
-static void test_a_parents_minimum_shields_its_children(void)
+static void test_a_parents_minimum_shields_its_children()
 {
     g_autoptr(Scenario) s = scenario_new(
         ONE_NODE(10) "policy: drf\nfair_share_timeout: 1s\nfair_share_threshold: 1\nqueues: "
@@ -474,7 +474,7 @@ static void test_a_parents_minimum_shields_its_children(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("preemption", only_matchmaker_preempts_unless_it_is_set);
     ADD_TEST("preemption", a_priority_21_percent_better_preempts_and_19_does_not);
     ADD_TEST("preemption", a_site_can_write_its_own_rule);

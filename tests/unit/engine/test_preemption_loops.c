@@ -68,7 +68,7 @@ static void test_preemptions_cease_and_promises_hold(gconstpointer seed)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     add_seed_tests("preemption_loops", "101-140", test_preemptions_cease_and_promises_hold);
     return g_test_run();
 }

@@ -14,7 +14,7 @@ static Scenario *with_a_promise(const char *yaml)
     return s;
 }
 
-static void test_a_job_passes_only_if_it_cannot_delay_the_promise(void)
+static void test_a_job_passes_only_if_it_cannot_delay_the_promise()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) "policy: easy");
     JobId too_long = submit(s, (Ask){.limit = 101});
@@ -34,7 +34,7 @@ static void test_a_job_passes_only_if_it_cannot_delay_the_promise(void)
 
 static int start_of_wide_job_amid_small_ones(const char *policy)
 {
-    g_autofree char *yaml = g_strconcat(ONE_NODE(4) "policy: ", policy, NULL);
+    g_autofree char *yaml = g_strconcat(ONE_NODE(4) "policy: ", policy, nullptr);
     g_autoptr(Scenario) s = scenario_new(yaml);
     Ask small = {.limit = 100};
     submit_stream(s, small, 25, 100);
@@ -46,7 +46,7 @@ static int start_of_wide_job_amid_small_ones(const char *policy)
     return started_at(s, wide);
 }
 
-static void test_a_stream_of_small_jobs_does_not_starve_a_wide_one(void)
+static void test_a_stream_of_small_jobs_does_not_starve_a_wide_one()
 {
     /* The last small job ahead of it runs from 75 to 175. */
     g_assert_cmpint(start_of_wide_job_amid_small_ones("easy"), ==, 175);
@@ -57,7 +57,7 @@ static void test_a_stream_of_small_jobs_does_not_starve_a_wide_one(void)
     g_assert_cmpint(start_of_wide_job_amid_small_ones("firstfit"), >, 5000);
 }
 
-static void test_a_wait_for_a_gpu_does_not_hold_up_spare_cpus(void)
+static void test_a_wait_for_a_gpu_does_not_hold_up_spare_cpus()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 8, gpus: 1}]\npolicy: easy");
     submit(s, (Ask){.gpus = 1, .limit = 100});
@@ -73,7 +73,7 @@ static void test_a_wait_for_a_gpu_does_not_hold_up_spare_cpus(void)
     assert_started(s, missed, 200);
 }
 
-static void test_a_promise_holds_licences_too(void)
+static void test_a_promise_holds_licences_too()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 4) "policy: easy\nresources: {matlab: 2}");
     submit(s, (Ask){.counter = {"matlab", 1}, .limit = 100});
@@ -86,7 +86,7 @@ static void test_a_promise_holds_licences_too(void)
     assert_started(s, one, 200);
 }
 
-static void test_room_is_booked_on_concrete_nodes(void)
+static void test_room_is_booked_on_concrete_nodes()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 4) "policy: easy");
     submit(s, (Ask){.cpus = 3, .limit = 100});
@@ -96,7 +96,7 @@ static void test_room_is_booked_on_concrete_nodes(void)
     assert_promised(s, pair, 100); /* two cpus are free, but not on one node */
 }
 
-static void test_only_the_first_blocked_jobs_are_promised(void)
+static void test_only_the_first_blocked_jobs_are_promised()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy\nbackfill_depth: 2");
     submit_many(s, 4, (Ask){.limit = 100});
@@ -122,13 +122,13 @@ static int start_of_second_in_line(const char *yaml)
     return started_at(s, second);
 }
 
-static void test_easy_guards_one_job_and_conservative_all(void)
+static void test_easy_guards_one_job_and_conservative_all()
 {
     g_assert_cmpint(start_of_second_in_line(ONE_NODE(4) "policy: easy"), ==, 500);
     g_assert_cmpint(start_of_second_in_line(ONE_NODE(4) "policy: conservative"), ==, 200);
 }
 
-static void test_freed_room_moves_a_booking_earlier_on_any_node(void)
+static void test_freed_room_moves_a_booking_earlier_on_any_node()
 {
     g_autoptr(Scenario) s = scenario_new(NODES(2, 4) "policy: easy");
     submit(s, (Ask){.cpus = 4, .limit = 100});
@@ -146,7 +146,7 @@ static void test_freed_room_moves_a_booking_earlier_on_any_node(void)
     g_assert_cmpuint(record_of(s, JOB_REF(wide))->seats[0].node, ==, 1);
 }
 
-static void test_bookings_are_swept_in_the_order_they_were_made(void)
+static void test_bookings_are_swept_in_the_order_they_were_made()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(1) "policy: easy\nbackfill_depth: 2\nformula: walltime");
@@ -160,7 +160,7 @@ static void test_bookings_are_swept_in_the_order_they_were_made(void)
     assert_started(s, better, 30);
 }
 
-static void test_a_freed_promise_is_handed_out_before_backfilling(void)
+static void test_a_freed_promise_is_handed_out_before_backfilling()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) "policy: easy");
     submit(s, (Ask){.cpus = 4, .limit = 100});
@@ -173,7 +173,7 @@ static void test_a_freed_promise_is_handed_out_before_backfilling(void)
     assert_started(s, small, 300);
 }
 
-static void test_a_better_job_is_booked_behind_the_promise_and_inherits_it(void)
+static void test_a_better_job_is_booked_behind_the_promise_and_inherits_it()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) "policy: easy\nformula: ncpus");
     submit(s, (Ask){.cpus = 3, .limit = 100});
@@ -192,7 +192,7 @@ static void test_a_better_job_is_booked_behind_the_promise_and_inherits_it(void)
     assert_started(s, lower, 300);
 }
 
-static void test_a_plan_may_move_later(void)
+static void test_a_plan_may_move_later()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) "policy: easy\nformula: walltime");
     JobId good = submit(s, (Ask){.cpus = 4, .limit = 200});
@@ -207,7 +207,7 @@ static void test_a_plan_may_move_later(void)
 
 #define URGENT "policy: easy\nqueues: [{name: main}, {name: urgent, priority: 100}]\n"
 
-static void test_a_higher_queue_does_not_delay_a_promise(void)
+static void test_a_higher_queue_does_not_delay_a_promise()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) URGENT);
     JobId urgent = submit(s, (Ask){.queue = "urgent", .limit = 500});
@@ -216,7 +216,7 @@ static void test_a_higher_queue_does_not_delay_a_promise(void)
     assert_started(s, urgent, 150);
 }
 
-static void test_without_promises_a_better_job_overtakes(void)
+static void test_without_promises_a_better_job_overtakes()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) URGENT "promises: false");
     submit(s, (Ask){.cpus = 3, .limit = 100});
@@ -236,7 +236,7 @@ static void test_without_promises_a_better_job_overtakes(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_cancelling_frees_the_promise(void)
+static void test_cancelling_frees_the_promise()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) "policy: easy");
     JobId behind = submit(s, (Ask){.limit = 500});
@@ -247,7 +247,7 @@ static void test_cancelling_frees_the_promise(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_holding_gives_up_the_promise(void)
+static void test_holding_gives_up_the_promise()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) "policy: easy");
     JobId behind = submit(s, (Ask){.limit = 500});
@@ -273,7 +273,7 @@ static int start_after_edit(Ask edited)
     return started_at(s, WIDE);
 }
 
-static void test_an_edit_keeps_the_promise_unless_the_job_grows(void)
+static void test_an_edit_keeps_the_promise_unless_the_job_grows()
 {
     g_assert_cmpint(start_after_edit((Ask){.cpus = 4, .limit = 40}), ==, 100);
     g_assert_cmpint(start_after_edit((Ask){.cpus = 2, .limit = 50}), ==, 100);
@@ -283,7 +283,7 @@ static void test_an_edit_keeps_the_promise_unless_the_job_grows(void)
     g_assert_cmpint(start_after_edit((Ask){.cpus = 4, .limit = 50, .mem = 1 << 20}), ==, 600);
 }
 
-static void test_a_promise_outlives_any_change_of_policy(void)
+static void test_a_promise_outlives_any_change_of_policy()
 {
     static const char *const changes[] = {
         ONE_NODE(4) "policy: firstfit",
@@ -306,7 +306,7 @@ static void test_a_promise_outlives_any_change_of_policy(void)
     }
 }
 
-static void test_lowering_the_depth_only_stops_new_promises(void)
+static void test_lowering_the_depth_only_stops_new_promises()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy\nbackfill_depth: 3");
     submit_many(s, 5, (Ask){.limit = 100});
@@ -320,7 +320,7 @@ static void test_lowering_the_depth_only_stops_new_promises(void)
     assert_promised(s, 5, 400);
 }
 
-static void test_a_stored_promise_is_booked_before_anything_starts(void)
+static void test_a_stored_promise_is_booked_before_anything_starts()
 {
     g_autoptr(Scenario) s = with_a_promise(ONE_NODE(4) URGENT);
     stay_down_until(s, 10);
@@ -332,7 +332,7 @@ static void test_a_stored_promise_is_booked_before_anything_starts(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_a_promise_allows_for_launching_and_killing(void)
+static void test_a_promise_allows_for_launching_and_killing()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(4) "policy: easy\nkill_grace: 10s\nlaunch_slack: 1s");
@@ -350,7 +350,7 @@ static void test_a_promise_allows_for_launching_and_killing(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_a_promise_rests_on_limits_and_not_on_predictions(void)
+static void test_a_promise_rests_on_limits_and_not_on_predictions()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) "policy: balanced");
     submit_stream(s, (Ask){.limit = DAYS(1), .runtime = 5}, 10, 100);
@@ -365,14 +365,14 @@ static void test_a_promise_rests_on_limits_and_not_on_predictions(void)
     g_assert_cmpint(started_at(s, looks_short), >, started_at(s, wide));
 }
 
-static void test_equal_jobs_of_one_owner_start_in_submit_order(void)
+static void test_equal_jobs_of_one_owner_start_in_submit_order()
 {
     static const char *const policies[] = {
         "easy",     "easy\nbackfill_depth: 3",       "fairshare\nbackfill_depth: 2", "firstfit",
         "balanced", "easy\nformula: -eligible_time",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(policies); i++) {
-        g_autofree char *yaml = g_strconcat(NODES(2, 3) "policy: ", policies[i], NULL);
+        g_autofree char *yaml = g_strconcat(NODES(2, 3) "policy: ", policies[i], nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         for (int j = 0; j < 30; j++) {
             run_up_to(s, j * 5);
@@ -388,7 +388,7 @@ static void test_equal_jobs_of_one_owner_start_in_submit_order(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("promises", a_job_passes_only_if_it_cannot_delay_the_promise);
     ADD_TEST("promises", a_stream_of_small_jobs_does_not_starve_a_wide_one);
     ADD_TEST("promises", a_wait_for_a_gpu_does_not_hold_up_spare_cpus);

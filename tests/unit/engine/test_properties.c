@@ -9,7 +9,7 @@ static void check_queue_drains(const World *world)
     for (int node = 0; node < world->node_count; node++)
         engine_resume(s->engine, (uint32_t)node);
     for (JobId id = 1; id <= s->entries->len; id++)
-        engine_release(s->engine, JOB_REF(id), NULL);
+        engine_release(s->engine, JOB_REF(id), nullptr);
     take_actions(s);
     run_until_idle(s);
     for (JobId id = 1; id <= s->entries->len; id++)
@@ -41,7 +41,7 @@ static void test_seed(gconstpointer data)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     add_seed_tests("properties", "1-400", test_seed);
     return g_test_run();
 }

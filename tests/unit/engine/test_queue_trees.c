@@ -23,7 +23,7 @@ static const struct {
     {INT32_MAX, 1, {{1, 0, INT32_MAX, INT32_MAX}}},
 };
 
-static void test_a_whole_is_divided_as_yarn_divides_it(void)
+static void test_a_whole_is_divided_as_yarn_divides_it()
 {
     for (size_t row = 0; row < G_N_ELEMENTS(divisions); row++) {
         const Portion *expected = divisions[row].portions;
@@ -44,7 +44,7 @@ static void test_a_whole_is_divided_as_yarn_divides_it(void)
 #define assert_mebibytes(s, queue, which, count)                                                   \
     g_assert_cmpint(engine_queue_status((s)->engine, queue).which[AMOUNT_MEM] >> 20, ==, count)
 
-static void test_steady_shares_count_every_queue(void)
+static void test_steady_shares_count_every_queue()
 {
     g_autoptr(Scenario) s = scenario_new(HADOOPS_TREE);
     assert_mebibytes(s, "default", steady_share, 1638);
@@ -55,7 +55,7 @@ static void test_steady_shares_count_every_queue(void)
     g_assert_cmpint(engine_queue_status(s->engine, "B.b2").steady_share[AMOUNT_CPUS], ==, 1);
 }
 
-static void test_fair_shares_count_only_the_queues_with_jobs(void)
+static void test_fair_shares_count_only_the_queues_with_jobs()
 {
     g_autoptr(Scenario) s = scenario_new(HADOOPS_TREE);
     assert_mebibytes(s, "A", fair_share, 0);
@@ -87,7 +87,7 @@ static Scenario *saturated(const char *yaml, char **queues)
     return s;
 }
 
-static void test_running_jobs_follow_weights_minimums_and_maximums(void)
+static void test_running_jobs_follow_weights_minimums_and_maximums()
 {
     g_autoptr(Scenario) capped = saturated(
         ONE_NODE(45) "queues: [{name: a, weight: 2, max_cpus: 10}, {name: b, max_cpus: 11}, "
@@ -109,7 +109,7 @@ static void test_running_jobs_follow_weights_minimums_and_maximums(void)
     assert_running(floored, "d", 15);
 }
 
-static void test_what_a_queue_leaves_goes_to_its_siblings_first(void)
+static void test_what_a_queue_leaves_goes_to_its_siblings_first()
 {
     g_autoptr(Scenario) s = saturated(
         ONE_NODE(24) "policy: drf\nqueues: [{name: other}, {name: lab, weight: 3, queues: "
@@ -121,7 +121,7 @@ static void test_what_a_queue_leaves_goes_to_its_siblings_first(void)
 }
 
 /* Jobs end one at a time, so each start is that of a promised job. */
-static void test_weights_hold_between_queues_with_promises_of_their_own(void)
+static void test_weights_hold_between_queues_with_promises_of_their_own()
 {
     for (char **policy = NAMES("fifo", "fair", "deadline", "balanced"); *policy; policy++) {
         g_autofree char *yaml = g_strdup_printf(
@@ -139,7 +139,7 @@ static void test_weights_hold_between_queues_with_promises_of_their_own(void)
     }
 }
 
-static void test_a_queue_of_no_weight_gets_only_what_is_left(void)
+static void test_a_queue_of_no_weight_gets_only_what_is_left()
 {
     g_autoptr(Scenario) s = saturated(
         ONE_NODE(8) "policy: drf\nqueues: [{name: spare, weight: 0}, {name: a, max_cpus: 6}]\n",
@@ -147,7 +147,7 @@ static void test_a_queue_of_no_weight_gets_only_what_is_left(void)
     assert_running(s, "spare", 2);
 }
 
-static void test_past_usage_counts_for_nothing(void)
+static void test_past_usage_counts_for_nothing()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "policy: drf\n");
     give_usage(s, "ann", 1e9);
@@ -160,7 +160,7 @@ static void test_past_usage_counts_for_nothing(void)
 /* From the paper on dominant resource fairness, by Ghodsi and others. */
 static Scenario *with_the_textbook_users(const char *more, const char *a, const char *b)
 {
-    g_autofree char *yaml = g_strconcat("nodes: [{name: n1, cpus: 9, mem: 18G}]\n", more, NULL);
+    g_autofree char *yaml = g_strconcat("nodes: [{name: n1, cpus: 9, mem: 18G}]\n", more, nullptr);
     Scenario *s = scenario_new(yaml);
     submit_many(s, 9, (Ask){.user = "a", .queue = a, .cpus = 1, .mem = GIB(4), .limit = 100});
     submit_many(s, 9, (Ask){.user = "b", .queue = b, .cpus = 3, .mem = GIB(1), .limit = 100});
@@ -168,9 +168,9 @@ static Scenario *with_the_textbook_users(const char *more, const char *a, const 
     return s;
 }
 
-static void test_drf_evens_out_the_dominant_shares_of_users_and_of_queues(void)
+static void test_drf_evens_out_the_dominant_shares_of_users_and_of_queues()
 {
-    g_autoptr(Scenario) users = with_the_textbook_users("policy: drf\n", NULL, NULL);
+    g_autoptr(Scenario) users = with_the_textbook_users("policy: drf\n", nullptr, nullptr);
     assert_running(users, "a", 3);
     assert_running(users, "b", 2);
     g_autoptr(Scenario) queues =
@@ -179,7 +179,7 @@ static void test_drf_evens_out_the_dominant_shares_of_users_and_of_queues(void)
     assert_running(queues, "b", 2);
 }
 
-static void test_fair_evens_out_memory_alone(void)
+static void test_fair_evens_out_memory_alone()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 10, mem: 99G}]\npolicy: fair\n");
     submit(s, (Ask){.array = "1-10", .mem = GIB(4)});
@@ -189,7 +189,7 @@ static void test_fair_evens_out_memory_alone(void)
     assert_running(s, "bob", 8);
 }
 
-static void test_each_queue_orders_its_own_part(void)
+static void test_each_queue_orders_its_own_part()
 {
     g_autoptr(Scenario) s =
         scenario_new(ONE_NODE(8) "policy: drf\nqueues: [{name: x, policy: fifo}, {name: y}]\n");
@@ -202,7 +202,7 @@ static void test_each_queue_orders_its_own_part(void)
     assert_running(s, "y2", 2);
 }
 
-static void test_users_share_before_their_arrays_do(void)
+static void test_users_share_before_their_arrays_do()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(12) "policy: drf\n");
     submit_many(s, 3, (Ask){.array = "1-12"});
@@ -213,11 +213,11 @@ static void test_users_share_before_their_arrays_do(void)
         g_assert_cmpint(status_of(s, JOB_REF(id)).counts[JOB_RUNNING], ==, 2);
 }
 
-static void test_a_priority_factor_divides_a_users_part_on_every_axis(void)
+static void test_a_priority_factor_divides_a_users_part_on_every_axis()
 {
     for (char **policy = NAMES("drf", "fair", "fairshare", "matchmaker"); *policy; policy++) {
-        g_autofree char *yaml =
-            g_strconcat(ONE_NODE(12) "users: {bob: {priority_factor: 2}}\npolicy: ", *policy, NULL);
+        g_autofree char *yaml = g_strconcat(
+            ONE_NODE(12) "users: {bob: {priority_factor: 2}}\npolicy: ", *policy, nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         submit(s, (Ask){.array = "1-12"});
         submit(s, (Ask){.user = "bob", .array = "1-12"});
@@ -226,7 +226,7 @@ static void test_a_priority_factor_divides_a_users_part_on_every_axis(void)
     }
 }
 
-static void test_holds_count_against_the_owner_and_not_the_queue(void)
+static void test_holds_count_against_the_owner_and_not_the_queue()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 12, mem: 12G}]\npolicy: drf\n"
                                          "queues: [{name: x}, {name: y}]\n");
@@ -241,7 +241,7 @@ static void test_holds_count_against_the_owner_and_not_the_queue(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("queue_trees", a_whole_is_divided_as_yarn_divides_it);
     ADD_TEST("queue_trees", steady_shares_count_every_queue);
     ADD_TEST("queue_trees", fair_shares_count_only_the_queues_with_jobs);

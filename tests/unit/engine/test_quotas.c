@@ -3,7 +3,7 @@
 
 #define EASY ONE_NODE(8) "policy: easy\n"
 
-static void test_each_quota_holds_back_the_jobs_that_it_counts(void)
+static void test_each_quota_holds_back_the_jobs_that_it_counts()
 {
     static const struct {
         const char *yaml, *reason;
@@ -22,7 +22,7 @@ static void test_each_quota_holds_back_the_jobs_that_it_counts(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *yaml =
-            g_strconcat("nodes: [{name: n1, cpus: 8, gpus: 4}]\n", cases[i].yaml, NULL);
+            g_strconcat("nodes: [{name: n1, cpus: 8, gpus: 4}]\n", cases[i].yaml, nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         submit_many(s, 2,
                     (Ask){.account = "lab", .cpus = 2, .mem = 1 << 30, .gpus = 1, .limit = 100});
@@ -36,7 +36,7 @@ static void test_each_quota_holds_back_the_jobs_that_it_counts(void)
     }
 }
 
-static void test_a_job_over_quota_takes_no_promise(void)
+static void test_a_job_over_quota_takes_no_promise()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "users: {ann: {max_running: 1}}");
     submit(s, (Ask){.limit = 100});
@@ -47,7 +47,7 @@ static void test_a_job_over_quota_takes_no_promise(void)
     assert_promised(s, wide, 100);
 }
 
-static void test_an_owners_backfill_cannot_use_up_the_quota_of_their_promised_job(void)
+static void test_an_owners_backfill_cannot_use_up_the_quota_of_their_promised_job()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "users: {ann: {max_running: 1}}");
     submit(s, (Ask){.user = "bob", .cpus = 6, .limit = 100});
@@ -64,7 +64,7 @@ static void test_an_owners_backfill_cannot_use_up_the_quota_of_their_promised_jo
     assert_started(s, own, 200);
 }
 
-static void test_promises_of_one_owner_queue_up_within_the_quota(void)
+static void test_promises_of_one_owner_queue_up_within_the_quota()
 {
     g_autoptr(Scenario) s =
         scenario_new(EASY "backfill_depth: all\nusers: {ann: {max_running: 2}}");
@@ -75,7 +75,7 @@ static void test_promises_of_one_owner_queue_up_within_the_quota(void)
     assert_promised(s, 4, 150);
 }
 
-static void test_small_jobs_do_not_starve_a_wide_one_of_a_shared_quota(void)
+static void test_small_jobs_do_not_starve_a_wide_one_of_a_shared_quota()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "queues: [{name: main, max_cpus: 4}]");
     Ask small = {.limit = 100};
@@ -87,7 +87,7 @@ static void test_small_jobs_do_not_starve_a_wide_one_of_a_shared_quota(void)
     assert_started(s, wide, 175);
 }
 
-static void test_a_lowered_quota_lets_running_jobs_finish(void)
+static void test_a_lowered_quota_lets_running_jobs_finish()
 {
     g_autoptr(Scenario) s = scenario_new(EASY);
     submit(s, (Ask){.limit = 100});
@@ -100,7 +100,7 @@ static void test_a_lowered_quota_lets_running_jobs_finish(void)
     assert_started(s, next, 200);
 }
 
-static void test_a_job_that_is_larger_than_a_lowered_quota_blocks_nobody(void)
+static void test_a_job_that_is_larger_than_a_lowered_quota_blocks_nobody()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "policy: fcfs");
     submit(s, (Ask){.cpus = 2, .limit = 100});
@@ -110,7 +110,7 @@ static void test_a_job_that_is_larger_than_a_lowered_quota_blocks_nobody(void)
     assert_started(s, other, 0);
 }
 
-static void test_a_raised_quota_acts_at_once(void)
+static void test_a_raised_quota_acts_at_once()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "users: {ann: {max_running: 1}}");
     submit_many(s, 2, (Ask){.limit = 100});
@@ -120,19 +120,19 @@ static void test_a_raised_quota_acts_at_once(void)
     assert_started(s, 2, 10);
 }
 
-static void test_max_queued_counts_unfinished_jobs_and_an_array_as_one(void)
+static void test_max_queued_counts_unfinished_jobs_and_an_array_as_one()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "users: {'*': {max_queued: 2}}");
     submit(s, (Ask){.limit = 10});
     submit(s, (Ask){.array = "1-100", .limit = 100});
     run_until(s, 0);
-    assert_refused(refusal_of(s, (Ask){0}), "no more than 2 unfinished jobs");
+    assert_refused(refusal_of(s, (Ask){}), "no more than 2 unfinished jobs");
     assert_accepted(refusal_of(s, (Ask){.user = "bob"}));
     run_until(s, 10);
-    assert_accepted(refusal_of(s, (Ask){0}));
+    assert_accepted(refusal_of(s, (Ask){}));
 }
 
-static void test_a_job_that_could_never_start_is_refused_with_both_figures(void)
+static void test_a_job_that_could_never_start_is_refused_with_both_figures()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n, count: 2, cpus: 72, mem: 250G}]\n"
                                          "users: {bob: {max_cpus: 8}}\nmax_time: 2h");
@@ -147,7 +147,7 @@ static void test_a_job_that_could_never_start_is_refused_with_both_figures(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("quotas", each_quota_holds_back_the_jobs_that_it_counts);
     ADD_TEST("quotas", a_job_over_quota_takes_no_promise);
     ADD_TEST("quotas", an_owners_backfill_cannot_use_up_the_quota_of_their_promised_job);

@@ -21,7 +21,7 @@ static void assert_ranked(Scenario *s, JobId id, int position, const char *words
     g_assert_nonnull(strstr(said->str, words));
 }
 
-static void test_only_those_who_hold_what_is_short_are_in_the_way(void)
+static void test_only_those_who_hold_what_is_short_are_in_the_way()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 8, gpus: 1}]\n"
                                          "resources: {matlab: 1}\npolicy: firstfit");
@@ -37,7 +37,7 @@ static void test_only_those_who_hold_what_is_short_are_in_the_way(void)
     g_assert_cmpstr(blockers_of(s, licence), ==, "3");
 }
 
-static void test_a_quota_has_figures_and_blockers(void)
+static void test_a_quota_has_figures_and_blockers()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(8) "users: {bob: {max_cpus: 4}}");
     JobId array = submit(s, (Ask){.array = "1-5%2", .limit = 100});
@@ -54,7 +54,7 @@ static void test_a_quota_has_figures_and_blockers(void)
     assert_waits_for(s, over, CAUSE_QUOTA, "may now have only 1 cpu at a time (max_cpus), and it");
 }
 
-static void test_a_job_that_is_past_its_limit_is_named(void)
+static void test_a_job_that_is_past_its_limit_is_named()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: easy");
     submit(s, (Ask){.limit = 10, .runtime = 1000});
@@ -65,12 +65,12 @@ static void test_a_job_that_is_past_its_limit_is_named(void)
     }
 }
 
-static void test_held_room_says_who_may_use_it(void)
+static void test_held_room_says_who_may_use_it()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: easy");
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     JobId wide = submit(s, (Ask){.cpus = 2, .limit = 10});
-    JobId endless = submit(s, (Ask){0});
+    JobId endless = submit(s, (Ask){});
     run_until(s, 0);
     assert_waits_for(s, wide, CAUSE_RESOURCES, "but no time, since job 1 has no time limit");
     assert_only_cause(s, endless,
@@ -78,7 +78,7 @@ static void test_held_room_says_who_may_use_it(void)
                       "only jobs with a limit of 1h or less may (max_filler_time)");
 }
 
-static void test_a_reservation_is_not_called_a_shortage(void)
+static void test_a_reservation_is_not_called_a_shortage()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4) "policy: firstfit");
     Reservation lab = {"lab", 100 * SECOND, 200 * SECOND, .users = NAMES("ann"), .cpus = 1};
@@ -87,14 +87,14 @@ static void test_a_reservation_is_not_called_a_shortage(void)
         reserve(s, (Reservation){.name = "upgrade", .start = DAY, .end = 2 * DAY}, false));
     submit(s, (Ask){.limit = 50});
     JobId inside = submit(s, (Ask){.reservation = "lab", .limit = 10});
-    JobId endless = submit(s, (Ask){0});
+    JobId endless = submit(s, (Ask){});
     run_until(s, 0);
     assert_only_cause(s, inside, "its reservation 'lab' begins in 1m40s");
     assert_waits_for(s, endless, CAUSE_RESERVATION,
                      "it has no time limit, so it could run into maintenance window 'upgrade'");
 }
 
-static void test_on_a_full_machine_those_who_go_first_are_named(void)
+static void test_on_a_full_machine_those_who_go_first_are_named()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(1) "policy: fairshare");
     give_usage(s, "ann", 1000);
@@ -111,7 +111,7 @@ static void test_on_a_full_machine_those_who_go_first_are_named(void)
 }
 
 /* The job that is said to rank first is the one that starts first. */
-static void test_each_order_gives_its_terms(void)
+static void test_each_order_gives_its_terms()
 {
     static const struct {
         const char *yaml, *words;
@@ -128,7 +128,7 @@ static void test_each_order_gives_its_terms(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *yaml = g_strconcat("nodes: [{name: n1, cpus: 2, mem: 8G}]\n",
-                                            "preempt: false\n", cases[i].yaml, NULL);
+                                            "preempt: false\n", cases[i].yaml, nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         submit(s, (Ask){.mem = GIB(1), .limit = 100});
         submit(s, (Ask){.mem = GIB(1), .limit = 300});
@@ -137,7 +137,7 @@ static void test_each_order_gives_its_terms(void)
         JobId better = submit(s, (Ask){.user = "bob",
                                        .limit = 10,
                                        .deadline = 500,
-                                       .queue = strstr(yaml, "fast") ? "fast" : NULL});
+                                       .queue = strstr(yaml, "fast") ? "fast" : nullptr});
         run_until(s, 10);
         assert_ranked(s, better, 1, cases[i].words);
         assert_ranked(s, worse, 2, "");
@@ -146,13 +146,13 @@ static void test_each_order_gives_its_terms(void)
     }
 }
 
-static void test_preemption_is_explained_from_both_sides(void)
+static void test_preemption_is_explained_from_both_sides()
 {
     const char *site = ONE_NODE(2) "policy: firstfit\npreempt: [queue]\n"
                                    "queues: [{name: main}, {name: fast, priority: 7}]\n";
     for (int suspends = 0; suspends < 2; suspends++) {
-        g_autofree char *yaml =
-            g_strconcat(site, suspends ? "when_preempted: suspend" : "preempt_notice: 20s", NULL);
+        g_autofree char *yaml = g_strconcat(
+            site, suspends ? "when_preempted: suspend" : "preempt_notice: 20s", nullptr);
         g_autoptr(Scenario) s = scenario_new(yaml);
         JobId victim = submit(s, (Ask){.limit = 1000});
         run_until(s, 10);
@@ -168,7 +168,7 @@ static void test_preemption_is_explained_from_both_sides(void)
     }
 }
 
-static void test_each_cause_is_timed(void)
+static void test_each_cause_is_timed()
 {
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(2) "policy: easy");
     engine_keep_waits(s->engine);
@@ -200,7 +200,7 @@ static void test_each_cause_is_timed(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("reasons", only_those_who_hold_what_is_short_are_in_the_way);
     ADD_TEST("reasons", a_quota_has_figures_and_blockers);
     ADD_TEST("reasons", a_job_that_is_past_its_limit_is_named);

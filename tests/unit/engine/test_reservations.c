@@ -3,7 +3,7 @@
 
 #define EASY NODES(2, 4) "policy: easy\n"
 
-static void test_a_job_that_would_run_into_maintenance_is_told_what_would_start(void)
+static void test_a_job_that_would_run_into_maintenance_is_told_what_would_start()
 {
     g_autoptr(Scenario) s = scenario_new(EASY "kill_grace: 10s\nlaunch_slack: 1s");
     assert_accepted(
@@ -22,7 +22,7 @@ static void test_a_job_that_would_run_into_maintenance_is_told_what_would_start(
     assert_started(s, too_long, DAYS(6));
 }
 
-static void test_a_job_with_no_limit_keeps_off_the_nodes_of_a_window(void)
+static void test_a_job_with_no_limit_keeps_off_the_nodes_of_a_window()
 {
     g_autoptr(Scenario) s = scenario_new(EASY);
     Reservation window = {.name = "disk", .start = DAY, .end = 2 * DAY, .nodes = NAMES("n1")};
@@ -34,7 +34,7 @@ static void test_a_job_with_no_limit_keeps_off_the_nodes_of_a_window(void)
     assert_started(s, 2, DAYS(2));
 }
 
-static void test_nothing_is_promised_after_a_window_that_never_ends(void)
+static void test_nothing_is_promised_after_a_window_that_never_ends()
 {
     g_autoptr(Scenario) s = scenario_new(EASY);
     assert_accepted(reserve(s, (Reservation){.name = "end", .start = DAY, .end = TIME_MAX}, false));
@@ -43,15 +43,15 @@ static void test_nothing_is_promised_after_a_window_that_never_ends(void)
     run_until(s, 0);
     assert_waits_for(s, too_long, CAUSE_RESERVATION, "window 'end'");
     assert_waits_for(s, endless, CAUSE_RESERVATION, "window 'end'");
-    g_assert_true(engine_drain(s->engine, 0, false, NULL) &&
-                  engine_drain(s->engine, 1, false, NULL));
+    g_assert_true(engine_drain(s->engine, 0, false, nullptr) &&
+                  engine_drain(s->engine, 1, false, nullptr));
 }
 
-static void test_a_window_over_a_change_of_clocks_keeps_its_length(void)
+static void test_a_window_over_a_change_of_clocks_keeps_its_length()
 {
     g_autoptr(GTimeZone) zone = g_time_zone_new_identifier("CET-1CEST,M3.5.0,M10.5.0/3");
     Reservation window = {.name = "upgrade"};
-    g_assert_true(instant_parse("2027-10-31 02:45:00+02:00", 0, zone, &window.start, NULL));
+    g_assert_true(instant_parse("2027-10-31 02:45:00+02:00", 0, zone, &window.start, nullptr));
     window.end = window.start + 30 * MINUTE;
     g_assert_true(g_str_has_prefix(instant_text(window.end, zone).text, "2027-10-31 02:15:00"));
     g_assert_true(g_str_has_suffix(instant_text(window.end, zone).text, "+01:00"));
@@ -67,7 +67,7 @@ static void test_a_window_over_a_change_of_clocks_keeps_its_length(void)
     assert_started(s, job, start + 30 * 60);
 }
 
-static Scenario *with_a_class_from_100_to_200(void)
+static Scenario *with_a_class_from_100_to_200()
 {
     Scenario *s = scenario_new(ONE_NODE(4) "policy: easy");
     Reservation class = {.name = "class",
@@ -79,7 +79,7 @@ static Scenario *with_a_class_from_100_to_200(void)
     return s;
 }
 
-static void test_a_reservation_is_for_its_own_jobs_alone(void)
+static void test_a_reservation_is_for_its_own_jobs_alone()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     JobId inside = submit(s, (Ask){.reservation = "class", .cpus = 2, .limit = 10});
@@ -95,7 +95,7 @@ static void test_a_reservation_is_for_its_own_jobs_alone(void)
     assert_started(s, across, 200); /* idle from 110, but not lent */
 }
 
-static void test_a_reservation_has_its_own_promises(void)
+static void test_a_reservation_has_its_own_promises()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     JobId outside = submit(s, (Ask){.user = "bob", .cpus = 4, .limit = 500});
@@ -109,7 +109,7 @@ static void test_a_reservation_has_its_own_promises(void)
     assert_started(s, small, 160);
 }
 
-static void test_a_job_that_cannot_run_in_its_reservation_is_refused(void)
+static void test_a_job_that_cannot_run_in_its_reservation_is_refused()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     assert_refused(refusal_of(s, (Ask){.reservation = "lab", .limit = 10}), "no reservation 'lab'");
@@ -120,7 +120,7 @@ static void test_a_job_that_cannot_run_in_its_reservation_is_refused(void)
     assert_refused(refusal_of(s, (Ask){.reservation = "class"}), "--time");
 }
 
-static void test_jobs_still_waiting_are_cancelled_when_it_ends(void)
+static void test_jobs_still_waiting_are_cancelled_when_it_ends()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     submit_many(s, 2, (Ask){.reservation = "class", .cpus = 3, .limit = 60});
@@ -133,7 +133,7 @@ static void test_jobs_still_waiting_are_cancelled_when_it_ends(void)
     g_assert_cmpuint(left->len, ==, 0);
 }
 
-static void test_deleting_it_frees_the_room_but_lets_running_jobs_finish(void)
+static void test_deleting_it_frees_the_room_but_lets_running_jobs_finish()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     submit_many(s, 2, (Ask){.reservation = "class", .cpus = 2, .limit = 50});
@@ -146,7 +146,7 @@ static void test_deleting_it_frees_the_room_but_lets_running_jobs_finish(void)
     assert_started(s, outside, 150);
 }
 
-static void test_it_survives_a_restart_and_a_reload(void)
+static void test_it_survives_a_restart_and_a_reload()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     submit_many(s, 2, (Ask){.reservation = "class", .cpus = 3, .limit = 40});
@@ -161,7 +161,7 @@ static void test_it_survives_a_restart_and_a_reload(void)
     g_assert_cmpint(s->breaches, ==, 0);
 }
 
-static void test_room_that_is_taken_cannot_be_reserved(void)
+static void test_room_that_is_taken_cannot_be_reserved()
 {
     g_autoptr(Scenario) s = with_a_class_from_100_to_200();
     JobId running = submit(s, (Ask){.cpus = 2, .limit = 50});
@@ -178,7 +178,7 @@ static void test_room_that_is_taken_cannot_be_reserved(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("reservations", a_job_that_would_run_into_maintenance_is_told_what_would_start);
     ADD_TEST("reservations", a_job_with_no_limit_keeps_off_the_nodes_of_a_window);
     ADD_TEST("reservations", nothing_is_promised_after_a_window_that_never_ends);

@@ -113,7 +113,7 @@ static void a_fan_in_starts_after_its_last_parent(Run *run)
 static void ten_million_elements_are_expanded_as_they_start(Run *run)
 {
     ArrayRange range;
-    g_assert_true(array_range_parse("1-10000000%3", &range, NULL));
+    g_assert_true(array_range_parse("1-10000000%3", &range, nullptr));
     add(run, (Submission){.id = 1, .array = range});
     Prerequisite each = {.on = {AFTER_EACH, JOB_REF(1)}};
     add(run, (Submission){.id = 2, .array = range, .held = true, .after = &each, .after_count = 1});
@@ -126,8 +126,8 @@ static void ten_million_elements_are_expanded_as_they_start(Run *run)
     g_assert_true(engine_status(run->engine, JOB_REF(1), &status));
     g_assert_cmpint(status.counts[JOB_QUEUED], ==, 10000000 - 303);
 
-    g_assert_true(engine_cancel(run->engine, JOB_REF(2), NULL));
-    g_assert_true(engine_cancel(run->engine, JOB_REF(1), NULL));
+    g_assert_true(engine_cancel(run->engine, JOB_REF(2), nullptr));
+    g_assert_true(engine_cancel(run->engine, JOB_REF(1), nullptr));
     end_running(run, JOB_FAILED);
     g_assert_cmpint(run->finishes[JOB_CANCELLED], ==, 3 + 2); /* what ran, and the arrays */
     g_assert_false(engine_status(run->engine, JOB_REF(1), &status));
@@ -144,7 +144,7 @@ static void *play(void *data)
     g_autoptr(Scenario) s = scenario_new(ONE_NODE(4));
     g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(JobRef));
     it->body(&(Run){.engine = s->engine, .running = running});
-    return NULL;
+    return nullptr;
 }
 
 static void play_on_a_small_stack(gconstpointer data)
@@ -154,7 +154,7 @@ static void play_on_a_small_stack(gconstpointer data)
     pthread_attr_init(&attributes);
     g_assert_cmpint(pthread_attr_setstacksize(&attributes, STACK_SIZE), ==, 0);
     g_assert_cmpint(pthread_create(&thread, &attributes, play, (void *)data), ==, 0);
-    g_assert_cmpint(pthread_join(thread, NULL), ==, 0);
+    g_assert_cmpint(pthread_join(thread, nullptr), ==, 0);
     pthread_attr_destroy(&attributes);
 }
 
@@ -167,7 +167,7 @@ int main(int argc, char **argv)
         {"/scale/fan-in", a_fan_in_starts_after_its_last_parent},
         {"/scale/largest-array", ten_million_elements_are_expanded_as_they_start},
     };
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         g_test_add_data_func(cases[i].path, &cases[i], play_on_a_small_stack);
     return g_test_run();

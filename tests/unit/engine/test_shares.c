@@ -17,7 +17,7 @@ static Scenario *with_a_wide_job_whose_owner_falls_behind(const char *yaml)
     return s;
 }
 
-static void test_growing_usage_does_not_move_a_promise(void)
+static void test_growing_usage_does_not_move_a_promise()
 {
     g_autoptr(Scenario) s = with_a_wide_job_whose_owner_falls_behind(FAIR(8));
     assert_promised(s, 3, 2000);
@@ -29,7 +29,7 @@ static void test_growing_usage_does_not_move_a_promise(void)
     g_assert_cmpint(started_at(without, 3), >=, 10000);
 }
 
-static void test_running_jobs_are_charged_as_they_run(void)
+static void test_running_jobs_are_charged_as_they_run()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(4) "half_life: 36500d");
     submit(s, (Ask){.cpus = 3, .limit = 1000, .runtime = 100});
@@ -41,7 +41,7 @@ static void test_running_jobs_are_charged_as_they_run(void)
     g_assert_cmpfloat_with_epsilon(share_of(s, "ann").usage, 300, 0.01);
 }
 
-static void test_usage_halves_in_each_half_life(void)
+static void test_usage_halves_in_each_half_life()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(1) "half_life: 1h");
     give_usage(s, "ann", 1000);
@@ -51,12 +51,12 @@ static void test_usage_halves_in_each_half_life(void)
     g_assert_cmpfloat_with_epsilon(share_of(s, "ann").usage, 125, 1e-6);
 
     /* A cpu that is always busy comes to a steady usage, however long it has been. */
-    submit(s, (Ask){0});
+    submit(s, (Ask){});
     run_until(s, DAYS(1000));
     g_assert_cmpfloat_with_epsilon(share_of(s, "ann").usage, 3600 / G_LN2, 1e-6);
 }
 
-static void test_the_site_says_what_is_charged(void)
+static void test_the_site_says_what_is_charged()
 {
     g_autoptr(Scenario) s = scenario_new("nodes: [{name: n1, cpus: 4, gpus: 2}]\n"
                                          "usage: ncpus + 10 * ngpus\nhalf_life: 36500d");
@@ -65,7 +65,7 @@ static void test_the_site_says_what_is_charged(void)
     g_assert_cmpfloat_with_epsilon(share_of(s, "ann").usage, 2300, 0.01);
 }
 
-static void test_usage_survives_a_restart_and_a_reload(void)
+static void test_usage_survives_a_restart_and_a_reload()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(4) "half_life: 36500d");
     submit(s, (Ask){.cpus = 2, .limit = 300});
@@ -78,7 +78,7 @@ static void test_usage_survives_a_restart_and_a_reload(void)
     g_assert_cmpfloat_with_epsilon(share_of(s, "lab").usage, 600, 0.01);
 }
 
-static void test_the_most_deserving_is_worked_out_again_after_each_start(void)
+static void test_the_most_deserving_is_worked_out_again_after_each_start()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(9) "shares: {ann: 2, bob: 1}");
     submit_many(s, 9, (Ask){.limit = 100});
@@ -88,16 +88,16 @@ static void test_the_most_deserving_is_worked_out_again_after_each_start(void)
     g_assert_cmpint(running_for(s, "bob"), ==, 3);
 }
 
-static void test_a_start_with_no_limit_is_charged_an_hour_for_the_pass(void)
+static void test_a_start_with_no_limit_is_charged_an_hour_for_the_pass()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(6));
-    submit_many(s, 6, (Ask){0});
+    submit_many(s, 6, (Ask){});
     submit_many(s, 6, (Ask){.user = "bob", .limit = 1000});
     run_until(s, 0);
     assert_order(s, "1 7 8 9 10 2"); /* bob passes 3600 with his fourth */
 }
 
-static void test_over_time_the_machine_is_split_by_shares(void)
+static void test_over_time_the_machine_is_split_by_shares()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(4) "shares: {ann: 3, bob: 1}");
     JobId anns = submit(s, (Ask){.array = "1-500", .limit = 100});
@@ -107,7 +107,7 @@ static void test_over_time_the_machine_is_split_by_shares(void)
     g_assert_cmpfloat_with_epsilon(status_of(s, JOB_REF(bobs)).counts[JOB_SUCCEEDED], 100, 3);
 }
 
-static void test_a_heavy_group_drags_down_its_idle_members(void)
+static void test_a_heavy_group_drags_down_its_idle_members()
 {
     g_autoptr(Scenario) s =
         scenario_new(FAIR(1) "shares: {physics: {members: [ann, bob]}, maths: {members: [cy]}}");
@@ -120,7 +120,7 @@ static void test_a_heavy_group_drags_down_its_idle_members(void)
     assert_order(s, "3 2 1");
 }
 
-static void test_an_unknown_user_is_a_child_of_the_root(void)
+static void test_an_unknown_user_is_a_child_of_the_root()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(8) "shares: {ann: 1}\nunknown_shares: 3");
     submit_many(s, 8, (Ask){.limit = 100});
@@ -131,7 +131,7 @@ static void test_an_unknown_user_is_a_child_of_the_root(void)
     g_assert_cmpint(running_for(s, "stranger"), ==, 6);
 }
 
-static void test_no_shares_means_last_and_not_never(void)
+static void test_no_shares_means_last_and_not_never()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(1) "shares: {ann: 0, bob: 1}");
     give_usage(s, "bob", 1e9);
@@ -141,7 +141,7 @@ static void test_no_shares_means_last_and_not_never(void)
     assert_order(s, "2 3 4 1");
 }
 
-static void test_fairshare_helps_a_job_that_has_starved_for_a_day(void)
+static void test_fairshare_helps_a_job_that_has_starved_for_a_day()
 {
     g_autoptr(Scenario) s = scenario_new(FAIR(1) "shares: {ann: 0, bob: 1}");
     JobId last = submit(s, (Ask){.limit = 10});
@@ -150,7 +150,7 @@ static void test_fairshare_helps_a_job_that_has_starved_for_a_day(void)
     assert_started(s, last, HOURS(26)); /* the promise that is free at 25 h */
 }
 
-static void test_a_formula_replaces_fair_share_and_can_read_it(void)
+static void test_a_formula_replaces_fair_share_and_can_read_it()
 {
     static const struct {
         const char *yaml, *order;
@@ -170,7 +170,7 @@ static void test_a_formula_replaces_fair_share_and_can_read_it(void)
     }
 }
 
-static void test_a_newcomer_passes_a_ten_day_old_backlog(void)
+static void test_a_newcomer_passes_a_ten_day_old_backlog()
 {
     static const char *const settings[] = {FAIR(4), ONE_NODE(4) "policy: balanced"};
     for (size_t i = 0; i < G_N_ELEMENTS(settings); i++) {
@@ -187,7 +187,7 @@ static void test_a_newcomer_passes_a_ten_day_old_backlog(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     ADD_TEST("shares", growing_usage_does_not_move_a_promise);
     ADD_TEST("shares", running_jobs_are_charged_as_they_run);
     ADD_TEST("shares", usage_halves_in_each_half_life);

@@ -166,7 +166,7 @@ static void submit_random(const World *world)
     }
     add_dependencies(world, &ask);
     for (int copies = one_in(world, 4) ? 3 : 1; copies > 0; copies--)
-        try_submit(world->s, ask, NULL);
+        try_submit(world->s, ask, nullptr);
 }
 
 static void edit_random(const World *world, bool force)
@@ -181,7 +181,7 @@ static void edit_random(const World *world, bool force)
         shape.cpus = MAX(1, shape.cpus / 2);
     else if (shape.limit != NO_LIMIT && ask->runtime && !ask->array && !ask->reservation)
         shape.limit += 30 * SECOND;
-    engine_edit(world->s->engine, ref, &shape, ask->begin * SECOND, force, NULL);
+    engine_edit(world->s->engine, ref, &shape, ask->begin * SECOND, force, nullptr);
 }
 
 static void reserve_random(World *world, bool force)
@@ -192,11 +192,11 @@ static void reserve_random(World *world, bool force)
     Reservation reservation = {.name = name,
                                .start = world->s->now + between(world, 0, 200) * SECOND};
     reservation.end = reservation.start + between(world, 20, 200) * SECOND;
-    reservation.nodes = one_in(world, 4) ? NULL : (char *[]){node, NULL};
-    reservation.users = one_in(world, 3) ? NULL : (char *[]){"ann", "bob", NULL};
+    reservation.nodes = one_in(world, 4) ? nullptr : (char *[]){node, nullptr};
+    reservation.users = one_in(world, 3) ? nullptr : (char *[]){"ann", "bob", nullptr};
     reservation.cpus = between(world, 0, 2);
-    if (!engine_reserve(world->s->engine, &reservation, force, NULL) && one_in(world, 2))
-        engine_unreserve(world->s->engine, name, NULL);
+    if (!engine_reserve(world->s->engine, &reservation, force, nullptr) && one_in(world, 2))
+        engine_unreserve(world->s->engine, name, nullptr);
 }
 
 static void swap_for_copy(Scenario *s)
@@ -213,13 +213,13 @@ static void disturb(World *world)
     g_autofree char *yaml = random_settings(world);
     switch (between(world, 0, 11)) {
     case 0:
-        engine_cancel(s->engine, random_job(world), NULL);
+        engine_cancel(s->engine, random_job(world), nullptr);
         break;
     case 1:
-        engine_hold(s->engine, random_job(world), NULL);
+        engine_hold(s->engine, random_job(world), nullptr);
         break;
     case 2:
-        engine_release(s->engine, random_job(world), NULL);
+        engine_release(s->engine, random_job(world), nullptr);
         break;
     case 3:
         edit_random(world, force);
@@ -228,7 +228,7 @@ static void disturb(World *world)
         reserve_random(world, force);
         break;
     case 5:
-        engine_drain(s->engine, node, force, NULL);
+        engine_drain(s->engine, node, force, nullptr);
         break;
     case 6:
         g_assert_true(reload(s, yaml, false) || world->is_rough);
@@ -239,7 +239,7 @@ static void disturb(World *world)
         break;
     case 8:
         if (!(world->traits & WORLD_PUNCTUAL))
-            engine_progress(s->engine, random_job(world), between(world, 0, 10) / 10.0, NULL);
+            engine_progress(s->engine, random_job(world), between(world, 0, 10) / 10.0, nullptr);
         break;
     case 9:
         if (!(world->traits & WORLD_ONE_ENGINE))
@@ -287,7 +287,7 @@ void add_seed_tests(const char *topic, const char *usual_seeds, GTestDataFunc te
 {
     ArrayRange seeds;
     const char *wanted = g_getenv("ROTA_SEEDS");
-    g_assert_true(array_range_parse(wanted ? wanted : usual_seeds, &seeds, NULL));
+    g_assert_true(array_range_parse(wanted ? wanted : usual_seeds, &seeds, nullptr));
     for (int32_t i = 0; i < seeds.count; i++) {
         guint32 seed = (guint32)array_index_at(&seeds, i);
         g_autofree char *path = g_strdup_printf("/%s/seed-%u", topic, seed);

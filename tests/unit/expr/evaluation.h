@@ -3,15 +3,15 @@
 
 #include "expr/expr.h"
 
-/* The ads may be NULL. An evaluation that was given up gives its reason. */
+/* The ads may be null. An evaluation that was given up gives its reason. */
 static inline char *evaluate_text(const char *text, const char *my_text, const char *target_text)
 {
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Ad) my = my_text ? ad_parse(my_text, &error) : NULL;
+    g_autoptr(GError) error = nullptr;
+    g_autoptr(Ad) my = my_text ? ad_parse(my_text, &error) : nullptr;
     g_assert_no_error(error);
-    g_autoptr(Ad) target = target_text ? ad_parse(target_text, &error) : NULL;
+    g_autoptr(Ad) target = target_text ? ad_parse(target_text, &error) : nullptr;
     g_assert_no_error(error);
-    g_autoptr(Expr) expr = expr_parse(text, NULL, &error);
+    g_autoptr(Expr) expr = expr_parse(text, nullptr, &error);
     g_assert_no_error(error);
 
     g_autoptr(Evaluator) evaluator = evaluator_new();

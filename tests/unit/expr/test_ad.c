@@ -1,16 +1,16 @@
 #include "evaluation.h"
 
-static void test_old_syntax_reads_as_people_save_it(void)
+static void test_old_syntax_reads_as_people_save_it()
 {
     g_autoptr(Ad) ad = ad_parse("\xef\xbb\xbf# it's a node\r\n\r\n  Cpus = 4 \r\n"
                                 "Dir = \"C:\\new\\\"\r\nSaid = \"\\\"hi\\\" \"\nTwice = cpus * 2",
-                                NULL);
+                                nullptr);
     g_autofree char *text = ad_to_text(ad);
     g_assert_cmpstr(
         text, ==, "[Cpus = 4; Dir = \"C:\\\\new\\\\\"; Said = \"\\\"hi\\\" \"; Twice = cpus * 2]");
 }
 
-static void test_errors_give_line_and_column(void)
+static void test_errors_give_line_and_column()
 {
     static const char *const cases[][2] = {
         {"a = 1\r\nb = 2 +\r\nc = 3", "line 2, column 8: expected a value, but the text ends"},
@@ -19,13 +19,13 @@ static void test_errors_give_line_and_column(void)
         {"\n@", "line 2, column 1: unexpected character '@'"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_null(ad_parse(cases[i][0], &error));
         g_assert_cmpstr(error->message, ==, cases[i][1]);
     }
 }
 
-static void test_an_ad_built_in_code_keeps_copies(void)
+static void test_an_ad_built_in_code_keeps_copies()
 {
     g_autoptr(Ad) ad = ad_new();
     for (int i = 0; i < 300; i++) {
@@ -33,17 +33,17 @@ static void test_an_ad_built_in_code_keeps_copies(void)
         ad_set(ad, name, value_list((Value[]){value_string(name), value_integer(i)}, 2));
     }
     ad_set(ad, "SLOT7", value_real(1));
-    g_assert_true(ad_set_expression(ad, "Both", "{slot7, slot299}", NULL, NULL));
-    g_assert_false(ad_set_expression(ad, "Both", "1 +", NULL, NULL));
+    g_assert_true(ad_set_expression(ad, "Both", "{slot7, slot299}", nullptr, nullptr));
+    g_assert_false(ad_set_expression(ad, "Both", "1 +", nullptr, nullptr));
     g_assert_null(ad_lookup(ad, "slot300"));
 
     g_autoptr(Evaluator) evaluator = evaluator_new();
     g_autofree char *text =
-        value_to_text(expr_evaluate(evaluator, ad_lookup(ad, "both"), ad, NULL));
+        value_to_text(expr_evaluate(evaluator, ad_lookup(ad, "both"), ad, nullptr));
     g_assert_cmpstr(text, ==, "{1.0, {\"Slot299\", 299}}");
 }
 
-static void test_a_match_needs_both_requirements_true(void)
+static void test_a_match_needs_both_requirements_true()
 {
     static const struct {
         const char *machine;
@@ -57,18 +57,18 @@ static void test_a_match_needs_both_requirements_true(void)
         {"[Cpus = 8; Requirements = isError(Loop); Loop = Loop]", false},
         {"[Cpus = 8]", false},
     };
-    g_autoptr(Ad) job = ad_parse("[Owner = \"ann\"; Requirements = TARGET.Cpus >= 4]", NULL);
+    g_autoptr(Ad) job = ad_parse("[Owner = \"ann\"; Requirements = TARGET.Cpus >= 4]", nullptr);
     g_autoptr(Evaluator) evaluator = evaluator_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Ad) machine = ad_parse(cases[i].machine, NULL);
+        g_autoptr(Ad) machine = ad_parse(cases[i].machine, nullptr);
         g_assert_cmpint(ads_match(evaluator, job, machine), ==, cases[i].matches);
         g_assert_cmpint(ads_match(evaluator, machine, job), ==, cases[i].matches);
     }
 }
 
-static void test_clauses_are_listed(void)
+static void test_clauses_are_listed()
 {
-    g_autoptr(Expr) expr = expr_parse("a && (b || c && d) && (e && f)", NULL, NULL);
+    g_autoptr(Expr) expr = expr_parse("a && (b || c && d) && (e && f)", nullptr, nullptr);
     g_autoptr(GPtrArray) clauses = expr_clauses(expr);
     g_assert_cmpuint(clauses->len, ==, 4);
     g_autofree char *second = expr_to_text(clauses->pdata[1]);
@@ -77,7 +77,7 @@ static void test_clauses_are_listed(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/ad/old-syntax-reads-as-people-save-it",
                     test_old_syntax_reads_as_people_save_it);
     g_test_add_func("/ad/errors-give-line-and-column", test_errors_give_line_and_column);

@@ -2,21 +2,21 @@
 
 #include <math.h>
 
-static const char *const names[] = {"ncpus", "mem", "walltime", "user", "missing", NULL};
+static const char *const names[] = {"ncpus", "mem", "walltime", "user", "missing", nullptr};
 static const FormulaInput inputs[] = {
     {.number = 8}, {.number = 50}, {.number = 3600}, {.text = "ann"}, {.number = NAN},
 };
 
 static double number_of(const char *text)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_test_message("%s", text);
-    g_autoptr(Formula) formula = formula_compile(text, names, NULL, &error);
+    g_autoptr(Formula) formula = formula_compile(text, names, nullptr, &error);
     g_assert_no_error(error);
     return formula_number(formula, inputs);
 }
 
-static void test_arithmetic_is_that_of_pbs(void)
+static void test_arithmetic_is_that_of_pbs()
 {
     static const struct {
         const char *text;
@@ -44,7 +44,7 @@ static void test_arithmetic_is_that_of_pbs(void)
         g_assert_cmpfloat_with_epsilon(number_of(cases[i].text), cases[i].number, 1e-9);
 }
 
-static void test_what_is_not_a_finite_number_is_nan(void)
+static void test_what_is_not_a_finite_number_is_nan()
 {
     static const char *const cases[] = {
         "1/0",   "max(-1/0, 1)", "max(log(0), 1)", "sqrt(-1)",        "10**400",
@@ -54,21 +54,21 @@ static void test_what_is_not_a_finite_number_is_nan(void)
         g_assert_true(isnan(number_of(cases[i])));
 }
 
-static void test_a_formula_can_make_a_string(void)
+static void test_a_formula_can_make_a_string()
 {
     const char *source = "strcat(substr(user, 0, 2), ncpus)";
-    g_autoptr(Formula) formula = formula_compile(source, names, NULL, NULL);
+    g_autoptr(Formula) formula = formula_compile(source, names, nullptr, nullptr);
     g_autofree char *text = formula_string(formula, inputs);
     g_assert_cmpstr(text, ==, "an8");
     g_assert_cmpstr(formula_source(formula), ==, source);
     g_assert_true(formula_reads(formula, 0));
     g_assert_false(formula_reads(formula, 1));
 
-    g_autoptr(Formula) number = formula_compile("mem", names, NULL, NULL);
+    g_autoptr(Formula) number = formula_compile("mem", names, nullptr, nullptr);
     g_assert_null(formula_string(number, inputs));
 }
 
-static void test_slips_are_refused_when_compiled(void)
+static void test_slips_are_refused_when_compiled()
 {
     static const struct {
         const char *text;
@@ -84,7 +84,7 @@ static void test_slips_are_refused_when_compiled(void)
         {"1 < ncpus < 4", 11, "comparisons do not chain: join them with &&"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         size_t column = 0;
         g_assert_null(formula_compile(cases[i].text, names, &column, &error));
         g_assert_cmpstr(error->message, ==, cases[i].message);
@@ -94,7 +94,7 @@ static void test_slips_are_refused_when_compiled(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/formula/arithmetic-is-that-of-pbs", test_arithmetic_is_that_of_pbs);
     g_test_add_func("/formula/what-is-not-a-finite-number-is-nan",
                     test_what_is_not_a_finite_number_is_nan);

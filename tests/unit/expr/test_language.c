@@ -5,7 +5,7 @@ static const char job[] = "[Cpus = 2; Want = TARGET.Spare; Gpu = [Mem = Cpus * 8
                           "[Mem = 40]}; Big = Mem > 8]";
 static const char machine[] = "[Name = \"n1\"; Cpus = 16; Spare = Cpus - TARGET.Cpus]";
 
-static void test_tokens(void)
+static void test_tokens()
 {
     static const char *const cases[][2] = {
         {".5 + 1e3", "1000.5"},
@@ -16,10 +16,10 @@ static void test_tokens(void)
         {"0.1 + 0.2", "0.30000000000000004"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_gives(cases[i][0], NULL, NULL, cases[i][1]);
+        assert_gives(cases[i][0], nullptr, nullptr, cases[i][1]);
 }
 
-static void test_operators(void)
+static void test_operators()
 {
     static const char *const cases[][2] = {
         {"1 + 2 * 3 - -7 / 2", "10"},
@@ -49,10 +49,10 @@ static void test_operators(void)
         {"{false && error, \"a\" || true, !0.5}", "{false, error, false}"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_gives(cases[i][0], NULL, NULL, cases[i][1]);
+        assert_gives(cases[i][0], nullptr, nullptr, cases[i][1]);
 }
 
-static void test_scopes(void)
+static void test_scopes()
 {
     static const char *const cases[][2] = {
         {"{cpus, MY.Cpus, TARGET.CPUS, Name, MY.Name}", "{2, 2, 16, \"n1\", undefined}"},
@@ -69,7 +69,7 @@ static void test_scopes(void)
         assert_gives(cases[i][0], job, machine, cases[i][1]);
 }
 
-static void test_builtins(void)
+static void test_builtins()
 {
     static const char *const cases[][2] = {
         {"{nope(1), size(), ifThenElse(1, 2, error)}", "{error, error, 2}"},
@@ -103,10 +103,10 @@ static void test_builtins(void)
          "{true, false}"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_gives(cases[i][0], NULL, NULL, cases[i][1]);
+        assert_gives(cases[i][0], nullptr, nullptr, cases[i][1]);
 }
 
-static void test_errors_point_at_the_column(void)
+static void test_errors_point_at_the_column()
 {
     static const struct {
         const char *text;
@@ -130,7 +130,7 @@ static void test_errors_point_at_the_column(void)
         {"2 ** 3", 3, "use pow"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         size_t column = 0;
         g_test_message("%s", cases[i].message);
         g_assert_null(expr_parse(cases[i].text, &column, &error));
@@ -139,17 +139,17 @@ static void test_errors_point_at_the_column(void)
     }
 }
 
-static void test_time_comes_from_the_caller(void)
+static void test_time_comes_from_the_caller()
 {
-    g_autoptr(Expr) expr = expr_parse("time() + CurrentTime", NULL, NULL);
+    g_autoptr(Expr) expr = expr_parse("time() + CurrentTime", nullptr, nullptr);
     g_autoptr(Evaluator) evaluator = evaluator_new();
-    g_assert_cmpint(expr_evaluate(evaluator, expr, NULL, NULL).type, ==, VALUE_UNDEFINED);
+    g_assert_cmpint(expr_evaluate(evaluator, expr, nullptr, nullptr).type, ==, VALUE_UNDEFINED);
     evaluator_set_time(evaluator, 21);
-    g_assert_cmpint(expr_evaluate(evaluator, expr, NULL, NULL).integer, ==, 42);
+    g_assert_cmpint(expr_evaluate(evaluator, expr, nullptr, nullptr).integer, ==, 42);
 }
 
 /* Most of these do not parse. The rest must print as something that means the same. */
-static void test_printing_keeps_the_meaning_of_random_text(void)
+static void test_printing_keeps_the_meaning_of_random_text()
 {
     static const char *const pieces[] = {
         "1",           "-2",   "0.5", "\"a\\n\"", "Cpus", "Gpu",   "Cards", "'x y'", "true",
@@ -159,11 +159,11 @@ static void test_printing_keeps_the_meaning_of_random_text(void)
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (int parsed = 0; parsed < 2000;) {
-        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GString) text = g_string_new(nullptr);
         for (int left = g_rand_int_range(random, 3, 9); left > 0; left--)
             g_string_append_printf(text, "%s ",
                                    pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
-        g_autoptr(Expr) expr = expr_parse(text->str, NULL, NULL);
+        g_autoptr(Expr) expr = expr_parse(text->str, nullptr, nullptr);
         if (!expr)
             continue;
         parsed++;
@@ -175,7 +175,7 @@ static void test_printing_keeps_the_meaning_of_random_text(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/language/tokens", test_tokens);
     g_test_add_func("/language/operators", test_operators);
     g_test_add_func("/language/scopes", test_scopes);

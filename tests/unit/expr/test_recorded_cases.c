@@ -35,27 +35,27 @@ static bool agrees(Value value, const json_t *answer)
 
 static void check_case(Evaluator *evaluator, const char *line)
 {
-    g_autoptr(json_t) record = json_loads(line, 0, NULL);
+    g_autoptr(json_t) record = json_loads(line, 0, nullptr);
     g_assert_nonnull(record);
-    g_autoptr(Ad) my = ad_parse(field(record, "my"), NULL);
-    g_autoptr(Ad) target = ad_parse(field(record, "target"), NULL);
-    g_autoptr(Expr) expr = expr_parse(field(record, "expr"), NULL, NULL);
+    g_autoptr(Ad) my = ad_parse(field(record, "my"), nullptr);
+    g_autoptr(Ad) target = ad_parse(field(record, "target"), nullptr);
+    g_autoptr(Expr) expr = expr_parse(field(record, "expr"), nullptr, nullptr);
     if (!my || !target || !expr || !agrees(expr_evaluate(evaluator, expr, my, target), record)) {
         g_test_message("disagrees: %s", line);
         g_test_fail();
     }
 }
 
-static void test_every_recorded_case_agrees(void)
+static void test_every_recorded_case_agrees()
 {
     const char *folder = g_getenv("ROTA_TEST_DATA");
     if (!folder) {
         g_test_skip("needs the recorded cases in $ROTA_TEST_DATA");
         return;
     }
-    g_autofree char *path = g_build_filename(folder, "reference", "classad-cases.jsonl", NULL);
-    g_autofree char *text = NULL;
-    g_assert_true(g_file_get_contents(path, &text, NULL, NULL));
+    g_autofree char *path = g_build_filename(folder, "reference", "classad-cases.jsonl", nullptr);
+    g_autofree char *text = nullptr;
+    g_assert_true(g_file_get_contents(path, &text, nullptr, nullptr));
     g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
     g_assert_cmpuint(g_strv_length(lines), >=, 1503);
 
@@ -66,7 +66,7 @@ static void test_every_recorded_case_agrees(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/recorded/every-case-agrees", test_every_recorded_case_agrees);
     return g_test_run();
 }

@@ -17,21 +17,21 @@ static inline void assert_matches(const char *text, const char *pattern)
 
 static inline void assert_message(const GError *error, const char *pattern)
 {
-    assert_matches(error ? error->message : NULL, pattern);
+    assert_matches(error ? error->message : nullptr, pattern);
 }
 
 /* The JSON is written with ' for ". */
 static inline Request *try_request(const char *quoted, GError **error)
 {
     g_autofree char *text = g_strdelimit(g_strdup(quoted), "'", '"');
-    g_autoptr(json_t) object = json_loads(text, JSON_ALLOW_NUL, NULL);
+    g_autoptr(json_t) object = json_loads(text, JSON_ALLOW_NUL, nullptr);
     g_assert_nonnull(object);
-    return request_from_json(object, NULL, 0, error);
+    return request_from_json(object, nullptr, 0, error);
 }
 
 static inline Request *request_of(const char *quoted)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Request *request = try_request(quoted, &error);
     g_assert_no_error(error);
     return request;
@@ -47,7 +47,7 @@ static inline void assert_request(const Request *request, FieldSet fields, const
 static inline Settings *settings_with(const char *yaml, const SettingsOptions *options,
                                       GPtrArray *warnings)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Settings *settings = settings_parse("rota.yaml", yaml, strlen(yaml), options, warnings, &error);
     g_assert_no_error(error);
     return settings;

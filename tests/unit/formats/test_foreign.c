@@ -18,17 +18,17 @@ static void expect_rows(const char *const (*rows)[3], size_t count)
     for (size_t i = 0; i < count; i++) {
         g_test_message("%s", rows[i][0]);
         g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(Request) request = parse(rows[i][0], warnings, &error);
         g_assert_no_error(error);
         assert_request(request, FIELDS_ASKED, rows[i][1]);
-        g_assert_cmpuint(warnings->len, ==, rows[i][2] != NULL);
+        g_assert_cmpuint(warnings->len, ==, rows[i][2] != nullptr);
         if (rows[i][2])
             assert_matches(warnings->pdata[0], rows[i][2]);
     }
 }
 
-static void test_pbs_has_its_own_units_and_forms(void)
+static void test_pbs_has_its_own_units_and_forms()
 {
     static const char *const rows[][3] = {
         {"#PBS -l walltime=90,mem=1024", "{'cpus': 1, 'mem': 1024, 'nodes': 1, 'time': 90}"},
@@ -53,7 +53,7 @@ static void test_pbs_has_its_own_units_and_forms(void)
     expect_rows(rows, G_N_ELEMENTS(rows));
 }
 
-static void test_slurm_has_its_own_units_and_forms(void)
+static void test_slurm_has_its_own_units_and_forms()
 {
     static const char *const rows[][3] = {
         {"#SBATCH -t 90 --mem=1", "{'cpus': 1, 'mem': 1048576, 'nodes': 1, 'time': 5400}"},
@@ -75,7 +75,7 @@ static void test_slurm_has_its_own_units_and_forms(void)
     expect_rows(rows, G_N_ELEMENTS(rows));
 }
 
-static void test_directives_below_a_command_are_honoured_or_warned_about(void)
+static void test_directives_below_a_command_are_honoured_or_warned_about()
 {
     static const char *const rows[][3] = {
         {"#!/bin/sh\nset -e\n#SBATCH -c 2", "{'cpus': 2, 'nodes': 1}"},
@@ -86,7 +86,7 @@ static void test_directives_below_a_command_are_honoured_or_warned_about(void)
     expect_rows(rows, G_N_ELEMENTS(rows));
 }
 
-static void test_what_cannot_be_honoured_is_refused_with_its_line(void)
+static void test_what_cannot_be_honoured_is_refused_with_its_line()
 {
     static const char *const rows[][2] = {
         {"#PBS -N a\n#PBS -I", "job.sh:2: -I cannot be honoured*"},
@@ -101,14 +101,14 @@ static void test_what_cannot_be_honoured_is_refused_with_its_line(void)
         {"#SBATCH -n 1000000 -c 1000000", "*cpus*"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        g_autoptr(GError) error = NULL;
-        g_assert_null(parse(rows[i][0], NULL, &error));
+        g_autoptr(GError) error = nullptr;
+        g_assert_null(parse(rows[i][0], nullptr, &error));
         assert_message(error, rows[i][1]);
     }
 }
 
 /* Whatever follows an option, it gives a request or a message. */
-static void test_random_values_never_crash(void)
+static void test_random_values_never_crash()
 {
     static const char *const pieces[] = {
         "",     "0",       "1",        "7",       "99999999999999999999",
@@ -123,14 +123,14 @@ static void test_random_values_never_crash(void)
         for (const Switch *spec = dialects[i]->switches; spec->name || spec->letter; spec++) {
             for (int round = 0; spec->translate && round < 60; round++) {
                 g_autofree char *option = switch_spelling(spec);
-                g_autoptr(GString) text = g_string_new(NULL);
+                g_autoptr(GString) text = g_string_new(nullptr);
                 g_string_printf(text, "%s %s '", dialects[i]->marker, option);
                 for (int count = g_rand_int_range(random, 0, 6); count > 0; count--)
                     g_string_append(text,
                                     pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
-                g_autoptr(GError) error = NULL;
+                g_autoptr(GError) error = nullptr;
                 g_autoptr(Request) request =
-                    parse(g_string_append_c(text, '\'')->str, NULL, &error);
+                    parse(g_string_append_c(text, '\'')->str, nullptr, &error);
                 g_assert_true(!request != !error);
             }
         }
@@ -140,7 +140,7 @@ static void test_random_values_never_crash(void)
 int main(int argc, char **argv)
 {
     g_setenv("TZ", "UTC", TRUE);
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/foreign/pbs", test_pbs_has_its_own_units_and_forms);
     g_test_add_func("/foreign/slurm", test_slurm_has_its_own_units_and_forms);
     g_test_add_func("/foreign/below-a-command",

@@ -7,13 +7,13 @@
 /* A reader of a file that is already unlinked. `cut` bytes are missing from its end. */
 static LineReader *reader_of(const char *bytes, size_t length, bool gzipped, off_t cut)
 {
-    g_autofree char *path = NULL;
-    gzFile file = gzdopen(g_file_open_tmp("lines-XXXXXX", &path, NULL), gzipped ? "wb1" : "wbT");
+    g_autofree char *path = nullptr;
+    gzFile file = gzdopen(g_file_open_tmp("lines-XXXXXX", &path, nullptr), gzipped ? "wb1" : "wbT");
     g_assert_cmpint(gzwrite(file, bytes, (unsigned)length), ==, length);
     gzclose(file);
     GStatBuf status;
     g_assert_true(g_stat(path, &status) == 0 && truncate(path, status.st_size - cut) == 0);
-    LineReader *reader = line_reader_open(path, NULL);
+    LineReader *reader = line_reader_open(path, nullptr);
     g_unlink(path);
     return reader;
 }
@@ -27,7 +27,7 @@ static size_t count_lines(LineReader *reader, GError **error)
     return count;
 }
 
-static void test_lines_are_the_same_however_the_file_is_saved(void)
+static void test_lines_are_the_same_however_the_file_is_saved()
 {
     enum { LINES = 300 };
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
@@ -48,7 +48,7 @@ static void test_lines_are_the_same_however_the_file_is_saved(void)
             g_assert_cmpstr(line.text, ==, lines->pdata[i]);
             g_assert_true(line.length == strlen(line.text) && line.number == i + 1);
         }
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_cmpuint(count_lines(reader, &error), ==, 0);
         g_assert_no_error(error);
         g_assert_cmpfloat(line_reader_progress(reader), ==, 1);
@@ -58,25 +58,25 @@ static void test_lines_are_the_same_however_the_file_is_saved(void)
 static void assert_stops(LineReader *owned, size_t lines, const char *message)
 {
     g_autoptr(LineReader) reader = owned;
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_assert_cmpuint(count_lines(reader, &error), ==, lines);
     assert_message(error, message);
 }
 
-static void test_a_damaged_file_never_passes_for_a_short_one(void)
+static void test_a_damaged_file_never_passes_for_a_short_one()
 {
     g_autofree char *endless = g_strnfill(LINE_LENGTH_MAX + 1, 'x');
     assert_stops(reader_of("a\nb\nc", 5, true, 4), 2, "*:3: the compressed data is damaged*");
     assert_stops(reader_of("a\nb\0\n", 5, false, 0), 1, "*:2: a NUL byte*");
     assert_stops(reader_of(endless, LINE_LENGTH_MAX + 1, true, 0), 0, "*:1: the line is longer*");
-    assert_stops(line_reader_open("/", NULL), 0, "/:1: *");
+    assert_stops(line_reader_open("/", nullptr), 0, "/:1: *");
 }
 
-static void test_json_lines_skip_blanks_and_place_faults(void)
+static void test_json_lines_skip_blanks_and_place_faults()
 {
     const char *text = "\n{\"cpus\": 1}\n \t\n{\"cpus\": 1, \"cpus\": 2}\n";
     g_autoptr(LineReader) reader = reader_of(text, strlen(text), false, 0);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(json_t) first = json_lines_next(reader, &error);
     g_assert_cmpint(json_integer_value(json_object_get(first, "cpus")), ==, 1);
     g_assert_null(json_lines_next(reader, &error));
@@ -85,7 +85,7 @@ static void test_json_lines_skip_blanks_and_place_faults(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/lines/lines-are-the-same-however-the-file-is-saved",
                     test_lines_are_the_same_however_the_file_is_saved);
     g_test_add_func("/lines/a-damaged-file-never-passes-for-a-short-one",

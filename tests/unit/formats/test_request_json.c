@@ -1,6 +1,6 @@
 #include "expect.h"
 
-static void test_every_field_comes_back(void)
+static void test_every_field_comes_back()
 {
     const char *all =
         "{'cpus': 2, 'mem': 4096, 'gpus': 1, 'gpu_mem': 512, 'nodes': 3, 'time': 1.5, "
@@ -21,7 +21,7 @@ static void test_every_field_comes_back(void)
     assert_request(request, FIELD_BIT(FIELD_KEY), "{'key': 'k'}");
 }
 
-static void test_values_may_be_spelt_in_other_ways(void)
+static void test_values_may_be_spelt_in_other_ways()
 {
     static const char *const cases[][2] = {
         {"{'cpus': '4', 'mem': '1K', 'time': '2m'}", "{'cpus': 4, 'mem': 1024, 'time': 120}"},
@@ -43,7 +43,7 @@ static void test_values_may_be_spelt_in_other_ways(void)
     }
 }
 
-static void test_faults_name_the_key(void)
+static void test_faults_name_the_key()
 {
     static const char *const cases[][2] = {
         {"[]", "a request must be a JSON object"},
@@ -69,16 +69,17 @@ static void test_faults_name_the_key(void)
         {"{'rlimits': {'core': -1}}", "*must be a number or \"unlimited\""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_null(try_request(cases[i][0], &error));
         assert_message(error, cases[i][1]);
     }
 }
 
-static void test_the_callers_keys_are_left_alone(void)
+static void test_the_callers_keys_are_left_alone()
 {
     g_autoptr(json_t) object = json_pack("{sssi}", "user", "ann", "cpus", 2);
-    g_autoptr(Request) request = request_from_json(object, (const char *[]){"user", NULL}, 0, NULL);
+    g_autoptr(Request) request =
+        request_from_json(object, (const char *[]){"user", nullptr}, 0, nullptr);
     g_assert_null(request->shape.user);
     assert_request(request, FIELDS_ALL, "{'cpus': 2}");
 }
@@ -87,30 +88,30 @@ static char *random_bytes(GRand *random, int least)
 {
     static const char *const pieces[] = {"a",  " ",    "\"",   "\\",       ",",           "=",
                                          "\n", "\x1b", "\xff", "\xc3\xa9", "\xed\xa0\x80"};
-    GString *text = g_string_new(NULL);
+    GString *text = g_string_new(nullptr);
     for (int i = g_rand_int_range(random, least, 8); i > 0; i--)
         g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
     return g_string_free(text, FALSE);
 }
 
-static void test_arguments_environment_and_paths_survive_byte_for_byte(void)
+static void test_arguments_environment_and_paths_survive_byte_for_byte()
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(11);
     for (int round = 0; round < 2000; round++) {
         g_autofree char *one = random_bytes(random, 0), *other = random_bytes(random, 1);
-        const char *words[] = {one, other, NULL};
+        const char *words[] = {one, other, nullptr};
         g_autoptr(Request) sent = request_new();
-        g_assert_true(request_set_script(sent, one, strlen(one) + (size_t)round % 2, NULL) &&
-                      request_set_words(sent, FIELD_ARGUMENTS, words, NULL) &&
-                      request_set_environment(sent, words, NULL) &&
-                      request_set(sent, FIELD_DIRECTORY, other, 0, NULL));
+        g_assert_true(request_set_script(sent, one, strlen(one) + (size_t)round % 2, nullptr) &&
+                      request_set_words(sent, FIELD_ARGUMENTS, words, nullptr) &&
+                      request_set_environment(sent, words, nullptr) &&
+                      request_set(sent, FIELD_DIRECTORY, other, 0, nullptr));
         g_autoptr(json_t) object = request_to_json(sent, FIELDS_ALL);
         g_assert_cmpint(json_is_string(json_object_get(object, "directory")), ==,
-                        g_utf8_validate(other, -1, NULL));
+                        g_utf8_validate(other, -1, nullptr));
 
         g_autofree char *text = json_dumps(object, 0);
-        g_autoptr(json_t) parsed = json_loads(text, 0, NULL);
-        g_autoptr(Request) received = request_from_json(parsed, NULL, 0, NULL);
+        g_autoptr(json_t) parsed = json_loads(text, 0, nullptr);
+        g_autoptr(Request) received = request_from_json(parsed, nullptr, 0, nullptr);
         g_autofree const char **variables = environment_list(received->environment);
         g_assert_cmpstrv(received->arguments, words);
         g_assert_cmpstrv(variables, words);
@@ -121,7 +122,7 @@ static void test_arguments_environment_and_paths_survive_byte_for_byte(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/request_json/every-field-comes-back", test_every_field_comes_back);
     g_test_add_func("/request_json/values-may-be-spelt-in-other-ways",
                     test_values_may_be_spelt_in_other_ways);

@@ -29,14 +29,14 @@ static const NodeSpec *node_at(const Settings *settings, guint index)
 
 static void assert_fault(const char *yaml, const char *message)
 {
-    g_autoptr(GError) error = NULL;
-    g_assert_null(settings_parse("f", yaml, strlen(yaml), NULL, NULL, &error));
+    g_autoptr(GError) error = nullptr;
+    g_assert_null(settings_parse("f", yaml, strlen(yaml), nullptr, nullptr, &error));
     assert_message(error, message);
 }
 
-static void test_nodes_are_expanded(void)
+static void test_nodes_are_expanded()
 {
-    g_autoptr(Settings) settings = settings_with(site, NULL, NULL);
+    g_autoptr(Settings) settings = settings_with(site, nullptr, nullptr);
     g_assert_cmpuint(settings->nodes->len, ==, 18);
     g_assert_cmpstr(node_at(settings, 8)->name, ==, "n09");
     const NodeSpec *lab = node_at(settings, 17);
@@ -45,7 +45,7 @@ static void test_nodes_are_expanded(void)
     g_assert_cmpint(counter_amount(lab->counters, (size_t)lab->counter_count, "disk"), ==, 2);
 
     g_autoptr(Settings) racks =
-        settings_with("nodes: [{name: 'r[9-10]n[1,03-04].x', cpus: 1}]", NULL, NULL);
+        settings_with("nodes: [{name: 'r[9-10]n[1,03-04].x', cpus: 1}]", nullptr, nullptr);
     const char *names[] = {"r9n1.x", "r9n03.x", "r9n04.x", "r10n1.x", "r10n03.x", "r10n04.x"};
     g_assert_cmpuint(racks->nodes->len, ==, G_N_ELEMENTS(names));
     for (guint i = 0; i < G_N_ELEMENTS(names); i++)
@@ -53,10 +53,10 @@ static void test_nodes_are_expanded(void)
     g_assert_cmpint(node_at(racks, 0)->mem, ==, NO_LIMIT);
 }
 
-static void test_overrides_apply_whatever_the_order_of_keys(void)
+static void test_overrides_apply_whatever_the_order_of_keys()
 {
-    g_autoptr(Settings) settings = settings_with(site, NULL, NULL);
-    const QueueSpec *first = settings_queue(settings, NULL);
+    g_autoptr(Settings) settings = settings_with(site, nullptr, nullptr);
+    const QueueSpec *first = settings_queue(settings, nullptr);
     g_assert_cmpstr(first->name, ==, "main");
     g_assert_true(first->policy.share == SHARE_FAIR && first->policy.backfill_depth == 3);
     g_assert_true(first->default_time == HOUR && !first->own_order && !first->own_depth);
@@ -70,15 +70,16 @@ static void test_overrides_apply_whatever_the_order_of_keys(void)
     g_assert_true(own->sort_count == 2 && own->sort[0].high_first && !own->sort[1].high_first);
     g_assert_cmpstr(formula_source(own->sort[1].value), ==, "walltime");
 
-    g_autoptr(Settings) ranked = settings_with("formula: ncpus\npolicy: balanced", NULL, NULL);
-    g_assert_cmpint(settings_queue(ranked, NULL)->policy.order, ==, ORDER_SUBMIT);
+    g_autoptr(Settings) ranked =
+        settings_with("formula: ncpus\npolicy: balanced", nullptr, nullptr);
+    g_assert_cmpint(settings_queue(ranked, nullptr)->policy.order, ==, ORDER_SUBMIT);
 }
 
-static void test_shares_quotas_and_the_daemons_keys(void)
+static void test_shares_quotas_and_the_daemons_keys()
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(Settings) settings = settings_with(site, NULL, warnings);
-    g_autoptr(GString) tree = g_string_new(NULL);
+    g_autoptr(Settings) settings = settings_with(site, nullptr, warnings);
+    g_autoptr(GString) tree = g_string_new(nullptr);
     for (guint i = 1; i < settings->shares->len; i++) {
         const ShareSpec *share = &g_array_index(settings->shares, ShareSpec, i);
         g_string_append_printf(tree, "%s=%g in %d; ", share->name, share->shares, share->parent);
@@ -91,44 +92,45 @@ static void test_shares_quotas_and_the_daemons_keys(void)
     g_assert_true(bob->max_running == 50 && bob->max_cpus == 8 && bob->max_gpus == NO_LIMIT);
     g_assert_cmpint(settings_quota(settings->user_quotas, "ann")->max_gpus, ==, 1);
 
-    g_assert_cmpstrv(settings->submit_hook, ((const char *[]){"/bin/check", "a b", NULL}));
+    g_assert_cmpstrv(settings->submit_hook, ((const char *[]){"/bin/check", "a b", nullptr}));
     g_assert_true(settings->history_age == NO_LIMIT && settings->history_count == 10);
     g_assert_true(g_str_equal(settings->http.host, "127.0.0.1") && settings->http.port == 8470);
     g_assert_cmpuint(warnings->len, ==, 0);
 }
 
-static void test_a_daemon_starts_from_its_machine(void)
+static void test_a_daemon_starts_from_its_machine()
 {
     const NodeSpec machine = {.cpus = 16, .mem = 8 * GIB, .gpus = 2};
     const SettingsOptions live = {.machine = &machine};
-    g_autoptr(Settings) none = settings_load(NULL, &live, NULL, NULL);
+    g_autoptr(Settings) none = settings_load(nullptr, &live, nullptr, nullptr);
     g_assert_cmpstr(node_at(none, 0)->name, ==, "local");
     g_assert_true(none->kill_grace == 10 * SECOND && none->launch_slack == SECOND);
 
     g_autoptr(Settings) some = settings_with(
-        "nodes: [{name: local, cpus: 4}, {name: far, cpus: 1}]\nkill_grace: 0s", &live, NULL);
+        "nodes: [{name: local, cpus: 4}, {name: far, cpus: 1}]\nkill_grace: 0s", &live, nullptr);
     g_assert_true(node_at(some, 0)->cpus == 4 && node_at(some, 0)->mem == 8 * GIB);
     g_assert_true(node_at(some, 1)->gpus == 0 && some->kill_grace == 0);
 
-    g_autoptr(Settings) simulated = settings_with("---\n# nothing\nnodes:\nqueues:\n", NULL, NULL);
+    g_autoptr(Settings) simulated =
+        settings_with("---\n# nothing\nnodes:\nqueues:\n", nullptr, nullptr);
     g_assert_true(simulated->nodes->len == 0 && simulated->queues->len == 1);
     g_assert_true(simulated->kill_grace == 0 && simulated->launch_slack == 0);
 }
 
-static void test_a_key_that_is_overruled_is_warned_about(void)
+static void test_a_key_that_is_overruled_is_warned_about()
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Settings) settings =
         settings_with("policy: fairshare\nwhen_blocked: stop\ndefault_time: 1h\nrequire_time: true",
                       &(SettingsOptions){.preset = "easy"}, warnings);
-    g_assert_cmpstr(settings_queue(settings, NULL)->policy.preset, ==, "easy");
+    g_assert_cmpstr(settings_queue(settings, nullptr)->policy.preset, ==, "easy");
     g_assert_cmpuint(warnings->len, ==, 3);
     assert_matches(warnings->pdata[0], "*:2:15: 'when_blocked' has no effect unless*");
     assert_matches(warnings->pdata[1], "*:2:15: this 'when_blocked' still applies*'easy'");
     assert_matches(warnings->pdata[2], "*:3:15: 'default_time' has no effect*");
 }
 
-static void test_faults_give_line_column_and_remedy(void)
+static void test_faults_give_line_column_and_remedy()
 {
     static const char *const cases[][2] = {
         {"polcy: easy", "f:1:1: unknown key 'polcy': did you mean 'policy'?"},
@@ -180,7 +182,7 @@ static void test_faults_give_line_column_and_remedy(void)
         assert_fault(cases[i][0], cases[i][1]);
 }
 
-static void test_a_formulas_fault_is_placed_in_the_file(void)
+static void test_a_formulas_fault_is_placed_in_the_file()
 {
     assert_fault("formula: ncpus * waltime", "f:1:18: *'walltime'*");
     assert_fault("formula: \"(user == \\\"ann\\\") * waltime\"", "f:1:31: *'walltime'*");
@@ -190,7 +192,7 @@ static void test_a_formulas_fault_is_placed_in_the_file(void)
     assert_fault("usage: eligible_time", "f:1:8: *eligible_time*");
 }
 
-static void test_what_is_too_large_is_refused(void)
+static void test_what_is_too_large_is_refused()
 {
     g_autofree char *deep = g_strnfill(1 << 20, '[');
     assert_fault(deep, "f:1:33: nested more than 32 deep");
@@ -208,7 +210,7 @@ static void test_what_is_too_large_is_refused(void)
     assert_fault(shares->str, "*g8: the most is 8 levels of shares");
 }
 
-static void test_a_mangled_file_loads_or_says_where_it_is_wrong(void)
+static void test_a_mangled_file_loads_or_says_where_it_is_wrong()
 {
     static const char marks[] = "[]{}:,-*&'\"\n #0a\xff";
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
@@ -220,21 +222,21 @@ static void test_a_mangled_file_loads_or_says_where_it_is_wrong(void)
             if (g_rand_boolean(random))
                 g_string_insert_c(text, at, marks[g_rand_int_range(random, 0, sizeof marks)]);
         }
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_autoptr(Settings) settings =
-            settings_parse("f", text->str, text->len, NULL, NULL, &error);
+            settings_parse("f", text->str, text->len, nullptr, nullptr, &error);
         g_assert_true(settings ? !error
                                : g_regex_match_simple("^f:\\d+:\\d+: (?!f:)", error->message,
                                                       G_REGEX_RAW, 0));
     }
 }
 
-static void test_nodes_are_ads(void)
+static void test_nodes_are_ads()
 {
     g_autoptr(Settings) settings = settings_with(
         "nodes: [{cpus: 1, attrs: {A: X86, B: 5, C: '5'}, require: KeyboardIdle > 9, rank: 2}]\n"
         "users: {'*': {priority_factor: 3}, ann: {priority_factor: 0.5}, bob: {max_cpus: 1}}",
-        NULL, NULL);
+        nullptr, nullptr);
     g_assert_cmpstr(node_at(settings, 0)->attrs, ==, "[A = \"X86\"; B = 5; C = \"5\"]");
     g_assert_cmpstr(node_at(settings, 0)->require, ==, "KeyboardIdle > 9");
     g_assert_cmpstr(node_at(settings, 0)->rank, ==, "2");
@@ -242,7 +244,7 @@ static void test_nodes_are_ads(void)
     g_assert_cmpfloat(settings_priority_factor(settings, "bob"), ==, 3);
 }
 
-static void test_queues_inherit_down_the_tree(void)
+static void test_queues_inherit_down_the_tree()
 {
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Settings) settings = settings_with(
@@ -252,12 +254,12 @@ static void test_queues_inherit_down_the_tree(void)
         "  name: a\n  policy: drf\n  weight: 2\n  min_mem: 1G\n  max_cpus: 4\n  priority: 7\n"
         "  max_time: 1h\n  when_preempted: suspend\n"
         "- {name: b, policy: matchmaker, preemptable: no}\n",
-        NULL, warnings);
+        nullptr, warnings);
     g_assert_cmpuint(warnings->len, ==, 0);
     const QueueSpec *a = &g_array_index(settings->queues, QueueSpec, 0), *x = a + 1, *y = a + 2,
                     *b = a + 3;
     g_assert_true(a->has_children && a->weight == 2 && a->min[AMOUNT_MEM] == GIB);
-    g_assert_true(x == settings_queue(settings, NULL) && y == settings_queue(settings, "a.y"));
+    g_assert_true(x == settings_queue(settings, nullptr) && y == settings_queue(settings, "a.y"));
     g_assert_true(x->parent == 0 && y->parent == 0 && b->parent == -1 && !x->has_children);
     g_assert_true(x->weight == 1 && x->min[AMOUNT_MEM] == 0 && x->quota.max_cpus == NO_LIMIT);
     g_assert_true(x->priority == 7 && x->max_time == HOUR && x->policy.share == SHARE_DOMINANT);
@@ -267,12 +269,12 @@ static void test_queues_inherit_down_the_tree(void)
     g_assert_true(y->policy.preempt_for == 0 && !b->preemption.preemptable);
 
     g_autoptr(Settings) plain =
-        settings_with("queues: [{name: a, policy: matchmaker}]", NULL, NULL);
+        settings_with("queues: [{name: a, policy: matchmaker}]", nullptr, nullptr);
     g_assert_cmpint(settings_queue(plain, "a")->policy.preempt_for, ==,
                     PREEMPT_RANK | PREEMPT_PRIORITY);
 }
 
-static void test_terms_that_nothing_heeds_are_warned_of(void)
+static void test_terms_that_nothing_heeds_are_warned_of()
 {
     static const char *const cases[][2] = {
         {"preempt_when: true", "*1:15: 'preempt_when' has no effect unless*"},
@@ -286,7 +288,7 @@ static void test_terms_that_nothing_heeds_are_warned_of(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
-        settings_unref(settings_with(cases[i][0], NULL, warnings));
+        settings_unref(settings_with(cases[i][0], nullptr, warnings));
         g_assert_cmpuint(warnings->len, ==, 1);
         assert_matches(warnings->pdata[0], cases[i][1]);
     }
@@ -294,7 +296,7 @@ static void test_terms_that_nothing_heeds_are_warned_of(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/settings_file/nodes-are-ads", test_nodes_are_ads);
     g_test_add_func("/settings_file/queues-inherit-down-the-tree",
                     test_queues_inherit_down_the_tree);

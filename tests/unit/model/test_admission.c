@@ -9,15 +9,15 @@
 static void expect_with(const SettingsOptions *options, const char *yaml, const char *job,
                         const char *expected)
 {
-    g_autoptr(Settings) settings = settings_with(yaml, options, NULL);
+    g_autoptr(Settings) settings = settings_with(yaml, options, nullptr);
     g_autoptr(Request) request = request_of(job);
     request_set_user(request, "ann");
     g_autoptr(json_t) before = request_to_json(request, FIELDS_ALL);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Admission *admission = admission_new(settings);
-    bool admitted = admit_request(admission, request, (const char *[]){"physics", NULL}, &error);
+    bool admitted = admit_request(admission, request, (const char *[]){"physics", nullptr}, &error);
     admission_free(admission);
-    g_assert_cmpint(admitted, ==, error == NULL);
+    g_assert_cmpint(admitted, ==, error == nullptr);
     if (*expected == '{') {
         g_assert_no_error(error);
         assert_request(request, FIELDS_SHAPE, expected);
@@ -30,10 +30,10 @@ static void expect_with(const SettingsOptions *options, const char *yaml, const 
 
 static void expect(const char *yaml, const char *job, const char *expected)
 {
-    expect_with(NULL, yaml, job, expected);
+    expect_with(nullptr, yaml, job, expected);
 }
 
-static void test_a_job_larger_than_any_node_is_refused_with_both_figures(void)
+static void test_a_job_larger_than_any_node_is_refused_with_both_figures()
 {
     expect(ONE_NODE, "{'cpus': 72}", "{'cpus': 72, 'queue': 'main'}");
     expect(ONE_NODE, "{'cpus': 73}", "the job asks for 73 cpus, and the largest node has 72");
@@ -44,7 +44,7 @@ static void test_a_job_larger_than_any_node_is_refused_with_both_figures(void)
            "* 68719476737 bytes of memory, and the largest node has 68719476736");
 }
 
-static void test_unlike_nodes_are_not_added_up(void)
+static void test_unlike_nodes_are_not_added_up()
 {
     const char *yaml = "nodes: [{name: wide, count: 3, cpus: 64, mem: 8G},"
                        "        {name: fat, cpus: 4, mem: 1T}]";
@@ -56,7 +56,7 @@ static void test_unlike_nodes_are_not_added_up(void)
            "the job asks for 4 nodes with 5 cpus each, and there are only 3");
 }
 
-static void test_a_share_of_a_card_must_fit_a_card(void)
+static void test_a_share_of_a_card_must_fit_a_card()
 {
     const char *yaml = "nodes: [{cpus: 8, gpus: 2, gpu_mem: 24G}]";
     expect(yaml, "{'gpu_mem': 1024}", "{'gpus': 1, 'gpu_mem': 1024, 'queue': 'main'}");
@@ -64,7 +64,7 @@ static void test_a_share_of_a_card_must_fit_a_card(void)
     expect("nodes: [{cpus: 8, gpus: 2}]", "{'gpu_mem': '1G'}", "*leave out --gpu-mem");
 }
 
-static void test_counters_are_the_nodes_or_the_clusters(void)
+static void test_counters_are_the_nodes_or_the_clusters()
 {
     const char *yaml = "resources: {matlab: 4}\n"
                        "nodes: [{count: 2, cpus: 8, resources: {scratch: 2}}]";
@@ -75,7 +75,7 @@ static void test_counters_are_the_nodes_or_the_clusters(void)
     expect(yaml, "{'resource': 'matlba=1'}", "unknown resource 'matlba': did you mean 'matlab'?");
 }
 
-static void test_a_missing_limit_gets_the_default_and_is_never_zero(void)
+static void test_a_missing_limit_gets_the_default_and_is_never_zero()
 {
     expect(ONE_NODE, "{}", "{'queue': 'main'}");
     expect(ONE_NODE "default_time: 1h", "{}", "{'time': 3600, 'queue': 'main'}");
@@ -91,7 +91,7 @@ static void test_a_missing_limit_gets_the_default_and_is_never_zero(void)
            "{'time': 60, 'queue': 'a'}");
 }
 
-static void test_shared_memory_goes_with_cpus(void)
+static void test_shared_memory_goes_with_cpus()
 {
     const SettingsOptions shared = {.shared = true};
     const char *yaml = "nodes: [{name: a, cpus: 4, mem: 4M}, {name: b, cpus: 8, mem: 32M}]\n"
@@ -106,7 +106,7 @@ static void test_shared_memory_goes_with_cpus(void)
     expect(yaml, "{'cpus': 2}", "{'cpus': 2, 'queue': 'q'}");
 }
 
-static void test_a_job_over_any_ceiling_is_refused(void)
+static void test_a_job_over_any_ceiling_is_refused()
 {
     static const char *const cases[][2] = {
         {"max_job_cpus: 7", "* 8 cpus in all, and the most for one job in queue main is 7"},
@@ -122,13 +122,13 @@ static void test_a_job_over_any_ceiling_is_refused(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *yaml =
-            g_strconcat("nodes: [{count: 2, cpus: 8, gpus: 1}]\n", cases[i][0], NULL);
+            g_strconcat("nodes: [{count: 2, cpus: 8, gpus: 1}]\n", cases[i][0], nullptr);
         expect(yaml, "{'cpus': 4, 'nodes': 2, 'mem': '2G', 'gpus': 1, 'account': 'lab'}",
                cases[i][1]);
     }
 }
 
-static void test_queues_choose_who_and_what_they_take(void)
+static void test_queues_choose_who_and_what_they_take()
 {
     const char *yaml = ONE_NODE "queues: [{name: own, allowed: ann},"
                                 "         {name: group, allowed: [bob, '@physics']},"
@@ -142,7 +142,7 @@ static void test_queues_choose_who_and_what_they_take(void)
     expect(yaml, "{'queue': 'gruop'}", "unknown queue 'gruop': did you mean 'group'?");
 }
 
-static void test_rules_run_in_order_before_the_limits(void)
+static void test_rules_run_in_order_before_the_limits()
 {
     const char *yaml =
         ONE_NODE "queues: [{name: main, max_time: 1h}, {name: long-run}]\n"
@@ -158,7 +158,7 @@ static void test_rules_run_in_order_before_the_limits(void)
     expect(ONE_NODE "submit_rules: [{set: {time: walltime * 2}}]", "{}", "{'queue': 'main'}");
 }
 
-static void test_a_rule_that_goes_wrong_lets_nothing_through(void)
+static void test_a_rule_that_goes_wrong_lets_nothing_through()
 {
     expect(ONE_NODE "submit_rules: [{if: user > 1, refuse: never}]", "{}",
            "the submit rule 'user > 1' is neither true nor false*");
@@ -170,14 +170,14 @@ static void test_a_rule_that_goes_wrong_lets_nothing_through(void)
            "{}", "ann may not submit to queue 'b'*");
 }
 
-static void test_a_warning_signal_needs_time_to_come(void)
+static void test_a_warning_signal_needs_time_to_come()
 {
     expect(ONE_NODE, "{'signal': 'USR1@2m'}", "*add --time");
     expect(ONE_NODE, "{'signal': 'USR1@2m', 'time': 120}", "*before the job starts");
     expect(ONE_NODE "default_time: 3m", "{'signal': 'USR1@2m'}", "{'time': 180, 'queue': 'main'}");
 }
 
-static void test_verdicts_agree_with_counting_the_nodes(void)
+static void test_verdicts_agree_with_counting_the_nodes()
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(7);
     for (int round = 0; round < 2000; round++) {
@@ -198,12 +198,13 @@ static void test_verdicts_agree_with_counting_the_nodes(void)
             suitable += node.cpus >= shape.cpus && node.mem >= shape.mem && node.gpus >= shape.gpus;
         }
         g_autoptr(Admission) admission = admission_new(settings);
-        g_autoptr(GError) error = NULL;
-        g_assert_cmpint(admit_shape(admission, &shape, NULL, &error), ==, suitable >= shape.nodes);
+        g_autoptr(GError) error = nullptr;
+        g_assert_cmpint(admit_shape(admission, &shape, nullptr, &error), ==,
+                        suitable >= shape.nodes);
     }
 }
 
-static void test_a_parent_binds_the_queues_beneath_it(void)
+static void test_a_parent_binds_the_queues_beneath_it()
 {
     const char *tree = ONE_NODE "queues: [{name: a, max_cpus: 8, queues: [{name: x, max_cpus: 9}]},"
                                 "{name: b, allowed: [bob], queues: [{name: x, allowed: [ann]}]}]";
@@ -213,7 +214,7 @@ static void test_a_parent_binds_the_queues_beneath_it(void)
     expect(tree, "{'queue': 'a'}", "unknown queue 'a'*");
 }
 
-static void test_only_an_array_holds(void)
+static void test_only_an_array_holds()
 {
     expect(ONE_NODE, "{'holds': 1, 'array': '1-2'}", "{'queue': 'main', 'holds': 1}");
     expect(ONE_NODE, "{'holds': 1}", "--holds is for an array*");
@@ -221,7 +222,7 @@ static void test_only_an_array_holds(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/admission/a-parent-binds-the-queues-beneath-it",
                     test_a_parent_binds_the_queues_beneath_it);
     g_test_add_func("/admission/only-an-array-holds", test_only_an_array_holds);

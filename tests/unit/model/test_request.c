@@ -2,23 +2,24 @@
 
 #include "model/request_fields.h"
 
-static void test_every_field_has_one_row(void)
+static void test_every_field_has_one_row()
 {
     g_autoptr(GHashTable) keys = g_hash_table_new(g_str_hash, g_str_equal);
     for (Field field = 0; field < FIELD_COUNT; field++) {
         g_assert_true(g_hash_table_add(keys, (char *)field_key(field)));
-        g_assert_cmpint(field_option(field) != NULL, ==, field < FIELD_COMMAND);
+        g_assert_cmpint(field_option(field) != nullptr, ==, field < FIELD_COMMAND);
         if (!field_option(field))
             continue;
-        g_autofree char *option = g_strdelimit(g_strconcat("--", field_key(field), NULL), "_", '-');
+        g_autofree char *option =
+            g_strdelimit(g_strconcat("--", field_key(field), nullptr), "_", '-');
         const char letter[] = {'-', field_specs[field].letter, '\0'};
         Field found;
-        g_assert_true(field_for_option(option, &found, NULL) && found == field);
-        g_assert_true(!letter[1] || (field_for_option(letter, &found, NULL) && found == field));
+        g_assert_true(field_for_option(option, &found, nullptr) && found == field);
+        g_assert_true(!letter[1] || (field_for_option(letter, &found, nullptr) && found == field));
     }
 }
 
-static void test_options_are_read_as_typed(void)
+static void test_options_are_read_as_typed()
 {
     static const struct {
         Field field;
@@ -44,12 +45,12 @@ static void test_options_are_read_as_typed(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Request) request = request_new();
-        g_assert_true(request_set(request, cases[i].field, cases[i].text, MINUTE, NULL));
+        g_assert_true(request_set(request, cases[i].field, cases[i].text, MINUTE, nullptr));
         assert_request(request, FIELDS_ALL, cases[i].json);
     }
 }
 
-static void test_bad_values_are_refused_with_a_remedy(void)
+static void test_bad_values_are_refused_with_a_remedy()
 {
     static const struct {
         Field field;
@@ -80,13 +81,13 @@ static void test_bad_values_are_refused_with_a_remedy(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Request) request = request_new();
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_false(request_set(request, cases[i].field, cases[i].text, 0, &error));
         assert_message(error, cases[i].message);
     }
 }
 
-static void test_a_layer_changes_only_what_it_gives(void)
+static void test_a_layer_changes_only_what_it_gives()
 {
     g_autoptr(Request) job =
         request_of("{'cpus': 4, 'time': 60, 'resource': {'a': 1, 'b': 1}, "
@@ -102,7 +103,7 @@ static void test_a_layer_changes_only_what_it_gives(void)
                    "'hold': false, 'retries': 2, 'retry_on': [7], 'command': ['date']}");
 }
 
-static void test_copies_share_the_environment_and_outlive_the_original(void)
+static void test_copies_share_the_environment_and_outlive_the_original()
 {
     Request *original = request_of("{'queue': 'long', 'environment': {'A': 'b'}}");
     request_set_user(original, "ann");
@@ -113,21 +114,21 @@ static void test_copies_share_the_environment_and_outlive_the_original(void)
     assert_request(copy, FIELDS_ALL, "{'queue': 'long', 'environment': ['A=b']}");
 }
 
-static void test_sizes_are_bounded(void)
+static void test_sizes_are_bounded()
 {
     g_autoptr(Request) request = request_new();
     g_autofree char *huge = g_strnfill(SCRIPT_SIZE_MAX + 1, 'x');
-    const char *words[] = {huge, NULL};
-    g_assert_false(request_set_words(request, FIELD_COMMAND, words, NULL));
-    g_assert_false(request_set_environment(request, words, NULL));
-    g_assert_false(request_set_script(request, huge, SCRIPT_SIZE_MAX + 1, NULL));
-    g_assert_false(request_set(request, FIELD_NAME, huge, 0, NULL));
-    g_assert_false(request_set(request, FIELD_OUTPUT, huge, 0, NULL));
+    const char *words[] = {huge, nullptr};
+    g_assert_false(request_set_words(request, FIELD_COMMAND, words, nullptr));
+    g_assert_false(request_set_environment(request, words, nullptr));
+    g_assert_false(request_set_script(request, huge, SCRIPT_SIZE_MAX + 1, nullptr));
+    g_assert_false(request_set(request, FIELD_NAME, huge, 0, nullptr));
+    g_assert_false(request_set(request, FIELD_OUTPUT, huge, 0, nullptr));
     g_assert_cmpuint(request->given, ==, 0);
-    g_assert_true(request_set_script(request, huge, SCRIPT_SIZE_MAX, NULL));
+    g_assert_true(request_set_script(request, huge, SCRIPT_SIZE_MAX, nullptr));
 }
 
-static void test_fields_must_make_sense_together(void)
+static void test_fields_must_make_sense_together()
 {
     static const char *const cases[][2] = {
         {"{'command': []}", "there is nothing to run*"},
@@ -140,17 +141,17 @@ static void test_fields_must_make_sense_together(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Request) request = request_of(cases[i][0]);
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_false(request_check(request, &error));
         assert_message(error, cases[i][1]);
     }
     g_autoptr(Request) sound = request_of("{'script': 'a', 'arguments': ['b']}");
-    g_assert_true(request_check(sound, NULL));
+    g_assert_true(request_check(sound, nullptr));
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/request/every-field-has-one-row", test_every_field_has_one_row);
     g_test_add_func("/request/options-are-read-as-typed", test_options_are_read_as_typed);
     g_test_add_func("/request/bad-values-are-refused-with-a-remedy",

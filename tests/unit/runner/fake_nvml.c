@@ -6,11 +6,11 @@ typedef struct {
     unsigned long long gigabytes;
 } Card;
 
-static const Card cards[] = {{"GPU-aaaa", "Fake Large", 80}, {0}, {"GPU-cccc", "Fake Small", 8}};
+static const Card cards[] = {{"GPU-aaaa", "Fake Large", 80}, {}, {"GPU-cccc", "Fake Small", 8}};
 
 enum { SUCCESS = 0, GPU_IS_LOST = 15 };
 
-int nvmlInit_v2(void)
+int nvmlInit_v2()
 {
     return SUCCESS;
 }

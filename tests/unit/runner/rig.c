@@ -33,9 +33,9 @@ const char *built(const char *variable)
 Rig *rig_new(const char *cgroups)
 {
     Rig *rig = g_new0(Rig, 1);
-    g_autofree char *folder = g_dir_make_tmp("rota-runner-XXXXXX", NULL);
-    rig->folder = realpath(folder, NULL);
-    g_assert_cmpint(chmod(rig->folder, 0755), ==, 0);
+    g_autofree char *folder = g_dir_make_tmp("rota-runner-XXXXXX", nullptr);
+    rig->folder = realpath(folder, nullptr);
+    g_assert_cmpint(chmod(folder, 0755), ==, 0);
     rig->cgroups = cgroups;
     rig->environment = g_environ_setenv(g_get_environ(), "ONLY_THE_RUNNERS", "1", true);
     rig->runner_uid = geteuid();
@@ -51,7 +51,7 @@ Rig *rig_started(const char *cgroups)
 }
 
 /* With bad habits, none of which may reach a job. */
-G_GNUC_NORETURN static void exec_runner(const Rig *rig)
+[[noreturn]] static void exec_runner(const Rig *rig)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
@@ -61,10 +61,10 @@ G_GNUC_NORETURN static void exec_runner(const Rig *rig)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){rig->open_files, rig->open_files});
     int program = open(built("ROTA_RUNNER"), O_RDONLY); /* another user may not get to it */
     if (rig->runner_uid != geteuid() &&
-        (setgroups(0, NULL) < 0 || setgid(rig->runner_uid) < 0 || setuid(rig->runner_uid) < 0))
+        (setgroups(0, nullptr) < 0 || setgid(rig->runner_uid) < 0 || setuid(rig->runner_uid) < 0))
         _exit(126);
     prctl(PR_SET_PDEATHSIG, SIGTERM); /* for a test that fails */
-    const char *argv[] = {"rota-runner", "--cgroups", rig->cgroups, rig->folder, NULL};
+    const char *argv[] = {"rota-runner", "--cgroups", rig->cgroups, rig->folder, nullptr};
     fexecve(program, (char **)argv, rig->environment);
     _exit(127);
 }
@@ -74,7 +74,7 @@ void rig_start_runner(Rig *rig)
     rig->runner = fork();
     if (rig->runner == 0)
         exec_runner(rig);
-    rig_connect(rig, NULL);
+    rig_connect(rig, nullptr);
 }
 
 int rig_stop_runner(Rig *rig, int signal)
@@ -132,7 +132,7 @@ static void exchange(Rig *rig)
     if (runner_link_flush(rig->link))
         event.events |= POLLOUT;
     g_assert_cmpint(poll(&event, 1, PATIENCE), ==, 1);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     runner_link_receive(rig->link, take_report, rig, &error);
     g_assert_no_error(error);
 }
@@ -147,7 +147,8 @@ void rig_connect(Rig *rig, const char *program)
 {
     uid_t own = geteuid();
     g_assert_cmpint(seteuid(rig->runner_uid), ==, 0);
-    for (Time began = elapsed_now(); !(rig->link = runner_link_open(rig->folder, program, NULL));)
+    for (Time began = elapsed_now();
+         !(rig->link = runner_link_open(rig->folder, program, nullptr));)
         pause_within(began);
     g_assert_cmpint(seteuid(own), ==, 0);
     rig->ready = false;
@@ -160,8 +161,7 @@ void rig_disconnect(Rig *rig)
     g_clear_pointer(&rig->link, runner_link_free);
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
     return remove(path);
 }
@@ -174,14 +174,14 @@ void rig_remove_folder(const Rig *rig)
 char **rig_cgroups(const Rig *rig)
 {
     g_autoptr(GKeyFile) record = g_key_file_new();
-    g_key_file_load_from_file(record, rig_path(rig, "runner/lock"), G_KEY_FILE_NONE, NULL);
-    return g_key_file_get_string_list(record, "runner 1", "cgroups", NULL, NULL);
+    g_key_file_load_from_file(record, rig_path(rig, "runner/lock"), G_KEY_FILE_NONE, nullptr);
+    return g_key_file_get_string_list(record, "runner 1", "cgroups", nullptr, nullptr);
 }
 
 void assert_all_removed(char **paths)
 {
     for (char **path = paths; path && *path; path++)
-        g_assert_cmpstr(g_file_test(*path, G_FILE_TEST_EXISTS) ? *path : NULL, ==, NULL);
+        g_assert_cmpstr(g_file_test(*path, G_FILE_TEST_EXISTS) ? *path : nullptr, ==, nullptr);
 }
 
 void rig_free(Rig *rig)
@@ -220,7 +220,7 @@ Launch rig_job(const Rig *rig, Bytes arguments)
 
 void rig_order(Rig *rig, Order order)
 {
-    g_assert_true(runner_link_send(rig->link, &order, NULL));
+    g_assert_true(runner_link_send(rig->link, &order, nullptr));
     runner_link_flush(rig->link);
 }
 
@@ -268,7 +268,7 @@ const Fate *rig_run(Rig *rig, Launch launch)
 
 const char *rig_path(const Rig *rig, const char *name)
 {
-    g_autofree char *path = g_build_filename(rig->folder, name, NULL);
+    g_autofree char *path = g_build_filename(rig->folder, name, nullptr);
     return g_intern_string(path);
 }
 
@@ -292,7 +292,7 @@ const char *rig_await_lines(const Rig *rig, const char *name, int count)
 
 void rig_write(const Rig *rig, const char *name, const char *text)
 {
-    g_assert_true(g_file_set_contents_full(rig_path(rig, name), text, -1, 0, 0755, NULL));
+    g_assert_true(g_file_set_contents_full(rig_path(rig, name), text, -1, 0, 0755, nullptr));
 }
 
 static char *status_of(pid_t pid)
@@ -337,7 +337,7 @@ bool skipped_unless(bool condition, const char *reason)
     return !condition;
 }
 
-bool skipped_without_root(void)
+bool skipped_without_root()
 {
     return skipped_unless(geteuid() == 0, "only root can act as another user");
 }

@@ -86,7 +86,7 @@ const Fate *rig_run(Rig *rig, Launch launch);
 
 /* Files in the folder. What these return lasts until the program ends. */
 const char *rig_path(const Rig *rig, const char *name);
-const char *rig_read(const Rig *rig, const char *name); /* NULL if it is missing */
+const char *rig_read(const Rig *rig, const char *name); /* null if it is missing */
 const char *rig_await_lines(const Rig *rig, const char *name, int count);
 void rig_write(const Rig *rig, const char *name, const char *text);
 
@@ -102,7 +102,7 @@ pid_t parent_of(pid_t pid);
 
 /* Each marks the test as skipped if it returns true. */
 bool skipped_unless(bool condition, const char *reason);
-bool skipped_without_root(void);
+bool skipped_without_root();
 
 /* The build's file that the variable names. */
 const char *built(const char *variable);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static void test_arguments_arrive_byte_for_byte(void)
+static void test_arguments_arrive_byte_for_byte()
 {
     g_autoptr(Rig) rig = rig_started("any");
     Launch job = rig_job(rig, STRINGS("printf\0[%s]\0"
@@ -13,7 +13,7 @@ static void test_arguments_arrive_byte_for_byte(void)
     g_assert_cmpstr(rig_read(rig, "out"), ==, "[2025-09-15 00:00:00][][a'b\"c & $HOME *][\xff\n]");
 }
 
-static void test_environment_is_the_submitters_alone(void)
+static void test_environment_is_the_submitters_alone()
 {
     g_autoptr(Rig) rig = rig_started("any");
     Launch job = rig_job(rig, STRINGS("/usr/bin/env"));
@@ -27,7 +27,7 @@ static void test_environment_is_the_submitters_alone(void)
     g_assert_cmpstr(strchr(out + strlen(expected), '\n'), ==, "\n");
 }
 
-static void test_large_launch_passes_and_huge_one_is_refused(void)
+static void test_large_launch_passes_and_huge_one_is_refused()
 {
     g_autoptr(Rig) rig = rig_started("any");
     g_autofree char *script = g_strnfill(65 * MEGABYTE, '\n');
@@ -35,7 +35,7 @@ static void test_large_launch_passes_and_huge_one_is_refused(void)
     script[16] = '\n';
     Launch job = rig_job(rig, STRINGS("script"));
     job.script = (Bytes){script, 65 * MEGABYTE};
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_assert_false(runner_link_send(rig->link, &(Order){ORDER_LAUNCH, 9, job}, &error));
     assert_contains(error->message, "over 64M");
     job.script.size = 3000000;
@@ -54,7 +54,7 @@ static void test_nothing_of_the_runner_leaks_in(const void *cgroups)
                     "0\n1\n2\n/dev/null\n1\n");
 }
 
-static void test_umask_and_limits_are_the_submitters(void)
+static void test_umask_and_limits_are_the_submitters()
 {
     g_autoptr(Rig) rig = rig_new("any");
     rig->open_files = 300;
@@ -70,7 +70,7 @@ static void test_umask_and_limits_are_the_submitters(void)
     g_assert_cmpint(status.st_mode & 0777, ==, 0640);
 }
 
-static void test_program_is_found_by_the_jobs_path(void)
+static void test_program_is_found_by_the_jobs_path()
 {
     g_autoptr(Rig) rig = rig_started("any");
     g_assert_cmpint(mkdir(rig_path(rig, "a \xff"), 0755), ==, 0);
@@ -84,7 +84,7 @@ static void test_program_is_found_by_the_jobs_path(void)
     g_assert_cmpstr(rig_read(rig, "a \xff/out"), ==, "a \xff\n");
 }
 
-static void test_script_runs_from_a_private_copy(void)
+static void test_script_runs_from_a_private_copy()
 {
     g_autoptr(Rig) rig = rig_started("any");
     Launch job = rig_job(rig, STRINGS("job.sh\0one two"));
@@ -100,7 +100,7 @@ static void test_script_runs_from_a_private_copy(void)
     assert_contains(rig_run(rig, job)->text, "cannot run /no/such/shell: No such file");
 }
 
-static void test_output_folder_is_made_and_attempts_append(void)
+static void test_output_folder_is_made_and_attempts_append()
 {
     g_autoptr(Rig) rig = rig_started("any");
     Launch job = rig_job(rig, SHELL("echo said; echo moaned >&2"));
@@ -124,14 +124,14 @@ static void assert_cannot_launch(Rig *rig, Launch job, const char *path, const c
     assert_contains(fate->text, cause);
 }
 
-static void test_launch_failure_names_path_and_cause(void)
+static void test_launch_failure_names_path_and_cause()
 {
     g_autoptr(Rig) rig = rig_started("any");
     assert_cannot_launch(rig, rig_job(rig, STRINGS("no-such-program")), "no-such-program", "PATH",
                          127);
     assert_contains(rig_read(rig, "out"), "rota: cannot run no-such-program");
     assert_cannot_launch(rig, rig_job(rig, STRINGS("./out")), "./out", "Permission denied", 126);
-    assert_cannot_launch(rig, rig_job(rig, (Bytes){0}), "cannot run", "not found", 127);
+    assert_cannot_launch(rig, rig_job(rig, (Bytes){}), "cannot run", "not found", 127);
 
     Launch job = rig_job(rig, STRINGS("true"));
     job.output = "out/below";
@@ -140,7 +140,7 @@ static void test_launch_failure_names_path_and_cause(void)
     assert_cannot_launch(rig, job, job.directory, "No such file", -1);
 }
 
-static void test_in_order_launches_start_in_order(void)
+static void test_in_order_launches_start_in_order()
 {
     enum { COUNT = 200 };
     g_autoptr(Rig) rig = rig_started("any");
@@ -178,7 +178,7 @@ static void test_hanging_open_holds_only_its_own_line(const void *cgroups)
     g_assert_cmpint(rig->fates[hung].starts + rig->fates[dropped].starts, ==, 0);
 }
 
-static void test_hanging_launch_is_given_up(void)
+static void test_hanging_launch_is_given_up()
 {
     g_autoptr(Rig) rig = rig_started("any");
     g_assert_cmpint(mkfifo(rig_path(rig, "fifo"), 0600), ==, 0);
@@ -188,7 +188,7 @@ static void test_hanging_launch_is_given_up(void)
     assert_cannot_launch(rig, job, "fifo", "hung", -1);
 }
 
-static void test_many_jobs_need_few_descriptors(void)
+static void test_many_jobs_need_few_descriptors()
 {
     enum { COUNT = 400 };
     g_autoptr(Rig) rig = rig_new("any");
@@ -204,7 +204,7 @@ static void test_many_jobs_need_few_descriptors(void)
         assert_state(rig_await_end(rig, id), JOB_CANCELLED);
 }
 
-static void test_running_out_of_descriptors_is_the_nodes_fault(void)
+static void test_running_out_of_descriptors_is_the_nodes_fault()
 {
     g_autoptr(Rig) rig = rig_new("any");
     rig->open_files = 20;
@@ -219,10 +219,10 @@ static void test_running_out_of_descriptors_is_the_nodes_fault(void)
     assert_state(rig_run(rig, rig_job(rig, STRINGS("true"))), JOB_SUCCEEDED);
 }
 
-static void test_gpus_are_found_and_granted_by_uuid(void)
+static void test_gpus_are_found_and_granted_by_uuid()
 {
     g_autoptr(Rig) rig = rig_new("any");
-    g_autofree char *library = g_build_filename(rig->folder, "libnvidia-ml.so.1", NULL);
+    g_autofree char *library = g_build_filename(rig->folder, "libnvidia-ml.so.1", nullptr);
     g_assert_no_errno(symlink(built("FAKE_NVML"), library));
     rig->environment = g_environ_setenv(rig->environment, "LD_LIBRARY_PATH", rig->folder, true);
     rig_start_runner(rig);
@@ -233,11 +233,11 @@ static void test_gpus_are_found_and_granted_by_uuid(void)
     g_assert_cmpstr(rig_read(rig, "out"), ==, "GPU-cccc,GPU-aaaa\n");
 }
 
-static void test_image_is_the_root(void)
+static void test_image_is_the_root()
 {
     int status = -1;
-    g_spawn_command_line_sync("bwrap --unshare-pid --ro-bind / / --proc /proc true", NULL, NULL,
-                              &status, NULL);
+    g_spawn_command_line_sync("bwrap --unshare-pid --ro-bind / / --proc /proc true", nullptr,
+                              nullptr, &status, nullptr);
     if (skipped_unless(status == 0, "bubblewrap is missing, or may not make namespaces here"))
         return;
     g_autoptr(Rig) rig = rig_started("any");
@@ -257,7 +257,7 @@ static void test_image_is_the_root(void)
     assert_cannot_launch(rig, job, job.image, "No such file", -1);
 }
 
-static void test_image_needs_bubblewrap(void)
+static void test_image_needs_bubblewrap()
 {
     g_autoptr(Rig) rig = rig_new("any");
     rig->environment = g_environ_setenv(rig->environment, "PATH", "/nowhere", true);
@@ -300,7 +300,7 @@ static void test_root_becomes_the_user_first(const void *cgroups)
     g_assert_false(g_file_test(rig_path(rig, "new"), G_FILE_TEST_EXISTS));
 }
 
-static void test_ordinary_user_runs_only_as_itself(void)
+static void test_ordinary_user_runs_only_as_itself()
 {
     if (skipped_without_root())
         return;
@@ -321,7 +321,7 @@ static void test_ordinary_user_runs_only_as_itself(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/launch/arguments-arrive-byte-for-byte", test_arguments_arrive_byte_for_byte);
     g_test_add_func("/launch/environment-is-the-submitters-alone",
                     test_environment_is_the_submitters_alone);

@@ -68,11 +68,11 @@ static void test_limit_is_sigterm_then_sigkill(const void *cgroups)
     g_assert_cmpint(fate->ended_at - fate->started_at, >=, 199);
 }
 
-static void test_limit_follows_elapsed_time(void)
+static void test_limit_follows_elapsed_time()
 {
     g_autoptr(Rig) rig = rig_new("any");
     g_autofree char *options =
-        g_strconcat("verify_asan_link_order=0:", g_getenv("ASAN_OPTIONS"), NULL);
+        g_strconcat("verify_asan_link_order=0:", g_getenv("ASAN_OPTIONS"), nullptr);
     rig->environment = g_environ_setenv(rig->environment, "ASAN_OPTIONS", options, true);
     rig->environment = g_environ_setenv(rig->environment, "LD_PRELOAD", built("WILD_CLOCK"), true);
     rig_start_runner(rig);
@@ -97,7 +97,7 @@ static const char saver[] = "import os, signal, time\n"
                             "os.write(1, b'ready\\n')\n"
                             "time.sleep(600)\n";
 
-static void test_program_keeps_its_grace_when_its_shell_dies(void)
+static void test_program_keeps_its_grace_when_its_shell_dies()
 {
     g_autoptr(Rig) rig = rig_started("any");
     rig_write(rig, "saver.py", saver);
@@ -108,7 +108,7 @@ static void test_program_keeps_its_grace_when_its_shell_dies(void)
     g_assert_cmpstr(rig_read(rig, "out"), ==, "ready\nsaved on 15\n");
 }
 
-static void test_warning_reaches_the_program_and_spares_its_shell(void)
+static void test_warning_reaches_the_program_and_spares_its_shell()
 {
     static const struct {
         const char *script, *output;
@@ -165,7 +165,7 @@ static void test_cache_and_shared_pages_do_not_kill(const void *cgroups)
     assert_state(rig_run(rig, job), JOB_SUCCEEDED);
 }
 
-static void test_usage_counts_orphans_too(void)
+static void test_usage_counts_orphans_too()
 {
     g_autoptr(Rig) rig = rig_started("none");
     rig_write(rig, "work.py",
@@ -204,7 +204,7 @@ static void test_jobs_are_bound_to_different_cpus(const void *cgroups)
     g_assert_cmpstr(rig_read(rig, "out"), ==, expected);
 }
 
-static void test_job_cannot_widen_its_cpuset(void)
+static void test_job_cannot_widen_its_cpuset()
 {
     g_autoptr(Rig) rig = rig_started("any");
     if (skipped_unless(g_str_has_prefix(rig->cpus_by, "cgroup"), "no cpuset can be made here"))
@@ -217,7 +217,7 @@ static void test_job_cannot_widen_its_cpuset(void)
 }
 
 /* A process in a frozen version 1 group does not die of SIGKILL, like one that is stuck in I/O. */
-static void test_unkillable_process_is_reported_and_awaited(void)
+static void test_unkillable_process_is_reported_and_awaited()
 {
     g_autoptr(Rig) rig = rig_started("v1");
     if (skipped_unless(g_str_equal(rig->kill_by, "cgroup v1"), "no version 1 freezer is writable"))
@@ -228,7 +228,7 @@ static void test_unkillable_process_is_reported_and_awaited(void)
     const char *pid = rig_await_lines(rig, "out", 1);
 
     g_auto(GStrv) groups = rig_cgroups(rig);
-    g_autofree char *ice = g_build_filename(groups[0], "ice", NULL);
+    g_autofree char *ice = g_build_filename(groups[0], "ice", nullptr);
     g_assert_cmpint(mkdir(ice, 0755), ==, 0);
     g_assert_true(file_write(ice, "cgroup.procs", pid) &&
                   file_write(ice, "freezer.state", "FROZEN"));
@@ -251,7 +251,7 @@ static void test_unkillable_process_is_reported_and_awaited(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     add_for_each_containment("/limits/cancel-ends-every-descendant-and-no-other",
                              test_cancel_ends_every_descendant_and_no_other);
     add_for_each_containment("/limits/exit-ends-every-descendant", test_exit_ends_every_descendant);

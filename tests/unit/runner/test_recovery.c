@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static void test_jobs_and_limits_outlive_the_daemon(void)
+static void test_jobs_and_limits_outlive_the_daemon()
 {
     g_autoptr(Rig) rig = rig_started("any");
     g_autofree char *incarnation = g_strdup(rig->incarnation);
@@ -30,7 +30,7 @@ static void test_jobs_and_limits_outlive_the_daemon(void)
     await_death(doomed[0]);
     await_death(doomed[1]);
     for (int again = 0; again < 2; again++) {
-        rig_connect(rig, NULL);
+        rig_connect(rig, nullptr);
         g_assert_cmpstr(rig->incarnation, ==, incarnation);
         g_assert_false(rig->fates[stored].known);
         g_assert_true(rig->fates[running].known && !rig->fates[running].ended);
@@ -41,7 +41,7 @@ static void test_jobs_and_limits_outlive_the_daemon(void)
     }
 }
 
-static void test_attempt_sent_twice_runs_once(void)
+static void test_attempt_sent_twice_runs_once()
 {
     g_autoptr(Rig) rig = rig_started("any");
     Launch job = rig_job(rig, SHELL("echo ran"));
@@ -55,17 +55,17 @@ static void test_attempt_sent_twice_runs_once(void)
     g_assert_cmpstr(rig_read(rig, "out"), ==, "ran\n");
 }
 
-static void test_attempt_that_is_not_listed_never_runs(void)
+static void test_attempt_that_is_not_listed_never_runs()
 {
     enum { COUNT = 50 };
     g_autoptr(Rig) rig = rig_started("any");
     g_autoptr(RunnerLink) old = g_steal_pointer(&rig->link);
     Order order = {ORDER_LAUNCH, 0, rig_job(rig, SHELL("echo"))};
     for (order.attempt = 1; order.attempt <= COUNT; order.attempt++) {
-        g_assert_true(runner_link_send(old, &order, NULL));
+        g_assert_true(runner_link_send(old, &order, nullptr));
         if (order.attempt == COUNT / 2) {
             runner_link_flush(old);
-            rig_connect(rig, NULL);
+            rig_connect(rig, nullptr);
         }
     }
     runner_link_flush(old);
@@ -94,7 +94,7 @@ static void check_successor(const char *cgroups, bool keeper_too)
     const char *pids = rig_await_lines(rig, "pids", FAMILY_SIZE);
     if (keeper_too) {
         kill(rig->runner, SIGSTOP);
-        g_assert_cmpint(waitpid(rig->runner, NULL, WUNTRACED), ==, rig->runner);
+        g_assert_cmpint(waitpid(rig->runner, nullptr, WUNTRACED), ==, rig->runner);
         kill(keeper, SIGKILL);
         await_death(keeper);
     }
@@ -148,14 +148,15 @@ static pid_t connect_personal(Rig *rig)
     return peer_of(runner_link_fd(rig->link)).pid;
 }
 
-static void test_personal_runner_stays_only_while_needed(void)
+static void test_personal_runner_stays_only_while_needed()
 {
-    g_autoptr(Rig) rig = rig_new(NULL);
+    g_autoptr(Rig) rig = rig_new(nullptr);
     pid_t runner = connect_personal(rig);
     g_autofree char *incarnation = g_strdup(rig->incarnation);
-    const char *second[] = {built("ROTA_RUNNER"), "--personal", rig->folder, NULL};
+    const char *second[] = {built("ROTA_RUNNER"), "--personal", rig->folder, nullptr};
     int status = -1;
-    g_spawn_sync(NULL, (char **)second, NULL, 0, NULL, NULL, NULL, NULL, &status, NULL);
+    g_spawn_sync(nullptr, (char **)second, nullptr, 0, nullptr, nullptr, nullptr, nullptr, &status,
+                 nullptr);
     g_assert_cmpint(status, ==, 0);
 
     rig_run(rig, rig_job(rig, STRINGS("true")));
@@ -172,9 +173,9 @@ static void test_personal_runner_stays_only_while_needed(void)
     g_assert_cmpstr(rig_read(rig, "runner/log"), ==, "");
 }
 
-static void test_deleting_the_folder_ends_runner_and_jobs(void)
+static void test_deleting_the_folder_ends_runner_and_jobs()
 {
-    g_autoptr(Rig) rig = rig_new(NULL);
+    g_autoptr(Rig) rig = rig_new(nullptr);
     pid_t runner = connect_personal(rig);
     g_auto(GStrv) groups = rig_cgroups(rig);
     rig_launch(rig, rig_job(rig, SHELL(FAMILY "wait")));
@@ -185,15 +186,15 @@ static void test_deleting_the_folder_ends_runner_and_jobs(void)
     assert_all_removed(groups);
 }
 
-static void test_failure_to_start_says_why(void)
+static void test_failure_to_start_says_why()
 {
-    g_autoptr(Rig) rig = rig_new(NULL);
-    g_autoptr(GError) error = NULL;
+    g_autoptr(Rig) rig = rig_new(nullptr);
+    g_autoptr(GError) error = nullptr;
     g_assert_null(runner_link_open(rig_path(rig, "absent"), built("ROTA_RUNNER"), &error));
     assert_contains(error->message, "absent/runner: No such file");
 }
 
-static void test_only_the_daemons_user_is_heard(void)
+static void test_only_the_daemons_user_is_heard()
 {
     if (skipped_without_root())
         return;
@@ -214,7 +215,7 @@ static void test_only_the_daemons_user_is_heard(void)
     assert_state(rig_run(rig, rig_job(rig, STRINGS("true"))), JOB_SUCCEEDED);
 }
 
-static void test_bad_frames_cost_only_the_connection(void)
+static void test_bad_frames_cost_only_the_connection()
 {
     static const uint32_t frames[][3] = {
         {4, WIRE_VERSION + 1, 0},
@@ -229,14 +230,14 @@ static void test_bad_frames_cost_only_the_connection(void)
         char byte;
         g_assert_cmpint(read(fd, &byte, 1), ==, 0);
         rig_disconnect(rig);
-        rig_connect(rig, NULL);
+        rig_connect(rig, nullptr);
     }
     g_assert_true(rig->fates[1].known && is_alive(job));
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/recovery/jobs-and-limits-outlive-the-daemon",
                     test_jobs_and_limits_outlive_the_daemon);
     g_test_add_func("/recovery/attempt-sent-twice-runs-once", test_attempt_sent_twice_runs_once);

@@ -7,9 +7,10 @@
 
 static inline Workload *workload_from_text(const char *text, GError **error)
 {
-    g_autofree char *path = NULL;
-    g_close(g_file_open_tmp("rota-XXXXXX.log", &path, NULL), NULL);
-    g_assert_true(g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, NULL));
+    g_autofree char *path = nullptr;
+    g_close(g_file_open_tmp("rota-XXXXXX.log", &path, nullptr), nullptr);
+    g_assert_true(
+        g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, nullptr));
     atomic_uint percent;
     Workload *workload = workload_read(path, &percent, error);
     g_unlink(path);

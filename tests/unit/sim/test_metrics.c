@@ -17,7 +17,7 @@ struct Engine {
     GArray *plan;
 };
 
-Engine *engine_new(Settings *settings G_GNUC_UNUSED, Time now)
+Engine *engine_new(Settings *, Time now)
 {
     Engine engine = {now, g_array_new(FALSE, FALSE, sizeof(Planned))};
     return g_memdup2(&engine, sizeof engine);
@@ -29,7 +29,7 @@ void engine_free(Engine *engine)
     g_free(engine);
 }
 
-void engine_run_lean(Engine *engine G_GNUC_UNUSED)
+void engine_run_lean(Engine *)
 {
 }
 
@@ -38,8 +38,7 @@ void engine_advance(Engine *engine, Time now)
     engine->now = now;
 }
 
-bool engine_accepts(const Engine *engine G_GNUC_UNUSED, const Shape *shape G_GNUC_UNUSED,
-                    GError **error G_GNUC_UNUSED)
+bool engine_accepts(const Engine *, const Shape *, GError **)
 {
     return true;
 }
@@ -64,31 +63,29 @@ void engine_submit(Engine *engine, const Submission *submission)
         plan(engine, shape->priority, (Action){.kind = ACTION_START, .ref = ref});
 }
 
-void engine_end(Engine *engine, JobRef ref, JobState outcome, int exit_code G_GNUC_UNUSED)
+void engine_end(Engine *engine, JobRef ref, JobState outcome, int)
 {
     plan(engine, 0, (Action){.kind = ACTION_FINISH, .ref = ref, .state = outcome});
 }
 
 /* No case below has a preemption, a report of progress or an outage. */
 
-void engine_requeue(Engine *engine G_GNUC_UNUSED, JobRef ref G_GNUC_UNUSED)
+void engine_requeue(Engine *, JobRef)
 {
     g_assert_not_reached();
 }
 
-bool engine_progress(Engine *engine G_GNUC_UNUSED, JobRef ref G_GNUC_UNUSED,
-                     double fraction G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+bool engine_progress(Engine *, JobRef, double, GError **)
 {
     g_assert_not_reached();
 }
 
-bool engine_drain(Engine *engine G_GNUC_UNUSED, uint32_t node G_GNUC_UNUSED,
-                  bool force G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+bool engine_drain(Engine *, uint32_t, bool, GError **)
 {
     g_assert_not_reached();
 }
 
-void engine_resume(Engine *engine G_GNUC_UNUSED, uint32_t node G_GNUC_UNUSED)
+void engine_resume(Engine *, uint32_t)
 {
     g_assert_not_reached();
 }
@@ -126,7 +123,7 @@ typedef struct {
 
 static Result replay_on_eight_cpus(const Dictated *jobs, size_t count)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (const Dictated *job = jobs; job < jobs + count; job++) {
         g_string_append_printf(text, "{\"submit\":%d,\"runtime\":%d,\"cpus\":%d,\"priority\":%d",
                                job->submit, job->runtime, job->cpus, job->wait);
@@ -134,7 +131,7 @@ static Result replay_on_eight_cpus(const Dictated *jobs, size_t count)
             g_string_append_printf(text, ",\"mem\":%d", job->promised_wait);
         g_string_append(text, "}\n");
     }
-    g_autoptr(Workload) workload = workload_from_text(text->str, NULL);
+    g_autoptr(Workload) workload = workload_from_text(text->str, nullptr);
     g_autoptr(Settings) settings = settings_new();
     Machine machine = machine_pool(settings, 8);
     atomic_ullong progress = 0;
@@ -144,7 +141,7 @@ static Result replay_on_eight_cpus(const Dictated *jobs, size_t count)
     return result;
 }
 
-static void test_means(void)
+static void test_means()
 {
     const Dictated jobs[] = {
         {.submit = 0, .runtime = 1, .cpus = 9},
@@ -163,7 +160,7 @@ static void test_means(void)
     g_assert_cmpfloat_with_epsilon(metrics.utilization, 405.0 / 800, 1e-12);
 }
 
-static void test_percentile_is_the_nearest_rank(void)
+static void test_percentile_is_the_nearest_rank()
 {
     const int cases[][2] = {{1, 1}, {99, 99}, {100, 99}, {101, 100}, {250, 248}, {300, 297}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -175,7 +172,7 @@ static void test_percentile_is_the_nearest_rank(void)
     }
 }
 
-static void test_no_time_passes(void)
+static void test_no_time_passes()
 {
     Metrics metrics = replay_on_eight_cpus(&(Dictated){.cpus = 1}, 1).metrics;
     g_assert_cmpfloat(metrics.utilization, ==, 0);
@@ -183,7 +180,7 @@ static void test_no_time_passes(void)
     g_assert_cmpfloat(replay_on_eight_cpus(&(Dictated){.cpus = 9}, 1).metrics.mean_wait, ==, 0);
 }
 
-static void test_a_breach_is_seen_though_the_engine_hides_it(void)
+static void test_a_breach_is_seen_though_the_engine_hides_it()
 {
     const Dictated jobs[] = {
         {.cpus = 1, .promised_wait = 10, .wait = 9},
@@ -199,7 +196,7 @@ static void test_a_breach_is_seen_though_the_engine_hides_it(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/metrics/means", test_means);
     g_test_add_func("/metrics/percentile", test_percentile_is_the_nearest_rank);
     g_test_add_func("/metrics/no-time-passes", test_no_time_passes);

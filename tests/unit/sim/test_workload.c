@@ -8,10 +8,10 @@ static const Shape *shape_at(const Workload *workload, size_t place)
 /* "id/user/submit/runtime/cpus/limit" for each job. */
 static void assert_reads_as(const char *text, const char *expected)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     g_autoptr(Workload) workload = workload_from_text(text, &error);
     g_assert_no_error(error);
-    g_autoptr(GString) seen = g_string_new(NULL);
+    g_autoptr(GString) seen = g_string_new(nullptr);
     for (guint i = 0; i < workload->jobs->len; i++) {
         const WorkloadJob *job = workload_job(workload, i);
         const Shape *shape = shape_at(workload, i);
@@ -22,7 +22,7 @@ static void assert_reads_as(const char *text, const char *expected)
     g_assert_cmpstr(seen->str, ==, expected);
 }
 
-static void test_swf_fields(void)
+static void test_swf_fields()
 {
     assert_reads_as("7 1 -1 2 3 -1 -1 4 5 -1 1 42 1 1 1 1 -1 -1\n", "7/42/1s/2s/4/5s");
     assert_reads_as("7 1 -1 2 3 -1 -1 -1 -1", "7/unknown/1s/2s/3/2s");
@@ -30,14 +30,14 @@ static void test_swf_fields(void)
     assert_reads_as("1 0 0 0.9 1 0 0 1 5\n2 0 0 9 1 0 0 1 4294967295", "2/unknown/0s/9s/1/36500d");
 }
 
-static void test_swf_as_editors_save_it(void)
+static void test_swf_as_editors_save_it()
 {
     assert_reads_as(
         "\xef\xbb\xbf\r\n ; a log\r\n\r\n\t7\t1\t0\t2\t3\t0\t0\t4\t5\t0\t1\tann \r\n \r\n",
         "7/ann/1s/2s/4/5s");
 }
 
-static void test_swf_machine_size(void)
+static void test_swf_machine_size()
 {
     const struct {
         const char *header;
@@ -48,22 +48,22 @@ static void test_swf_machine_size(void)
         {"; MaxProcs: -1\n; MaxNodes: 9\n", 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Workload) workload = workload_from_text(cases[i].header, NULL);
+        g_autoptr(Workload) workload = workload_from_text(cases[i].header, nullptr);
         g_assert_cmpint(workload->cpus, ==, cases[i].cpus);
     }
 }
 
-static void test_order_is_by_submit_then_by_line(void)
+static void test_order_is_by_submit_then_by_line()
 {
     const char *log =
         "3 9 0 1 1 0 0 1 1\n2 5 0 1 1 0 0 1 1\n3 5 0 1 1 0 0 2 1\n1 5 0 1 1 0 0 1 1\n";
     assert_reads_as(log, "2/unknown/5s/1s/1/1s 3/unknown/5s/1s/2/1s 1/unknown/5s/1s/1/1s "
                          "3/unknown/9s/1s/1/1s");
-    g_autoptr(Workload) workload = workload_from_text(log, NULL);
+    g_autoptr(Workload) workload = workload_from_text(log, nullptr);
     g_assert_cmpuint(workload->shapes->len, ==, 2);
 }
 
-static void test_json_fields(void)
+static void test_json_fields()
 {
     assert_reads_as("{\"id\": \"a\", \"user\": 5, \"submit\": 0.25, \"runtime\": \"1m\"}\n"
                     "{\"id\": 2.0, \"user\": \"ann\", \"submit\": 1, \"runtime\": 0, \"time\": 9}\n"
@@ -71,23 +71,25 @@ static void test_json_fields(void)
                     "a/5/0.25s/1m/1/none 2/ann/1s/0s/1/9s 3/unknown/2s/3s/4/none");
 }
 
-static void test_parents_are_found_after_sorting(void)
+static void test_parents_are_found_after_sorting()
 {
     g_autoptr(Workload) workload = workload_from_text(
         "{\"id\": 1, \"submit\": 9, \"runtime\": 1, \"after\": [\"a.3\", \"a.2\"]}\n"
         "{\"id\": \"a\", \"submit\": 0, \"runtime\": 1, \"array\": \"1-3\"}\n"
         "{\"id\": \"a.2\", \"submit\": 1, \"runtime\": 1}\n",
-        NULL);
+        nullptr);
     const WorkloadJob *child = workload_job(workload, 2);
     g_assert_cmpuint(child->first_row, ==, 4);
-    g_assert_cmpstr(job_ref_text(child->details->after[0].on.parent).text, ==, "1.3");
-    g_assert_cmpstr(job_ref_text(child->details->after[1].on.parent).text, ==, "2");
+    auto element = job_ref_text(child->details->after[0].on.parent);
+    auto whole = job_ref_text(child->details->after[1].on.parent);
+    g_assert_cmpstr(element.text, ==, "1.3");
+    g_assert_cmpstr(whole.text, ==, "2");
 }
 
 #define JOB(more) "{\"submit\": 0, \"runtime\": 1" more "}\n"
 #define VAST JOB(", \"array\": \"1-10000000\"")
 
-static void test_errors_give_line_and_cause(void)
+static void test_errors_give_line_and_cause()
 {
     const char *const cases[][2] = {
         {"\n \n", "*.log is empty*"},
@@ -115,7 +117,7 @@ static void test_errors_give_line_and_cause(void)
         {VAST VAST VAST VAST VAST VAST, "*.log:6: *replay it in parts"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(GError) error = NULL;
+        g_autoptr(GError) error = nullptr;
         g_assert_null(workload_from_text(cases[i][0], &error));
         if (!g_pattern_match_simple(cases[i][1], error->message))
             g_test_fail_printf("'%s' does not match '%s'", error->message, cases[i][1]);
@@ -124,7 +126,7 @@ static void test_errors_give_line_and_cause(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/workload/swf/fields", test_swf_fields);
     g_test_add_func("/workload/swf/as-editors-save-it", test_swf_as_editors_save_it);
     g_test_add_func("/workload/swf/machine-size", test_swf_machine_size);

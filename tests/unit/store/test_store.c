@@ -6,28 +6,28 @@
 
 static char *test_folder;
 
-static void remove_folder(G_GNUC_UNUSED gpointer unused)
+static void remove_folder(gpointer)
 {
-    g_spawn_sync(NULL, (char *[]){"/bin/rm", "-r", test_folder, NULL}, NULL, 0, NULL, NULL, NULL,
-                 NULL, NULL, NULL);
+    g_spawn_sync(nullptr, (char *[]){"/bin/rm", "-r", test_folder, nullptr}, nullptr, 0, nullptr,
+                 nullptr, nullptr, nullptr, nullptr, nullptr);
     g_clear_pointer(&test_folder, g_free);
 }
 
 /* Each test has its own. G_TEST_OPTION_ISOLATE_DIRS would do this, but it leaks. */
-static const char *folder(void)
+static const char *folder()
 {
     if (!test_folder) {
-        test_folder = g_dir_make_tmp("rota-store-XXXXXX", NULL);
-        g_test_queue_destroy(remove_folder, NULL);
+        test_folder = g_dir_make_tmp("rota-store-XXXXXX", nullptr);
+        g_test_queue_destroy(remove_folder, nullptr);
     }
     return test_folder;
 }
 
 static Store *open_store(Serials *serials)
 {
-    g_autoptr(GError) error = NULL;
+    g_autoptr(GError) error = nullptr;
     Damage damage;
-    Store *store = store_open(folder(), NULL, serials, &damage, &error);
+    Store *store = store_open(folder(), nullptr, serials, &damage, &error);
     g_assert_no_error(error);
     g_assert_null(damage.report);
     return store;
@@ -55,7 +55,7 @@ static const Shape busy_shape = {
     .counters = (const Counter[]){{"disk", 12}, {"licence", 13}},
 };
 
-static void store_one_job(void)
+static void store_one_job()
 {
     Changes changes;
     changes_init(&changes);
@@ -64,11 +64,11 @@ static void store_one_job(void)
     record_begin_attempt(job, 3, json_pack("{si}", "local", 5))->note = g_strdup("a note");
     g_hash_table_insert(changes.jobs, &job->ref, job);
     changes.serials = (Serials){.commit = 1, .job = 7, .attempt = 3};
-    g_assert_true(store_commit(store, &changes, NULL));
+    g_assert_true(store_commit(store, &changes, nullptr));
     changes_clear(&changes);
 }
 
-static void test_a_job_is_read_back_as_it_was_written(void)
+static void test_a_job_is_read_back_as_it_was_written()
 {
     store_one_job();
     Serials serials;
@@ -86,55 +86,55 @@ static void test_a_job_is_read_back_as_it_was_written(void)
 /* Today's steps, and then these. */
 static bool upgrade(const char *one, const char *another, GError **error)
 {
-    g_autoptr(GPtrArray) steps = g_ptr_array_new_null_terminated(0, NULL, true);
+    g_autoptr(GPtrArray) steps = g_ptr_array_new_null_terminated(0, nullptr, true);
     for (const char *const *step = schema_steps; *step; step++)
         g_ptr_array_add(steps, (char *)*step);
     g_ptr_array_add(steps, (char *)one);
     if (another)
         g_ptr_array_add(steps, (char *)another);
-    g_autofree char *path = g_build_filename(folder(), "rota.db", NULL);
-    g_autoptr(Database) database = sqlite_open(path, NULL);
+    g_autofree char *path = g_build_filename(folder(), "rota.db", nullptr);
+    g_autoptr(Database) database = sqlite_open(path, nullptr);
     return schema_upgrade(database, (const char *const *)steps->pdata, error);
 }
 
 static int64_t ask(const char *sql)
 {
-    g_autofree char *path = g_build_filename(folder(), "rota.db", NULL);
-    g_autoptr(Database) database = sqlite_open(path, NULL);
+    g_autofree char *path = g_build_filename(folder(), "rota.db", nullptr);
+    g_autoptr(Database) database = sqlite_open(path, nullptr);
     int64_t number = -1;
-    g_assert_true(database_number(database, sql, &number, NULL));
+    g_assert_true(database_number(database, sql, &number, nullptr));
     return number;
 }
 
 #define ADD_COLUMN                                                                                 \
     "ALTER TABLE jobs ADD COLUMN doubled INTEGER; UPDATE jobs SET doubled = 2 * cpus;"
 
-static void test_an_upgrade_takes_only_the_missing_steps_and_keeps_the_jobs(void)
+static void test_an_upgrade_takes_only_the_missing_steps_and_keeps_the_jobs()
 {
     store_one_job();
     int64_t version = ask("PRAGMA user_version");
-    g_assert_true(upgrade(ADD_COLUMN, NULL, NULL));
-    g_assert_true(upgrade(ADD_COLUMN, "UPDATE jobs SET doubled = doubled + 1;", NULL));
+    g_assert_true(upgrade(ADD_COLUMN, nullptr, nullptr));
+    g_assert_true(upgrade(ADD_COLUMN, "UPDATE jobs SET doubled = doubled + 1;", nullptr));
     g_assert_cmpint(ask("PRAGMA user_version"), ==, version + 2);
     g_assert_cmpint(ask("SELECT doubled FROM jobs WHERE id = 7"), ==, 5);
 
-    g_autoptr(GError) error = NULL;
-    g_assert_null(store_open(folder(), NULL, &(Serials){0}, &(Damage){0}, &error));
+    g_autoptr(GError) error = nullptr;
+    g_assert_null(store_open(folder(), nullptr, &(Serials){}, &(Damage){}, &error));
     g_assert_nonnull(strstr(error->message, "newer rota"));
 }
 
-static void test_an_upgrade_that_fails_changes_nothing(void)
+static void test_an_upgrade_that_fails_changes_nothing()
 {
     store_one_job();
     int64_t version = ask("PRAGMA user_version");
-    g_assert_false(upgrade("DELETE FROM jobs;", "DROP TABLE missing;", NULL));
+    g_assert_false(upgrade("DELETE FROM jobs;", "DROP TABLE missing;", nullptr));
     g_assert_cmpint(ask("PRAGMA user_version"), ==, version);
     g_assert_cmpint(ask("SELECT count(*) FROM jobs"), ==, 1);
 }
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, NULL);
+    g_test_init(&argc, &argv, nullptr);
     g_test_add_func("/store/a-job-is-read-back-as-it-was-written",
                     test_a_job_is_read_back_as_it_was_written);
     g_test_add_func("/store/an-upgrade-takes-only-the-missing-steps-and-keeps-the-jobs",
