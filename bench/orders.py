@@ -14,8 +14,11 @@ def run(scratch: Path) -> Table:
     for name, (count, cpus) in LOGS.items():
         log, settings = plain_log(name, scratch), scratch / "nodes.yaml"
         settings.write_text(f"nodes: [{{name: n, count: {count}, cpus: {cpus}}}]\npolicy: easy\n")
+        stock = scratch / "stock.yaml"
+        stock.write_text(
+            f"nodes: [{{name: n, cpus: {count * cpus}}}]\npolicy: matchmaker\npreempt: false\n")
         commands: list[Command] = [["rota", "sim", log, "--policy", policy] for policy in POLICIES]
-        commands.append(["rota", "sim", log, "--config", settings])
+        commands += [["rota", "sim", log, "--config", path] for path in (stock, settings)]
         times = least_cpu(*((command, None, None) for command in commands))
         rows.append([f"{name}, {count:,} × {cpus}",
                      *(f"{time:.3f} ({time / times[0]:.2f}×)" for time in times)])
@@ -23,6 +26,6 @@ def run(scratch: Path) -> Table:
         "Replay under other orders",
         "Cpu seconds of `rota sim LOG --policy P` on one pool, and their ratio to `easy`; best of "
         "up to five.",
-        ["Log, and its nodes", *POLICIES, "easy, on the nodes"],
+        ["Log, and its nodes", *POLICIES, "with no preemption", "easy, on the nodes"],
         rows,
     )

@@ -32,6 +32,36 @@ static void forget_spare(Calendar *calendar, uint32_t node)
         MAX(calendar->block_spare[node / BLOCK], calendar->spare[node]);
 }
 
+static void review_twin(Calendar *calendar, uint32_t node, Time now)
+{
+    if (node == 0 || node == calendar->node_count)
+        return;
+    const NodeSpec *spec = &calendar->nodes[node], *before = spec - 1;
+    bool is_twin = spec->cpus == before->cpus && spec->gpus == before->gpus &&
+                   spec->gpu_mem == before->gpu_mem;
+    for (int32_t i = 0; is_twin && i < (int32_t)calendar->resource_names->len + spec->gpus; i++)
+        is_twin =
+            timeline_equal(node_line(calendar, node, i), node_line(calendar, node - 1, i), now);
+    calendar->is_twin[node] = is_twin;
+}
+
+static void review_neighbours(Calendar *calendar, uint32_t node, Time now)
+{
+    review_twin(calendar, node, now);
+    review_twin(calendar, node + 1, now);
+}
+
+/* Neighbours that have had the same change are as alike as they were. */
+static void review_seats(Calendar *calendar, const Seat *seats, int32_t count, Time now)
+{
+    for (const Seat *seat = seats, *end = seats + count; seat < end; seat++) {
+        review_twin(calendar, seat->node, now);
+        while (seat + 1 < end && seat[1].node == seat->node + 1 && seat[1].cards == seat->cards)
+            seat++;
+        review_twin(calendar, seat->node + 1, now);
+    }
+}
+
 static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *closed, bool filled)
 {
     Calendar *calendar = g_new(Calendar, 1);
@@ -40,12 +70,14 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
         .closed = closed,
         .node_count = count,
         .first_line = g_new0(uint32_t, count + 1),
-        .scratch = g_new0(NodeScratch, count),
         .knows_spare = filled,
         .spare = g_new(int64_t, count),
         .block_spare = g_new0(int64_t, count / BLOCK + 1),
+        .is_twin = g_new0(bool, count + 1),
+        .is_own = g_new0(bool, count),
+        .own_cards = g_new0(uint64_t, count),
         .candidates = g_new(Candidate, count),
-        .sortable = g_new(Time, count),
+        .tallies = g_new(Tally, count),
     };
     name_resources(calendar);
     int32_t resources = (int32_t)calendar->resource_names->len;
@@ -62,6 +94,7 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
         for (int32_t i = 0; i < spec->gpus; i++)
             timeline_init(card_line(calendar, node, i), filled ? card_amount(spec, 0) : 0);
         forget_spare(calendar, node);
+        review_twin(calendar, node, 0);
         cpus += spec->cpus;
         cards += spec->gpus;
     }
@@ -94,8 +127,10 @@ void calendar_free(Calendar *calendar)
     g_free(calendar->spare);
     g_free(calendar->block_spare);
     g_free(calendar->candidates);
-    g_free(calendar->scratch);
-    g_free(calendar->sortable);
+    g_free(calendar->is_twin);
+    g_free(calendar->is_own);
+    g_free(calendar->own_cards);
+    g_free(calendar->tallies);
     g_free(calendar);
 }
 
@@ -147,6 +182,7 @@ static Overdraft add(Calendar *calendar, const Demand *demand, const Seat *seats
         if (!timeline_add(demand->claims[i].line, span, sign * demand->claims[i].amount))
             over |= demand->claims[i].quota_of ? OVER_QUOTA : OVER_ROOM;
     if (calendar->node_count != 1) {
+        review_seats(calendar, seats, demand->nodes, span.now);
         span.end = MIN(span.end, TIME_FAR); /* else each job with no limit would add a step */
         timeline_add(&calendar->total_cpus, span, sign * demand->needs[0].amount * demand->nodes);
         timeline_add(&calendar->total_cards, span, sign * whole_cards(demand));
@@ -284,6 +320,9 @@ bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
         transfer(&calendar->total_cards, inner ? &inner->total_cards : nullptr, span, 1);
         wanted--;
     }
+    review_neighbours(calendar, node, now);
+    if (inner)
+        review_neighbours(inner, node, now);
     calendar->overdrawn |= !sound;
     return sound;
 }
@@ -301,6 +340,7 @@ bool calendar_pass_on_overdraft(const Calendar *calendar, Calendar *inner, uint3
             }
         }
     }
+    review_neighbours(inner, node, span.now);
     inner->overdrawn |= found;
     return found;
 }

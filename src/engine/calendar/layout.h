@@ -3,16 +3,17 @@
 
 #include "engine/calendar/calendar.h"
 
-typedef struct {
-    bool own; /* the booking that is being moved has a seat here */
-    uint64_t own_cards;
-} NodeScratch;
-
-/* A node that the running search has not ruled out. */
+/* Neighbours that a search need not tell apart, and has not ruled out. */
 typedef struct {
     Time ready; /* the earliest start there that it knows of */
-    uint32_t node, position;
+    uint32_t node, position, count;
 } Candidate;
+
+/* So many nodes, or cards, are ready at this time. */
+typedef struct {
+    Time ready;
+    int64_t count;
+} Tally;
 
 enum { BLOCK = 64 }; /* nodes */
 
@@ -34,9 +35,15 @@ struct Calendar {
     bool knows_spare;
     int64_t *spare, *block_spare;
 
-    NodeScratch *scratch;
+    /* Whether a node is known to be like the one before it, with the same timelines from now on.
+     * Wide jobs make long runs of twins, and a search looks only at the first of each. */
+    bool *is_twin; /* and a false after the last */
+
+    /* For the running search. */
+    bool *is_own; /* the booking that is being moved has a seat here */
+    uint64_t *own_cards;
     Candidate *candidates;
-    Time *sortable;
+    Tally *tallies;
 };
 
 static inline bool totals_help(const Calendar *calendar)
@@ -47,18 +54,6 @@ static inline bool totals_help(const Calendar *calendar)
 static inline Timeline *node_line(const Calendar *calendar, uint32_t node, int32_t resource)
 {
     return &calendar->lines[calendar->first_line[node] + (uint32_t)resource];
-}
-
-static inline void layout_note_spare(Calendar *calendar, uint32_t node, Time now)
-{
-    int64_t before = calendar->spare[node], *of_block = &calendar->block_spare[node / BLOCK];
-    calendar->spare[node] = timeline_free_at(node_line(calendar, node, RESOURCE_CPUS), now);
-    if (before == calendar->spare[node] || before < *of_block)
-        return;
-    *of_block = 0;
-    for (uint32_t i = node / BLOCK * BLOCK;
-         i < MIN((node / BLOCK + 1) * BLOCK, calendar->node_count); i++)
-        *of_block = MAX(*of_block, calendar->spare[i]);
 }
 
 static inline Timeline *card_line(const Calendar *calendar, uint32_t node, int32_t card)

@@ -5,6 +5,8 @@
  */
 #include "engine/calendar/layout.h"
 
+#include <string.h>
+
 typedef struct {
     Calendar *calendar;
     const Demand *demand;
@@ -51,27 +53,28 @@ static inline Time line_earliest(const Search *search, const Timeline *line, int
                                 : timeline_earliest(line, amount, &window);
 }
 
-/* The value that would stand at `k` if `values` were sorted. It shuffles them. */
-static Time kth_least(Time *values, int64_t count, int64_t k)
+/* When `wanted` are ready, of at least so many. It is a quickselect, and spoils `tallies`. */
+static Time enough_by(Tally *tallies, uint32_t count, int64_t wanted)
 {
-    for (int64_t low = 0, high = count - 1; low < high;) {
-        Time pivot = values[k];
-        int64_t i = low, j = high;
-        while (i <= j) {
-            while (values[i] < pivot)
-                i++;
-            while (values[j] > pivot)
-                j--;
-            if (i <= j) {
-                Time swapped = values[i];
-                values[i++] = values[j];
-                values[j--] = swapped;
-            }
+    while (count > 1) {
+        Time pivot = tallies[count / 2].ready;
+        int64_t before = 0, by_then = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            before += tallies[i].ready < pivot ? tallies[i].count : 0;
+            by_then += tallies[i].ready <= pivot ? tallies[i].count : 0;
         }
-        low = j < k ? i : low;
-        high = k < i ? j : high;
+        bool is_sooner = before >= wanted;
+        if (!is_sooner && by_then >= wanted)
+            return pivot;
+        wanted -= is_sooner ? 0 : by_then;
+        uint32_t kept = 0;
+        for (uint32_t i = 0; i < count; i++) {
+            tallies[kept] = tallies[i];
+            kept += is_sooner ? tallies[i].ready < pivot : tallies[i].ready > pivot;
+        }
+        count = kept;
     }
-    return values[k];
+    return tallies[0].ready;
 }
 
 static Time card_earliest(const Query *query, uint32_t node, int32_t card, Time from)
@@ -79,7 +82,7 @@ static Time card_earliest(const Query *query, uint32_t node, int32_t card, Time 
     const Calendar *calendar = query->calendar;
     return line_earliest(query->search, card_line(calendar, node, card),
                          card_amount(&calendar->nodes[node], query->demand->gpu_mem), from,
-                         calendar->scratch[node].own_cards >> card & 1);
+                         calendar->own_cards[node] >> card & 1);
 }
 
 /* No start before this has enough cards; one at `from` has, if that is the answer. */
@@ -88,10 +91,10 @@ static Time cards_bound(const Query *query, uint32_t node, Time from)
     int32_t count = query->calendar->nodes[node].gpus;
     if (count < query->demand->gpus)
         return TIME_NEVER;
-    Time ready[GPUS_MAX] = {};
+    Tally cards[GPUS_MAX] = {};
     for (int32_t card = 0; card < count; card++)
-        ready[card] = card_earliest(query, node, card, from);
-    return kth_least(ready, count, query->demand->gpus - 1);
+        cards[card] = (Tally){card_earliest(query, node, card, from), 1};
+    return enough_by(cards, (uint32_t)count, query->demand->gpus);
 }
 
 static Time node_earliest(const Query *query, uint32_t node, Time start)
@@ -106,7 +109,7 @@ static Time node_earliest(const Query *query, uint32_t node, Time start)
         if (i < demand->need_count) {
             const Need *need = &demand->needs[i];
             next = line_earliest(query->search, node_line(calendar, node, need->resource),
-                                 need->amount, start, calendar->scratch[node].own);
+                                 need->amount, start, calendar->is_own[node]);
             agreed = next == start ? agreed + 1 : 1;
         } else {
             next = cards_bound(query, node, start);
@@ -122,18 +125,59 @@ static Time node_earliest(const Query *query, uint32_t node, Time start)
 /* The next choice that is not known to lack the cpus just now. */
 static uint32_t skip_full(const Query *query, uint32_t position, uint32_t end)
 {
-    const Calendar *calendar = query->calendar;
-    const Demand *demand = query->demand;
-    int64_t cpus = demand->needs[RESOURCE_CPUS].amount;
-    while (position < end && calendar->spare[choice(demand, position)] < cpus) {
-        bool block_is_full = !demand->choices && calendar->block_spare[position / BLOCK] < cpus;
-        position = block_is_full ? (position / BLOCK + 1) * BLOCK : position + 1;
-    }
+    const uint32_t *choices = query->demand->choices;
+    const int64_t *spare = query->calendar->spare, *block_spare = query->calendar->block_spare;
+    int64_t cpus = query->demand->needs[RESOURCE_CPUS].amount;
+    while (choices && position < end && spare[choices[position]] < cpus)
+        position++;
+    for (uint32_t block = position / BLOCK; !choices && position < end; position = ++block * BLOCK)
+        for (; block_spare[block] >= cpus && position < MIN((block + 1) * BLOCK, end); position++)
+            if (spare[position] >= cpus)
+                return position;
     return MIN(position, end);
 }
 
+/* Tells skip_full() what a run of twins has free. */
+static void note_spare(const Query *query, uint32_t first, uint32_t count)
+{
+    Calendar *calendar = query->calendar;
+    int64_t before = calendar->spare[first];
+    int64_t spare = calendar_free_at(calendar, first, RESOURCE_CPUS, query->search->now);
+    if (spare == before)
+        return;
+    for (uint32_t node = first; node < first + count; node++)
+        calendar->spare[node] = spare;
+    if (count == 1 && before < calendar->block_spare[first / BLOCK])
+        return;
+    for (uint32_t block = first / BLOCK; block * BLOCK < first + count; block++) {
+        int64_t most = 0;
+        for (uint32_t i = block * BLOCK; i < MIN((block + 1) * BLOCK, calendar->node_count); i++)
+            most = MAX(most, calendar->spare[i]);
+        calendar->block_spare[block] = most;
+    }
+}
+
+/* How many of the first `most` flags are the same as the first. */
+static uint32_t streak(const bool *flags, uint32_t most)
+{
+    const bool *other = memchr(flags, !*flags, most);
+    return other ? (uint32_t)(other - flags) : most;
+}
+
+/* How many of the demand's choices, from this one on, must give the same answer. */
+static uint32_t run_length(const Query *query, uint32_t node)
+{
+    const Calendar *calendar = query->calendar;
+    bool moves = query->search->own_seats != nullptr;
+    if (!calendar->is_twin[node + 1] || query->demand->choices || (moves && query->demand->gpus))
+        return 1;
+    uint32_t length = 1 + streak(calendar->is_twin + node + 1, calendar->node_count - node);
+    length = streak(calendar->closed + node, length);
+    return moves ? streak(calendar->is_own + node, length) : length;
+}
+
 /* Looks at more nodes, until `wanted` of them can start at `from` or none is left. */
-static void add_candidates(Query *query, Time from, int32_t wanted)
+static void add_candidates(Query *query, Time from, int64_t wanted)
 {
     Calendar *calendar = query->calendar;
     const Demand *demand = query->demand;
@@ -142,17 +186,18 @@ static void add_candidates(Query *query, Time from, int32_t wanted)
                         calendar->node_count > 1 && calendar->knows_spare;
     uint32_t end = demand->choices ? demand->choice_count : calendar->node_count;
     while (wanted > 0 && query->next < end) {
-        uint32_t position = now_or_never ? skip_full(query, query->next, end) : query->next;
-        query->next = MIN(position + 1, end);
+        uint32_t position = query->next =
+            now_or_never ? skip_full(query, query->next, end) : query->next;
         if (position == end)
             return;
-        uint32_t node = choice(demand, position);
+        uint32_t node = choice(demand, position), count = run_length(query, node);
+        query->next += count;
         Time ready = node_earliest(query, node, from);
         if (ready != TIME_NEVER)
-            calendar->candidates[query->count++] = (Candidate){ready, node, position};
+            calendar->candidates[query->count++] = (Candidate){ready, node, position, count};
         else if (now_or_never)
-            layout_note_spare(calendar, node, search->now);
-        wanted -= ready == from;
+            note_spare(query, node, count);
+        wanted -= ready == from ? count : 0;
     }
 }
 
@@ -160,24 +205,25 @@ static void add_candidates(Query *query, Time from, int32_t wanted)
 static Time nodes_bound(Query *query, Time from)
 {
     Calendar *calendar = query->calendar;
-    int32_t wanted = query->demand->nodes, ready_at_once = 0;
+    int64_t wanted = query->demand->nodes, ready_at_once = 0, in_all = 0;
     uint32_t kept = 0;
     for (uint32_t i = 0; i < query->count; i++) {
         Candidate candidate = calendar->candidates[i];
         if (candidate.ready < from)
             candidate.ready = node_earliest(query, candidate.node, from);
-        ready_at_once += candidate.ready == from;
+        ready_at_once += candidate.ready == from ? candidate.count : 0;
         if (candidate.ready != TIME_NEVER)
             calendar->candidates[kept++] = candidate;
     }
     query->count = kept;
     /* A later start chooses among all nodes. */
-    add_candidates(query, from, from == query->search->now ? wanted - ready_at_once : INT32_MAX);
-    if (query->count < (uint32_t)wanted)
-        return TIME_NEVER;
-    for (uint32_t i = 0; i < query->count; i++)
-        calendar->sortable[i] = calendar->candidates[i].ready;
-    return kth_least(calendar->sortable, query->count, wanted - 1);
+    add_candidates(query, from, from == query->search->now ? wanted - ready_at_once : INT64_MAX);
+    for (uint32_t i = 0; i < query->count; i++) {
+        calendar->tallies[i] =
+            (Tally){calendar->candidates[i].ready, calendar->candidates[i].count};
+        in_all += calendar->candidates[i].count;
+    }
+    return in_all < wanted ? TIME_NEVER : enough_by(calendar->tallies, query->count, wanted);
 }
 
 /* The same for what lies on no one node. */
@@ -229,14 +275,16 @@ static void choose_seats(const Query *query, Time start, Seat *seats)
     const Seat *end = seats + query->demand->nodes;
     for (int round = start == now; seats < end; round++) {
         for (uint32_t i = 0; i < query->count && seats < end; i++) {
-            uint32_t node = calendar->candidates[i].node;
-            Time *ready = &calendar->candidates[i].ready;
-            if (*ready != start ||
+            Candidate *run = &calendar->candidates[i];
+            uint32_t node = run->node;
+            if (run->ready != start ||
                 (round == 0 && calendar_free_at(calendar, node, RESOURCE_CPUS, now) ==
                                    calendar->nodes[node].cpus))
                 continue;
-            *seats++ = (Seat){node, choose_cards(query, node, start)};
-            *ready = TIME_NEVER;
+            uint64_t cards = choose_cards(query, node, start);
+            while (node < run->node + run->count && seats < end)
+                *seats++ = (Seat){node++, cards};
+            run->ready = TIME_NEVER;
         }
     }
 }
@@ -245,8 +293,8 @@ static void mark_own(const Query *query, bool own)
 {
     const Seat *seats = query->search->own_seats;
     for (int32_t i = 0; seats && i < query->demand->nodes; i++) {
-        query->calendar->scratch[seats[i].node].own = own;
-        query->calendar->scratch[seats[i].node].own_cards = own ? seats[i].cards : 0;
+        query->calendar->is_own[seats[i].node] = own;
+        query->calendar->own_cards[seats[i].node] = own ? seats[i].cards : 0;
     }
 }
 

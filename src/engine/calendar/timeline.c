@@ -31,6 +31,14 @@ int64_t timeline_free_at(const Timeline *line, Time at)
     return step_at(line, at)->free;
 }
 
+bool timeline_equal(const Timeline *a, const Timeline *b, Time from)
+{
+    const Step *ours = step_at(a, from), *theirs = step_at(b, from);
+    ptrdiff_t count = a->steps + a->count - ours;
+    return ours->free == theirs->free && count == b->steps + b->count - theirs &&
+           memcmp(ours + 1, theirs + 1, (size_t)(count - 1) * sizeof(Step)) == 0;
+}
+
 /* Drops the past, and makes room for two more steps and the sentinel. */
 static void prepare(Timeline *line, Time now)
 {

@@ -41,6 +41,7 @@ void timeline_clear(Timeline *line);
 bool timeline_add(Timeline *line, Span span, int64_t amount);
 
 int64_t timeline_free_at(const Timeline *line, Time at);
+bool timeline_equal(const Timeline *a, const Timeline *b, Time from);
 
 typedef struct {
     Time from, latest; /* the start lies in [from, latest] */

@@ -143,6 +143,8 @@ static void check_seed(guint32 seed)
         model->nodes[i] = (NodeSpec){.cpus = between(model, 2, 8), .gpu_mem = CARD_MEM};
         model->nodes[i].mem = between(model, 2, 8);
         model->nodes[i].gpus = between(model, 0, CARDS);
+        if (i > 0 && seed % 2 == 0) /* so that there are twins */
+            model->nodes[i] = model->nodes[0];
         model->closed[i] = between(model, 0, 9) == 0;
     }
     g_autoptr(GArray) nodes = g_array_new(FALSE, FALSE, sizeof(NodeSpec));
@@ -154,7 +156,7 @@ static void check_seed(guint32 seed)
 
 static void test_agrees_with_naive_calendar()
 {
-    for (guint32 seed = 1; seed <= 300; seed++) {
+    for (guint32 seed = 1; seed <= 400; seed++) {
         g_test_message("seed %u", seed);
         check_seed(seed);
     }
