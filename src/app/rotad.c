@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <mimalloc.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/resource.h>
@@ -201,6 +202,7 @@ static bool prepare_process(GError **error)
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     mi_option_set(PURGE_DELAY, 0); /* or an idle daemon keeps all that its last batch needed */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting its memory takes a lock each time */
     struct rlimit files;
     getrlimit(RLIMIT_NOFILE, &files);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});

@@ -12,7 +12,7 @@
 typedef struct {
     JobSearch *search;
     Time now;
-    Client *aside; /* for questions while the main connection is listing */
+    json_t *identities; /* by user, since looking one up reads files or asks a server */
     GError *fault;
 
     json_t *unfinished; /* kept back, to be merged with the jobs that have ended */
@@ -25,7 +25,7 @@ typedef struct {
 
 static void walk_clear(Walk *walk)
 {
-    client_free(walk->aside);
+    json_decref(walk->identities);
     json_decref(walk->unfinished);
     json_decref(walk->fold);
     g_string_free(walk->indices, TRUE);
@@ -98,27 +98,24 @@ static void add_attempt(json_t *job)
     put(job, "attempt", json_incref(attempt));
 }
 
-static bool open_aside(Walk *walk)
+static json_t *identity_of(const char *name)
 {
-    if (!walk->aside && !walk->fault)
-        walk->aside = client_open(&walk->fault);
-    return !walk->fault;
+    const struct passwd *user = getpwnam(name);
+    if (!user)
+        return json_object();
+    json_t *identity =
+        json_pack("{sI sI}", "uid", (json_int_t)user->pw_uid, "gid", (json_int_t)user->pw_gid);
+    const struct group *group = getgrgid(user->pw_gid);
+    put_string(identity, "group", group ? group->gr_name : nullptr);
+    return identity;
 }
 
-static void add_details(json_t *job, Client *client)
+static void add_identity(Walk *walk, json_t *job)
 {
-    /* It may have been cleared away since. */
-    g_autoptr(json_t) full =
-        client_call(client, "show", json_pack("{ss}", "id", string_at(job, "id")), nullptr);
-    json_object_update_missing(job, full);
     const char *name = string_at(job, "user");
-    const struct passwd *user = name ? getpwnam(name) : nullptr;
-    if (!user)
-        return;
-    const struct group *group = getgrgid(user->pw_gid);
-    put(job, "uid", json_integer(user->pw_uid));
-    put(job, "gid", json_integer(user->pw_gid));
-    put_string(job, "group", group ? group->gr_name : nullptr);
+    if (name && !json_object_get(walk->identities, name))
+        put(walk->identities, name, identity_of(name));
+    json_object_update(job, json_object_get(walk->identities, name));
 }
 
 static void hand_over(Walk *walk, json_t *job)
@@ -129,8 +126,8 @@ static void hand_over(Walk *walk, json_t *job)
         put(job, "index", json_sprintf("%" PRId64, ref.index));
     add_amounts(job, walk->now);
     add_attempt(job);
-    if (walk->search->in_full && open_aside(walk))
-        add_details(job, walk->aside);
+    if (walk->search->in_full)
+        add_identity(walk, job);
     walk->search->take(job, walk->search->data);
 }
 
@@ -192,8 +189,8 @@ static void take_array(Walk *walk, json_t *array)
         hand_over(walk, array);
     g_autoptr(Client) client = view != ARRAYS_WHOLE ? client_open(&walk->fault) : nullptr;
     g_autoptr(json_t) params =
-        json_pack("{s[s] sb sb so*}", "ids", string_at(array, "id"), "all", true, "expand", true,
-                  "states", states_wanted(walk->search));
+        json_pack("{s[s] sb sb sb so*}", "ids", string_at(array, "id"), "all", true, "expand", true,
+                  "details", walk->search->in_full, "states", states_wanted(walk->search));
     if (client &&
         listing_jobs(client, "list", json_incref(params), take_element, walk, &walk->fault))
         end_fold(walk, strchrnul(string_at(array, "array"), '%'));
@@ -261,9 +258,13 @@ bool jobs_search(Invocation *call, JobSearch *search, GError **error)
     Client *client = invocation_client(call, error);
     if (!client)
         return false;
-    g_auto(Walk) walk = {.search = search, .now = time_now(), .indices = g_string_new(nullptr)};
-    g_autoptr(json_t) params = json_pack("{sO* sb so*}", "ids", search->ids, "all",
-                                         search->ids != nullptr, "states", states_wanted(search));
+    g_auto(Walk) walk = {.search = search,
+                         .now = time_now(),
+                         .identities = json_object(),
+                         .indices = g_string_new(nullptr)};
+    g_autoptr(json_t) params =
+        json_pack("{sO* sb sb so*}", "ids", search->ids, "details", search->in_full, "all",
+                  search->ids != nullptr, "states", states_wanted(search));
     if (!search->ids && search->users && !strchr(search->users, ','))
         put_string(params, "user", search->users);
     bool is_done = search->ids || search->ended_since == TIME_NEVER

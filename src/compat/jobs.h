@@ -6,7 +6,7 @@
  *     attempt          its last one
  *     hosts, host      the names of its nodes, with commas between; and the first
  *     total_cpus, total_mem, total_gpus, elapsed, left, restarts
- *     uid, gid, group  and all that `show` gives, if the search is `in_full`
+ *     uid, gid, group  and the listing's `details`, if the search is `in_full`
  */
 #pragma once
 

@@ -41,7 +41,11 @@ static void as_brief(GString *out, int64_t seconds)
 
 static void append_date(GString *out, const char *format, int64_t seconds)
 {
-    g_autoptr(GDateTime) date = g_date_time_new_from_unix_local(seconds);
+    static GTimeZone *zone; /* finding it takes longer than all the rest of a job's line */
+    if (!zone)
+        zone = g_time_zone_new_local();
+    g_autoptr(GDateTime) utc = g_date_time_new_from_unix_utc(seconds);
+    g_autoptr(GDateTime) date = utc ? g_date_time_to_timezone(utc, zone) : nullptr;
     g_autofree char *text = date ? g_date_time_format(date, format) : nullptr;
     g_string_append(out, text ? text : "?");
 }

@@ -22,16 +22,10 @@ RotaError rpc_error_of(int64_t code)
     return ROTA_ERROR_INVALID;
 }
 
-static int append_piece(const char *piece, size_t length, void *lines)
-{
-    g_string_append_len(lines, piece, (gssize)length);
-    return 0;
-}
-
 void rpc_append_line(GString *lines, const json_t *message)
 {
-    json_dump_callback(message, append_piece, lines, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    g_string_append_c(lines, '\n');
+    g_autofree char *text = json_dumps(message, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    g_string_append_c(g_string_append(lines, text), '\n');
 }
 
 json_t *rpc_request_new(int64_t id, const char *method, json_t *params)

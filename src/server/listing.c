@@ -4,7 +4,9 @@
 #include "server/values.h"
 #include "server/view.h"
 
-enum { LOOKS_PER_PAGE = 5000, LOOKS_PER_REQUEST = 15 };
+enum { LOOKS_PER_PAGE = 2000, LOOKS_PER_REQUEST = 6, IDS_AT_A_TIME = 128 };
+constexpr FieldSet BULKY_FIELDS =
+    FIELD_BIT(FIELD_COMMAND) | FIELD_BIT(FIELD_SCRIPT) | FIELD_BIT(FIELD_ENVIRONMENT);
 
 typedef struct {
     Call *call;
@@ -13,7 +15,7 @@ typedef struct {
     const char *user, *queue, *account, *name;
     uint32_t states;
     Time since, until;
-    int expand, newest_first, with_origins;
+    int expand, newest_first, with_origins, with_details;
     json_int_t limit;
     ViewKeys keys;
 
@@ -63,11 +65,14 @@ static void offer(Listing *listing, const Record *job)
     json_t *view = view_job(call, job, listing->keys);
     json_array_append_new(listing->jobs, view);
     g_auto(LoadedRequest) loaded = {};
-    if (listing->with_origins && call_controls(call, job) &&
-        request_load(call->server->loader, job->ref.id, &loaded, nullptr)) {
+    if (!(listing->with_origins || listing->with_details) || !call_controls(call, job) ||
+        !request_load(call->server->loader, job->ref.id, &loaded, nullptr))
+        return;
+    listing->looks += LOOKS_PER_REQUEST;
+    if (listing->with_origins)
         json_object_set_new(view, "origin", text_to_json(loaded.request->origin));
-        listing->looks += LOOKS_PER_REQUEST;
-    }
+    if (listing->with_details)
+        view_add_request(view, job, loaded.request, BULKY_FIELDS);
 }
 
 /* Saves reading its record. A job that is starting counts as running in the engine. */
@@ -115,17 +120,20 @@ static bool fill_page(Listing *listing)
             listing->done++;
         return listing->done >= listing->ids->len;
     }
-    int64_t from = listing->newest_first && !listing->done ? INT64_MAX : listing->done;
     Search search = listing->newest_first && listing->search != SEARCH_HISTORY ? SEARCH_NEWEST
                                                                                : listing->search;
-    g_autoptr(GArray) ids =
-        ledger_search(listing->call->server->ledger, search, from, 0, RPC_PAGE_MAX);
-    for (guint i = 0; i < ids->len; i++) {
-        if (!visit(listing, JOB_REF(g_array_index(ids, JobId, i))))
-            return false;
-        listing->done = (json_int_t)g_array_index(ids, JobId, i);
+    for (;;) {
+        int64_t from = listing->newest_first && !listing->done ? INT64_MAX : listing->done;
+        g_autoptr(GArray) ids =
+            ledger_search(listing->call->server->ledger, search, from, 0, IDS_AT_A_TIME);
+        for (guint i = 0; i < ids->len; i++) {
+            if (!visit(listing, JOB_REF(g_array_index(ids, JobId, i))))
+                return false;
+            listing->done = (json_int_t)g_array_index(ids, JobId, i);
+        }
+        if (ids->len < IDS_AT_A_TIME)
+            return true;
     }
-    return ids->len < RPC_PAGE_MAX;
 }
 
 static int compare_falling(const void *a, const void *b)
@@ -157,12 +165,13 @@ static bool read_listing(Listing *listing, GError **error)
     json_t *ids = nullptr, *states = nullptr, *since = nullptr, *until = nullptr, *fields = nullptr,
            *cursor = nullptr;
     int all = false;
-    if (!call_params(call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o s?b s?b}",
-                     "ids", &ids, "user", &listing->user, "queue", &listing->queue, "account",
-                     &listing->account, "name", &listing->name, "states", &states, "since", &since,
-                     "until", &until, "all", &all, "expand", &listing->expand, "limit",
-                     &listing->limit, "fields", &fields, "cursor", &cursor, "newest_first",
-                     &listing->newest_first, "origins", &listing->with_origins))
+    if (!call_params(
+            call, error, "{s?o s?s s?s s?s s?s s?o s?o s?o s?b s?b s?I s?o s?o s?b s?b s?b}", "ids",
+            &ids, "user", &listing->user, "queue", &listing->queue, "account", &listing->account,
+            "name", &listing->name, "states", &states, "since", &since, "until", &until, "all",
+            &all, "expand", &listing->expand, "limit", &listing->limit, "fields", &fields, "cursor",
+            &cursor, "newest_first", &listing->newest_first, "origins", &listing->with_origins,
+            "details", &listing->with_details))
         return false;
     listing->newest_first |= listing->search == SEARCH_HISTORY;
     if (cursor && (json_unpack(cursor, "[II!]", &listing->done, &listing->elements_done) < 0 ||

@@ -220,16 +220,9 @@ json_t *view_job(const Call *call, const Record *job, ViewKeys keys)
     return object;
 }
 
-static json_t *view_in_full(const Call *call, const Record *job, bool with_environment)
+void view_add_request(json_t *object, const Record *job, const Request *request, FieldSet left_out)
 {
-    json_t *object = view_job(call, job, VIEW_ALL_KEYS);
-    g_auto(LoadedRequest) loaded = {};
-    if (!call_controls(call, job) ||
-        !request_load(call->server->loader, job->ref.id, &loaded, nullptr))
-        return object;
-    const Request *request = loaded.request;
-    json_t *fields = request_to_json(
-        request, FIELDS_ALL & ~(with_environment ? 0 : FIELD_BIT(FIELD_ENVIRONMENT)));
+    json_t *fields = request_to_json(request, FIELDS_ALL & ~left_out);
     size_t attempt = record_attempt_count(job);
     g_autofree char *output = launch_output_path(request, request->output, job->ref, attempt);
     g_autofree char *errors = launch_output_path(
@@ -239,6 +232,16 @@ static json_t *view_in_full(const Call *call, const Record *job, bool with_envir
                           "script", json_object_get(fields, "script"), "directory",
                           text_to_json(request->directory), "output", text_to_json(output), "error",
                           text_to_json(errors), "request", fields));
+}
+
+static json_t *view_in_full(const Call *call, const Record *job, bool with_environment)
+{
+    json_t *object = view_job(call, job, VIEW_ALL_KEYS);
+    g_auto(LoadedRequest) loaded = {};
+    if (call_controls(call, job) &&
+        request_load(call->server->loader, job->ref.id, &loaded, nullptr))
+        view_add_request(object, job, loaded.request,
+                         with_environment ? 0 : FIELD_BIT(FIELD_ENVIRONMENT));
     return object;
 }
 

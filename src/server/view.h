@@ -13,5 +13,8 @@ bool view_keys_from_json(const json_t *names, ViewKeys *keys, GError **error);
 JobState view_state(const Server *server, const Record *job);
 json_t *view_job(const Call *call, const Record *job, ViewKeys keys);
 
+/* What only its owner and administrators may see. */
+void view_add_request(json_t *object, const Record *job, const Request *request, FieldSet left_out);
+
 /* In full, with no id, and with why it would wait. */
 json_t *view_dry_run(const Call *call, const Record *job);

@@ -27,7 +27,7 @@ def open_to_all(rota):
     rota.root.chmod(0o755)
     rota.work.chmod(0o1777)
     (rota.root / "bin").mkdir()
-    for program in "rota", "rotad", "rota-runner":
+    for program in "rota", "rotad", "rota-compat", "rota-runner":
         shutil.copy(rota.bin / program, rota.root / "bin")
     rota.bin = rota.root / "bin"
     rota.env["PATH"] = f"{rota.bin}:/usr/bin:/bin"
@@ -126,6 +126,11 @@ def test_only_its_owner_and_administrators_see_what_a_job_runs(rota, machine, an
         result = rota(*view, status=None, **bob)
         assert ANN in result.stdout or view[0] == "why"
         assert "secret" not in result.stdout + result.stderr
+    qstat = rota.bin / "rota-compat"
+    for who, sees in (ann, True), (bob, False):
+        listed = subprocess.run(["qstat", "-f"], executable=qstat, env=rota.env, text=True,
+                                capture_output=True, check=True, **who).stdout
+        assert "job.sh" in listed and ("secret.log" in listed) == sees
     rota("show", "--script", job, status=1, **bob)
     assert "not yours" in rota("logs", job, status=1, **bob).stderr
     assert can_read(copy, ann) and not can_read(copy, bob)

@@ -34,7 +34,8 @@ const Route routes[] = {
     {},
 };
 
-#define FILTERS "ids user queue account name states since until expand limit fields cursor origins"
+#define FILTERS                                                                                    \
+    "ids user queue account name states since until expand limit fields cursor origins details"
 
 static const Signature signatures[] = {
     {"submit", "jobs! defaults dry_run", "Submitted"},
@@ -99,6 +100,7 @@ static const Parameter parameters[] = {
     {"nodes", TYPE_TEXTS, "By name."},
     {"offset", TYPE_INTEGER, "Where to begin; in a file, below 0 counts from its end."},
     {"only_waiting", TYPE_FLAG, "Refuse if it is running."},
+    {"details", TYPE_FLAG, "With the paths and request of each job that is the caller's to see."},
     {"origins", TYPE_FLAG, "With the origin of each job that is the caller's to see."},
     {"queue", TYPE_TEXT, "Only the jobs in this queue."},
     {"raw", TYPE_FLAG, "Bytes that are not UTF-8 come as {\"base64\": ...}, and are not replaced."},
