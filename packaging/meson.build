@@ -7,7 +7,7 @@ install_data('rota.tmpfiles', rename: 'rota.conf', install_dir: 'lib/tmpfiles.d'
 
 data = get_option('datadir')
 manual = get_option('mandir')
-descriptions = custom_target('descriptions',
+custom_target('descriptions',
   output: ['rota.1', 'rotad.8', 'rota-runner.8', 'rota.bash', '_rota', 'rota.fish'],
   command: [find_program('../tools/describe_commands.py'), rota, '@OUTPUT@'],
   depends: programs,
@@ -16,5 +16,3 @@ descriptions = custom_target('descriptions',
     data / 'bash-completion/completions', data / 'zsh/vendor-completions',
     data / 'fish/vendor_completions.d'],
 )
-
-alias_target('installed', programs, librota, descriptions)

@@ -1,4 +1,4 @@
-librota = static_library('rota', dependencies: [engine_dep, formats_dep], install: true)
+static_library('rota', dependencies: [engine_dep, formats_dep], install: true)
 
 install_headers('rota.h', subdir: 'rota')
 foreach folder, names : {
