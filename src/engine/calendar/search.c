@@ -218,6 +218,8 @@ static Time nodes_bound(Query *query, Time from)
     query->count = kept;
     /* A later start chooses among all nodes. */
     add_candidates(query, from, from == query->search->now ? wanted - ready_at_once : INT64_MAX);
+    if (query->count == 1)
+        return calendar->candidates->count >= wanted ? calendar->candidates->ready : TIME_NEVER;
     for (uint32_t i = 0; i < query->count; i++) {
         calendar->tallies[i] =
             (Tally){calendar->candidates[i].ready, calendar->candidates[i].count};
