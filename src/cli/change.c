@@ -1,5 +1,6 @@
 /* change.c - `rota cancel`, `hold`, `release`, `rerun` and `edit`: each changes what jobs it can,
  * and fails if there was one that it could not. */
+#include "base/host.h"
 #include "cli/output.h"
 #include "cli/params.h"
 #include "cli/view.h"
@@ -18,19 +19,31 @@ static bool report(const Call *call, json_t *reply)
     return reply && json_array_size(errors) == 0;
 }
 
-static bool add_id(const json_t *job, void *ids)
+typedef struct {
+    char **states;
+    json_t *ids;
+} Choice;
+
+/* An array counts if any of its elements does. */
+static bool choose_job(const json_t *job, void *data)
 {
-    return json_array_append(ids, json_object_get(job, "id")) == 0;
+    const Choice *choice = data;
+    bool is_chosen = false;
+    for (char **state = choice->states; *state; state++)
+        is_chosen |= g_str_equal(*state, string_at(job, "state")) ||
+                     integer_at(json_object_get(job, "counts"), *state) > 0;
+    return !is_chosen || json_array_append(choice->ids, json_object_get(job, "id")) == 0;
 }
 
 /* What `--all` stands for: the caller's jobs in `states`. */
 static bool put_own_ids(Client *client, json_t *params, const char *states, GError **error)
 {
-    json_t *ids = json_array();
-    json_object_set_new(params, "ids", ids);
-    json_t *query = json_pack("{so so s[s]}", "user", text_to_json(g_get_user_name()), "states",
-                              members_of(states), "fields", "id");
-    return listing_jobs(client, "list", query, add_id, ids, error);
+    g_auto(GStrv) names = g_strsplit(states, ",", -1);
+    Choice choice = {names, json_array()};
+    json_object_set_new(params, "ids", choice.ids);
+    json_t *query =
+        json_pack("{ss so}", "user", own_user_name(), "fields", members_of("id,state,counts"));
+    return listing_jobs(client, "list", query, choose_job, &choice, error);
 }
 
 /* In parts, between which the daemon serves others. Jobs are taken out of the queue from its end,

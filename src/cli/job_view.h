@@ -11,7 +11,7 @@ Wording word_job_cpus;                        /* "4", or "2x4" on two nodes */
 Wording word_job_time;                        /* "3s/10m": how long it has run, and its limit */
 Wording word_job_cpu_time, word_job_peak_mem; /* over all its attempts */
 Wording word_job_news;  /* in a few words: why it waits and until when, or how it ended */
-Wording word_job_start; /* "promised a start by ...", "estimated at ...", or nothing */
+Wording word_job_start; /* "promised by ...", "estimated at ...", or nothing */
 
 /* Those of `fields` that a request in JSON gives, as options. */
 void append_options(GString *out, const json_t *request, FieldSet fields, const Clock *clock);

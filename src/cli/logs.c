@@ -57,6 +57,8 @@ static bool print_array_logs(Client *client, const json_t *array, bool follows, 
     if (!job_ref_parse(string_at(array, "id"), &ref, error) ||
         !array_range_parse(string_at(array, "array"), &range, error))
         return false;
+    if (!follows && time_at(array, "started") == TIME_NEVER)
+        return print_log(client, array, follows, error);
     for (int32_t position = 0; position < range.count; position++) {
         ref.index = array_index_at(&range, position);
         g_autoptr(json_t) element =

@@ -1,4 +1,5 @@
 /* ls.c - `rota ls` and `rota history`: jobs as a table, or as a JSON array. */
+#include "base/host.h"
 #include "cli/job_view.h"
 #include "cli/output.h"
 #include "cli/params.h"
@@ -73,7 +74,7 @@ static json_t *filters(const Call *call, GError **error)
     put_text(params, call, "name");
     put_flag(params, call, "expand");
     if (call_has(call, "mine"))
-        json_object_set_new(params, "user", text_to_json(g_get_user_name()));
+        json_object_set_new(params, "user", text_to_json(own_user_name()));
     bool done = put_ids(params, call, error) && put_states(params, call, error) &&
                 put_instant(params, call, "since", error) &&
                 put_instant(params, call, "until", error);

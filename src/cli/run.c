@@ -5,6 +5,7 @@
  */
 #include "cli/run.h"
 
+#include "base/host.h"
 #include "cli/job_view.h"
 #include "cli/output.h"
 #include "cli/params.h"
@@ -14,7 +15,6 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/random.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
@@ -96,11 +96,8 @@ static bool is_same_file(int a, int b)
 
 static char *scratch_path(const char *folder)
 {
-    guint64 secret[2] = {};
-    while (getrandom(secret, sizeof secret, 0) < 0)
-        continue;
-    return g_strdup_printf("%s/" SCRATCH_PREFIX "%016" PRIx64 "%016" PRIx64, folder, secret[0],
-                           secret[1]);
+    g_autofree char *secret = random_hex(32);
+    return g_strconcat(folder, "/" SCRATCH_PREFIX, secret, nullptr);
 }
 
 /* Output and errors share a file if ours do, so that they come in the order they were written. */
@@ -129,8 +126,21 @@ static off_t size_before(const Request *request, const char *path)
     return whole && stat(whole, &file) == 0 ? file.st_size : 0;
 }
 
+static bool names_many_files(const Request *request, const char *path)
+{
+    g_autoptr(GString) pattern = g_string_new(path);
+    g_string_replace(pattern, "%%", "", 0);
+    return (request->array.count > 0 && strstr(pattern->str, "%a")) ||
+           (request->retry.retries > 0 && strstr(pattern->str, "%r"));
+}
+
 static bool start(Run *run, Request *request, GError **error)
 {
+    if (request->output &&
+        (names_many_files(request, request->output) || names_many_files(request, request->error)))
+        return fail(error, ROTA_ERROR_REFUSED,
+                    "this cannot follow a file for each element or attempt: leave %%a and %%r out "
+                    "of the path, or use 'rota submit' and 'rota logs -f'");
     if (!request->output && !use_scratch_files(run, request, error))
         return false;
     off_t output_start = size_before(request, request->output);

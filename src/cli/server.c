@@ -1,4 +1,5 @@
 /* server.c - `rota server` and `rota backup`: the daemon itself. */
+#include "base/host.h"
 #include "cli/output.h"
 #include "cli/params.h"
 #include "cli/view.h"
@@ -107,9 +108,8 @@ const Command server_command = {
 static bool copy_privately(const char *from, const char *to, GError **error)
 {
     g_autoptr(GMappedFile) file = g_mapped_file_new(from, FALSE, error);
-    return file && g_file_set_contents_full(
-                       to, g_mapped_file_get_contents(file), (gssize)g_mapped_file_get_length(file),
-                       G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0600, error);
+    return file && private_file_write(to, g_mapped_file_get_contents(file),
+                                      g_mapped_file_get_length(file), error);
 }
 
 static bool run_backup(Call *call, GError **error)

@@ -16,7 +16,7 @@
 
 #define KEYS                                                                                       \
     "id,array,name,user,queue,state,cpus,nodes,time,started,ended,counts,note,exit_code,cause,"    \
-    "promised_start,planned_start"
+    "promised_start,planned_start,rough_estimate"
 enum { HEAD_LINES = 7, ROWS_IN_PIPE = 100 };
 
 /* ---- Looking ---- */

@@ -1,5 +1,7 @@
 #include "cli/trial_bar.h"
 
+#include "cli/meter.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -26,7 +28,7 @@ Bar *bar_new(const char *workload_path)
     Bar *bar = g_new0(Bar, 1);
     bar->stop = g_async_queue_new();
     bool is_typed = g_str_equal(workload_path, "-") && isatty(STDIN_FILENO);
-    if (isatty(STDERR_FILENO) && !is_typed)
+    if (terminal_can_redraw(STDERR_FILENO) && !is_typed)
         bar->drawing = g_thread_new("progress", draw, bar);
     return bar;
 }

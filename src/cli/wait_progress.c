@@ -1,5 +1,6 @@
 #include "cli/wait_progress.h"
 
+#include "base/host.h"
 #include "base/text.h"
 #include "cli/job_view.h"
 #include "cli/meter.h"
@@ -15,7 +16,7 @@ enum { METER_WIDTH = 20 };
 struct Progress {
     json_t *params;
     gint64 began, due; /* on the monotonic clock */
-    int64_t most_unfinished;
+    int64_t total;
 };
 
 typedef struct {
@@ -29,9 +30,10 @@ Progress *progress_new(json_t *ids)
         return nullptr;
     Progress *progress = g_new0(Progress, 1);
     progress->params = ids ? json_pack("{sO sb}", "ids", ids, "all", true)
-                           : json_pack("{so}", "user", text_to_json(g_get_user_name()));
-    json_object_set_new(progress->params, "fields",
-                        members_of("state,counts,cause,note,promised_start,planned_start"));
+                           : json_pack("{so}", "user", text_to_json(own_user_name()));
+    json_object_set_new(
+        progress->params, "fields",
+        members_of("state,counts,cause,note,promised_start,planned_start,rough_estimate"));
     progress->began = progress->due = g_get_monotonic_time();
     return progress;
 }
@@ -66,8 +68,8 @@ static bool count_job(const json_t *job, void *data)
 static void draw(Progress *progress, const Count *count)
 {
     int64_t unfinished = count->waiting + count->running;
-    int64_t total = MAX(progress->most_unfinished, unfinished + count->ended);
-    progress->most_unfinished = total;
+    int64_t total = MAX(progress->total, unfinished + count->ended);
+    progress->total = total;
     Duration waited = (g_get_monotonic_time() - progress->began) / G_USEC_PER_SEC * SECOND;
     g_autofree char *news = text_printable(count->news->str);
     g_autofree char *words = g_strdup_printf(

@@ -1,4 +1,5 @@
 /* web.c - `rota web`: opens the page, logged in. */
+#include "base/host.h"
 #include "cli/output.h"
 #include "cli/params.h"
 #include "cli/view.h"
@@ -16,8 +17,7 @@ static char *write_signpost(const char *url)
         "<!doctype html><title>rota</title><meta http-equiv=\"refresh\" content=\"0;url=%s\">\n",
         url);
     g_mkdir_with_parents(folder, 0700);
-    unlink(path); /* or its mode would be kept */
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, nullptr)
+    return private_file_write(path, text, strlen(text), nullptr)
                ? g_filename_to_uri(path, nullptr, nullptr)
                : nullptr;
 }

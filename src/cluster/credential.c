@@ -1,5 +1,7 @@
 #include "cluster/credential.h"
 
+#include "base/host.h"
+
 enum { CREDENTIAL_VERSION = 1 };
 
 bool credential_load(const char *path, Credential *credential, GError **error)
@@ -34,5 +36,5 @@ void credential_clear(Credential *credential)
 
 bool write_private_file(const char *path, const char *text, GError **error)
 {
-    return g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0600, error);
+    return private_file_write(path, text, strlen(text), error);
 }

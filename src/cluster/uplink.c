@@ -1,6 +1,6 @@
 #include "cluster/uplink.h"
 
-#include <sys/random.h>
+#include <stdlib.h>
 
 constexpr Duration HELLO_PATIENCE_MAX = 8 * SECOND;
 
@@ -24,8 +24,8 @@ static void say_hello(Uplink *uplink)
 {
     Time now = time_since_boot();
     uint64_t session = 0;
-    while (getrandom(&session, sizeof session, 0) < 0 || session == 0)
-        continue;
+    while (session == 0)
+        arc4random_buf(&session, sizeof session);
     uplink->is_welcome = false;
     uplink->hello_at = now + uplink->patience;
     uplink->patience = MIN(2 * uplink->patience, HELLO_PATIENCE_MAX);

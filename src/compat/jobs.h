@@ -2,7 +2,7 @@
  *
  * Beside the protocol's keys, a job is handed over with:
  *
- *     number, index    the parts of its id; `index` is "3-9%2" for elements that are folded
+ *     number, index    the parts of its id; `index` is "3-9%2" if it `is_folded`
  *     attempt          its last one
  *     hosts, host      the names of its nodes, with commas between; and the first
  *     total_cpus, total_mem, total_gpus, elapsed, left, restarts

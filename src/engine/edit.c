@@ -1,4 +1,5 @@
 /* edit.c - a new shape for a job that is already in the engine. */
+#include "engine/array.h"
 #include "engine/booking.h"
 #include "engine/class.h"
 #include "engine/control.h"
@@ -138,5 +139,9 @@ bool engine_edit(Engine *engine, JobRef ref, const Shape *shape, Time not_before
     for (guint i = 0; i < parts->len; i++)
         if (((Job *)parts->pdata[i])->state != JOB_RUNNING)
             edit_waiting(engine, parts->pdata[i], changed, not_before);
+    if (job_is_whole_array(job) && job->array->holder) {
+        array_end_holding(job->array);
+        array_begin_holding(job->array);
+    }
     return true;
 }

@@ -89,7 +89,7 @@ void engine_requeue(Engine *engine, JobRef ref);
 bool engine_progress(Engine *engine, JobRef ref, double fraction, GError **error);
 
 /* What waits finishes as cancelled. What runs gets ACTION_KILL, and keeps its room until
- * engine_end(). These four fail on an unknown job, or on one in a state that does not allow it. */
+ * engine_end(). These fail on an unknown job, or on one in a state that does not allow it. */
 bool engine_cancel(Engine *engine, JobRef ref, GError **error);
 bool engine_hold(Engine *engine, JobRef ref, GError **error);
 bool engine_release(Engine *engine, JobRef ref, GError **error);
@@ -104,8 +104,7 @@ bool engine_edit(Engine *engine, JobRef ref, const Shape *shape, Time not_before
  * has left the engine, restore it (restore.h). */
 bool engine_rerun_element(Engine *engine, JobRef ref, GError **error);
 
-/* ---- The cluster. Each refuses to break a promise without `force`, and then changes nothing. ----
- */
+/* ---- The cluster. Without `force`, each changes nothing rather than break a promise. ---- */
 
 /* Nodes are matched by name; refused if a running job's node is missing. Waiting jobs that no
  * longer fit wait on with that as their cause; those whose queue is gone fall to the default one.

@@ -158,8 +158,8 @@ static void serve_level(Engine *engine, Lane *const *lanes, guint count)
     }
 }
 
-/* Counted from when the job came to the front of its class: a backlog that moves is not starving.
- */
+/* Counted from when the job came to the front of its class: a backlog that moves
+ * is not starving. */
 static Class *most_starved(const Engine *engine, const Lane *lane)
 {
     Class *most = nullptr;

@@ -6,6 +6,8 @@
 #include "engine/repair.h"
 #include "engine/site.h"
 
+#include <math.h>
+
 static Reserved *reserved_at(const Engine *engine, guint index)
 {
     return &g_array_index(engine->reservations, Reserved, index);
@@ -89,20 +91,34 @@ static bool fail_unknown_reservation(const char *name, GError **error)
                 "there is no reservation '%s': `rota reserve` lists those there are", name);
 }
 
+static bool node_has_room(const Calendar *inner, uint32_t node, const Shape *shape, Time at)
+{
+    for (int32_t i = 0; i < shape->counter_count; i++) {
+        const Counter *need = &shape->counters[i];
+        int32_t resource = calendar_resource(inner, need->name);
+        if (resource >= 0 && calendar_free_at(inner, node, resource, at) < need->amount)
+            return false;
+    }
+    return calendar_free_at(inner, node, RESOURCE_CPUS, at) >= shape->cpus &&
+           calendar_free_at(inner, node, RESOURCE_MEM, at) >= shape->mem &&
+           calendar_cards_free(inner, node, shape->gpu_mem, at) >= shape->gpus;
+}
+
 /* Whether it would fit if the reservation were empty. */
 static bool fits_inside(const Engine *engine, const Reserved *reserved, const Shape *shape)
 {
     g_autoptr(Calendar) outer = calendar_new(engine->settings->nodes, engine->drained);
     g_autoptr(Calendar) inner = calendar_new_empty(outer);
     Time start = MAX(engine->now, reserved->reservation->start);
+    Match *match = matchmaker_match(engine->site.matchmaker, shape);
     int32_t suited = 0;
     for (guint i = 0; i < reserved->nodes->len; i++) {
         uint32_t node = g_array_index(reserved->nodes, uint32_t, i);
         calendar_set_aside(outer, inner, node, reserved->reservation, engine->now);
-        suited += calendar_free_at(inner, node, RESOURCE_CPUS, start) >= shape->cpus &&
-                  calendar_free_at(inner, node, RESOURCE_MEM, start) >= shape->mem &&
-                  calendar_cards_free(inner, node, shape->gpu_mem, start) >= shape->gpus;
+        suited +=
+            node_has_room(inner, node, shape, start) && !(match && isnan(match->node_rank[node]));
     }
+    match_unref(match);
     return suited >= shape->nodes;
 }
 
@@ -126,7 +142,8 @@ bool reserve_accepts(const Engine *engine, const Shape *shape, GError **error)
                     duration_text(MAX(left, 0) / SECOND * SECOND).text);
     if (!fits_inside(engine, reserved, shape))
         return fail(error, ROTA_ERROR_REFUSED,
-                    "the job is larger than reservation '%s': `rota reserve` shows its size",
+                    "the job is larger than reservation '%s', or its nodes do not suit: `rota "
+                    "reserve` shows what it has",
                     reservation->name);
     return true;
 }
@@ -183,24 +200,38 @@ bool engine_reserve(Engine *engine, const Reservation *reservation, bool force, 
     return false;
 }
 
-static gint by_id(gconstpointer a, gconstpointer b)
+static gint by_ref(gconstpointer a, gconstpointer b)
 {
-    JobId one = *(const JobId *)a, other = *(const JobId *)b;
-    return (one > other) - (one < other);
+    const JobRef *one = a, *other = b;
+    return one->id != other->id ? (one->id > other->id ? 1 : -1)
+                                : (one->index > other->index) - (one->index < other->index);
+}
+
+/* An element may have been moved there on its own. */
+static void add_parts_in(GArray *refs, Job *job, const Lane *lane)
+{
+    g_autoptr(GPtrArray) parts = job->array ? control_parts(job) : nullptr;
+    if (job->class->lane == lane)
+        g_array_append_val(refs, JOB_REF(job->id));
+    else
+        for (guint i = 0; parts && i < parts->len; i++)
+            if (((Job *)parts->pdata[i])->class->lane == lane)
+                g_array_append_vals(refs, (JobRef[]){job_ref(parts->pdata[i])}, 1);
 }
 
 static void cancel_waiting_for(Engine *engine, const Reserved *reserved)
 {
-    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(JobId));
+    g_autoptr(GArray) refs = g_array_new(FALSE, FALSE, sizeof(JobRef));
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, engine->jobs);
     for (gpointer job; reserved->lane && g_hash_table_iter_next(&iterator, nullptr, &job);)
-        if (((Job *)job)->class->lane == reserved->lane)
-            g_array_append_val(ids, ((Job *)job)->id);
-    g_array_sort(ids, by_id);
-    for (guint i = 0; i < ids->len; i++)
-        control_end_waiting(engine, job_find(engine, g_array_index(ids, JobId, i)), JOB_CANCELLED,
-                            JOB_REF(0));
+        add_parts_in(refs, job, reserved->lane);
+    g_array_sort(refs, by_ref);
+    for (guint i = 0; i < refs->len; i++) {
+        Job *job = job_find_ref(engine, g_array_index(refs, JobRef, i));
+        if (job)
+            control_end_waiting(engine, job, JOB_CANCELLED, JOB_REF(0));
+    }
     dependency_deliver(engine);
 }
 

@@ -158,6 +158,7 @@ const Job *site_rebuild(Engine *engine)
     engine->room_version++;
 
     const Job *overdrawn = nullptr;
+    engine->places = 0;
     for (uint32_t i = 0; i < engine->running.count; i++) {
         Booking *booking = HEAP_ITEM(engine->running.entries[i].link, Booking, link);
         booking->is_held = false;

@@ -44,7 +44,7 @@ struct Job {
     int32_t unmet;     /* dependencies */
     int64_t serial;    /* tells it from an earlier job of the same id, before a rerun */
     RetryRules *retry; /* elements use their array's */
-    GArray *parents;   /* Dependency: those that were in the engine at submission */
+    GArray *parents;   /* Dependency */
     GArray *children;  /* Edge */
     Wait *wait;        /* see reasons/waits.h; or null */
 };
@@ -221,8 +221,8 @@ typedef struct {
     int32_t card_users[GPUS_MAX];
 } NodeUse;
 
-/* Everything that is made from the settings and the reservations, and made again when they change.
- */
+/* Everything that is made from the settings and the reservations, and made again
+ * when they change. */
 typedef struct {
     Calendar *calendar;
     Timeline *counters; /* the cluster's */

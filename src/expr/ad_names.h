@@ -3,6 +3,6 @@
 
 #include "expr/expr.h"
 
-/* In the order of their first definition, and then null. The ad owns the names: g_free() the list.
- */
+/* In the order of their first definition, and then null. The ad owns the names:
+ * g_free() the list. */
 const char **ad_names(const Ad *ad);

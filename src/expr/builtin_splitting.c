@@ -93,8 +93,8 @@ Value builtin_string_list_member(const Call *call)
         holds(call, string_list(call, 1, 2), wanted.text, wanted.length, call->variant));
 }
 
-/* Whether some item of the first list is in the second, or, if not `present`, is missing from it.
- */
+/* Whether some item of the first list is in the second, or, if not `present`, is
+ * missing from it. */
 static bool some_item(const Call *call, bool present)
 {
     Items first = string_list(call, 0, 2), second = string_list(call, 1, 2);

@@ -464,12 +464,3 @@ json_t *json_line_parse(const LineReader *reader, const Line *line, GError **err
               line_reader_name(reader), line->number, object ? 1 : MAX(fault.column, 1), cause);
     return nullptr;
 }
-
-json_t *json_lines_next(LineReader *reader, GError **error)
-{
-    for (Line line; line_reader_next(reader, &line);)
-        if (line.text[strspn(line.text, " \t")])
-            return json_line_parse(reader, &line, error);
-    line_reader_finish(reader, error);
-    return nullptr;
-}

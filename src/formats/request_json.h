@@ -17,9 +17,5 @@ Request *request_from_json(const json_t *object, const char *const *other_keys, 
 /* Those of `fields` that were given. */
 json_t *request_to_json(const Request *request, FieldSet fields);
 
-/* The next object of a JSON Lines file, past blank lines. null at the end or on an error, which
- * names the file, line and column. */
-json_t *json_lines_next(LineReader *reader, GError **error);
-
-/* One line of such a file, for a caller that has read it already. */
+/* One line of a JSON Lines file. An error names the file, line and column. */
 json_t *json_line_parse(const LineReader *reader, const Line *line, GError **error);

@@ -26,6 +26,7 @@ static void write_text(GString *out, const YamlNode *node)
     }
     g_autoptr(json_t) string = json_string(node->text);
     g_autofree char *quoted = json_dumps(string, JSON_ENCODE_ANY);
+    g_string_append(out, node->is_quoted ? "" : "! "); /* YAML's tag for "as if plain" */
     g_string_append(out, quoted ? quoted : "\"\"");
 }
 

@@ -159,8 +159,8 @@ static bool add_object(Workload *workload, json_t *object, size_t line, GError *
     if (!take_dependencies(workload, object, after, error))
         return false;
 
-    /* A misspelt key is the better message, so the request has its say before `submit` is missed.
-     */
+    /* A misspelt key is the better message, so the request has its say before
+     * `submit` is missed. */
     WorkloadJob job = {.recorded_wait = NOT_RECORDED};
     read_seconds(object, "submit", TIME_MAX, &job.submit, nullptr);
     g_autoptr(Request) request = request_from_json(object, own_keys, job.submit, error);

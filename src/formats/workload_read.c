@@ -3,8 +3,8 @@
 const Reason workload_no_runtime = {"no_runtime", "had no run time", true};
 const Reason workload_no_submit = {"no_submit", "had no submit time", true};
 
-/* The first line that is not blank decides. SWF is last, as it takes any that starts with a digit.
- */
+/* The first line that is not blank decides. SWF is last, as it takes any that starts
+ * with a digit. */
 static const WorkloadFormat *const formats[] = {&json_workload_format, &pbs_log_format,
                                                 &condor_history_format, &sacct_format, &swf_format};
 

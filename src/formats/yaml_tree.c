@@ -110,7 +110,8 @@ static bool fill_text(Builder *builder, YamlNode *node, GError **error)
     const char *text = (const char *)builder->event.data.scalar.value;
     if (strlen(text) != builder->event.data.scalar.length)
         return fail(error, ROTA_ERROR_INVALID, "a value may not hold a NUL");
-    node->is_quoted = builder->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    node->is_quoted = builder->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE &&
+                      !builder->event.data.scalar.plain_implicit;
     if (!node->is_quoted && g_strv_contains(nulls, text))
         return true;
     node->kind = YAML_TEXT;

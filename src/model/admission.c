@@ -91,14 +91,36 @@ static bool set_amount(Shape *shape, RuleTarget target, double value, GError **e
     return true;
 }
 
+static int64_t amount_of(const Shape *shape, RuleTarget target)
+{
+    return (int64_t[RULE_TARGET_COUNT]){
+        [RULE_TIME] = shape->limit, [RULE_CPUS] = shape->cpus,   [RULE_MEM] = shape->mem,
+        [RULE_GPUS] = shape->gpus,  [RULE_NODES] = shape->nodes, [RULE_PRIORITY] = shape->priority,
+    }[target];
+}
+
+/* An edit must not add the same 10 to a priority again. `before` is the job until the edit. */
+static bool was_set_already(const Settings *settings, const SubmitRule *rule, RuleTarget target,
+                            const Shape *shape, const FormulaInput *inputs, const Shape *before)
+{
+    const QueueSpec *queue = before ? settings_queue(settings, before->queue) : nullptr;
+    if (!queue || amount_of(shape, target) != amount_of(before, target))
+        return false;
+    FormulaInput earlier[KEYWORD_FIXED_COUNT];
+    keywords_fill(earlier, before, queue->priority);
+    return (!rule->condition || fabs(formula_number(rule->condition, earlier)) > 0) &&
+           formula_number(rule->set[target], earlier) == formula_number(rule->set[target], inputs);
+}
+
 static bool set_fields(Admission *admission, const SubmitRule *rule, const FormulaInput *inputs,
-                       Shape *shape, GError **error)
+                       Shape *shape, const Shape *before, GError **error)
 {
     for (RuleTarget target = 0; target < RULE_TARGET_COUNT; target++) {
         const Formula *value = rule->set[target];
-        if (!value)
-            continue;
         bool is_name = target == RULE_QUEUE || target == RULE_ACCOUNT;
+        if (!value ||
+            (!is_name && was_set_already(admission->settings, rule, target, shape, inputs, before)))
+            continue;
         g_autofree char *name = is_name ? formula_string(value, inputs) : nullptr;
         if (is_name ? !set_name(admission, shape, target, name, error)
                     : !set_amount(shape, target, formula_number(value, inputs), error)) {
@@ -111,7 +133,7 @@ static bool set_fields(Admission *admission, const SubmitRule *rule, const Formu
 }
 
 /* Each rule sees the job as the rules before it left it. */
-static bool run_rules(Admission *admission, Shape *shape, GError **error)
+static bool run_rules(Admission *admission, Shape *shape, const Shape *before, GError **error)
 {
     const Settings *settings = admission->settings;
     for (guint i = 0; i < settings->submit_rules->len; i++) {
@@ -127,7 +149,7 @@ static bool run_rules(Admission *admission, Shape *shape, GError **error)
                         formula_source(rule->condition));
         if (holds != 0 && rule->refusal)
             return fail(error, ROTA_ERROR_REFUSED, "%s", rule->refusal);
-        if (holds != 0 && !set_fields(admission, rule, inputs, shape, error))
+        if (holds != 0 && !set_fields(admission, rule, inputs, shape, before, error))
             return false;
     }
     return true;
@@ -253,14 +275,17 @@ static bool settle_size(const Admission *admission, const QueueSpec *queue, Shap
     return true;
 }
 
-bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, GError **error)
+static bool admit(Admission *admission, Shape *shape, const Shape *before,
+                  const char *const *groups, GError **error)
 {
     const Settings *settings = admission->settings;
     if (shape->gpu_mem > 0 && shape->gpus == 0)
         shape->gpus = 1;
     const QueueSpec *queue = enter_queue(settings, shape, shape->queue, error);
-    if (!queue || !run_rules(admission, shape, error))
+    if (!queue || !run_rules(admission, shape, before, error))
         return false;
+    if (shape->gpus == 0)
+        shape->gpu_mem = 0;
     if (shape->queue != queue->name)
         queue = settings_queue(settings, shape->queue);
     if (shape->priority != 0 && policy_is_exact(&queue->policy))
@@ -291,8 +316,19 @@ static bool signal_check(WarningSignal warning, Duration limit, GError **error)
                 duration_text(warning.before).text, duration_text(limit).text);
 }
 
+bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, GError **error)
+{
+    return admit(admission, shape, nullptr, groups, error);
+}
+
 bool admit_request(Admission *admission, Request *request, const char *const *groups,
                    GError **error)
+{
+    return admit_edit(admission, request, nullptr, groups, error);
+}
+
+bool admit_edit(Admission *admission, Request *request, const Shape *before,
+                const char *const *groups, GError **error)
 {
     /* Layers of counters can add up to too many, and leave amounts of 0. */
     Counter counters[COUNTERS_MAX];
@@ -307,7 +343,7 @@ bool admit_request(Admission *admission, Request *request, const char *const *gr
                         COUNTERS_MAX);
         counters[shape.counter_count++] = request->shape.counters[i];
     }
-    if (!request_check_shape(request, error) || !admit_shape(admission, &shape, groups, error) ||
+    if (!request_check_shape(request, error) || !admit(admission, &shape, before, groups, error) ||
         !signal_check(request->signal, shape.limit, error))
         return false;
     request_set_shape(request, &shape);

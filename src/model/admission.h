@@ -26,3 +26,7 @@ bool admit_shape(Admission *admission, Shape *shape, const char *const *groups, 
  * that it is written with the request. A refusal changes nothing. */
 bool admit_request(Admission *admission, Request *request, const char *const *groups,
                    GError **error);
+
+/* The same for a job that was admitted as `before`. No rule does again what it did then. */
+bool admit_edit(Admission *admission, Request *request, const Shape *before,
+                const char *const *groups, GError **error);

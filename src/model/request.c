@@ -238,7 +238,8 @@ bool request_set_words(Request *request, Field field, const char *const *words, 
     size_t size = 0;
     for (size_t i = 0; words[i]; i++)
         size += strlen(words[i]) + 1;
-    if (!size_check("the command line", size, COMMAND_SIZE_MAX, error))
+    if (!size_check(field == FIELD_VARIABLES ? "'variables'" : "the command line", size,
+                    COMMAND_SIZE_MAX, error))
         return false;
     char **copy = g_strdupv((char **)words);
     request_unset(request, field);

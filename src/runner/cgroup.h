@@ -27,8 +27,8 @@ void cgroup_tree_prune(const CgroupTree *tree, pid_t keeper);
 /* "cgroup v2", "cgroup v1" or `otherwise`. */
 const char *cgroup_tree_describe(const CgroupTree *tree, Control control, const char *otherwise);
 
-/* Kills whatever is in a group or below it, and removes them. False while it must be tried again.
- */
+/* Kills whatever is in a group or below it, and removes them. False while it must
+ * be tried again. */
 bool cgroup_destroy(const char *folder);
 
 /* The tightest limit on this process's memory, or NO_LIMIT. */

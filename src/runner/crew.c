@@ -40,7 +40,7 @@ struct Crew {
     int epoll;
     struct rlimit first_open_files; /* before it was raised for the keepers' sake */
     GByteArray *listener;
-    Time lease_end; /* by uptime_now() */
+    Time lease_end; /* by time_since_boot() */
     bool is_fenced; /* what ran at that moment has been told to go */
 
     GTree *attempts;    /* by id; owns them */
@@ -156,13 +156,13 @@ static void write_off(Crew *crew, Attempt *attempt, JobState state, const char *
     Outcome outcome = {.state = state, .exit_code = -1, .node_fault = state == JOB_FAILED};
     g_clear_pointer(&attempt->orders, g_byte_array_unref);
     record(crew, attempt,
-           &(Report){REPORT_ENDED, attempt->id, uptime_now(), text, .outcome = outcome});
+           &(Report){REPORT_ENDED, attempt->id, time_since_boot(), text, .outcome = outcome});
 }
 
 static void dispatch(Crew *crew, Attempt *attempt)
 {
     g_autoptr(GError) error = nullptr;
-    if (uptime_now() >= crew->lease_end) {
+    if (time_since_boot() >= crew->lease_end) {
         write_off(crew, attempt, JOB_FAILED, LEASE_OVER);
         return;
     }
@@ -235,7 +235,7 @@ static gboolean fence(void *, void *value, void *data)
 
 Duration crew_keep_lease(Crew *crew)
 {
-    Duration left = crew->lease_end - uptime_now();
+    Duration left = crew->lease_end - time_since_boot();
     if (left <= 0 && !crew->is_fenced)
         g_tree_foreach(crew->attempts, fence, crew);
     crew->is_fenced = left <= 0;

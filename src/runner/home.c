@@ -119,8 +119,8 @@ static void clear_leftovers(const Home *home, GKeyFile *record, const char *inca
             g_usleep(RETRY_PAUSE_US);
 
     g_autofree char *tag = name_for(home, TAG_PREFIX, incarnation);
-    /* A process that is in the middle of an exec shows no environment, so one look is not enough.
-     */
+    /* A process that is in the middle of an exec shows no environment, so one look
+     * is not enough. */
     for (int empty = 0; empty < EMPTY_LOOKS; g_usleep(RETRY_PAUSE_US))
         empty = processes_kill_tagged(tag) ? 0 : empty + 1;
 }

@@ -65,7 +65,7 @@ static void send_report(const Watch *watch, Report report)
 {
     Channel *runner = watch->keeper->runner;
     report.attempt = watch->id;
-    report.at = uptime_now();
+    report.at = time_since_boot();
     wire_put_report(runner->out, &report);
     while (channel_flush(runner))
         poll(&(struct pollfd){.fd = runner->fd, .events = POLLOUT}, 1, -1);

@@ -29,6 +29,6 @@ bool runner_link_flush(RunnerLink *link);
 /* `report` lasts for the call. The handler may send and flush, but not free the link. */
 typedef void ReportHandler(const Report *report, void *data);
 
-/* Hands over the reports that have arrived. Fails if the runner is gone or speaks another version.
- */
+/* Hands over the reports that have arrived. Fails if the runner is gone or
+ * speaks another version. */
 bool runner_link_receive(RunnerLink *link, ReportHandler *handler, void *data, GError **error);

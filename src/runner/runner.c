@@ -133,7 +133,7 @@ static void greet_daemon(Runner *runner)
         wire_put_report(out, &(Report){REPORT_GPU, .gpu = {gpu->uuid, gpu->name, gpu->mem}});
     }
     crew_report_to(runner->crew, out);
-    wire_put_report(out, &(Report){REPORT_READY, .at = uptime_now(), .node = runner->node});
+    wire_put_report(out, &(Report){REPORT_READY, .at = time_since_boot(), .node = runner->node});
 }
 
 static void accept_daemon(Runner *runner)

@@ -10,13 +10,6 @@ Time elapsed_now()
     return g_get_monotonic_time() / 1000;
 }
 
-Time uptime_now()
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
-}
-
 bool fail_errno(GError **error, const char *format, ...)
 {
     const char *cause = strerror(errno);

@@ -1,12 +1,11 @@
 /* system.h - the runner's few words for talking to the kernel. */
 #pragma once
 
+#include "base/host.h"
 #include "base/units.h"
 
-/* No change of the clock moves either. The first stands still while the machine sleeps, as jobs do,
- * and is for limits; the second does not, and is for reports. */
+/* For limits: it stands still while the machine sleeps, as jobs do. */
 Time elapsed_now();
-Time uptime_now();
 
 /* Fails with the message, then ": " and what errno means. */
 bool fail_errno(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,9 +1,9 @@
 #include "server/backup.h"
 
+#include "base/host.h"
 #include "server/call.h"
 
 #include <errno.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -60,15 +60,13 @@ json_t *method_backup(Call *call, GError **error)
     if (!call_params(call, error, "{}"))
         return nullptr;
     g_autofree char *folder = backup_folder(server);
-    guint64 secret[2];
-    if (g_mkdir_with_parents(folder, 0700) < 0 || chmod(folder, 0711) < 0 ||
-        getrandom(secret, sizeof secret, 0) < 0) {
+    if (g_mkdir_with_parents(folder, 0700) < 0 || chmod(folder, 0711) < 0) {
         set_error(error, ROTA_ERROR_SYSTEM, "%s: %s", folder, g_strerror(errno));
         return nullptr;
     }
     backup_discard(&call->session->backup);
-    call->session->backup = g_strdup_printf(
-        "%s/%016" G_GINT64_MODIFIER "x%016" G_GINT64_MODIFIER "x.db", folder, secret[0], secret[1]);
+    g_autofree char *secret = random_hex(32);
+    call->session->backup = g_strdup_printf("%s/%s.db", folder, secret);
     Copy copy = {call, ledger_store(server->ledger), nullptr};
     background_run(server->background, write_copy, on_copied, g_memdup2(&copy, sizeof copy));
     return nullptr;

@@ -96,6 +96,7 @@ static Record *make_record(const Server *server, const Request *request)
     record->may_retry = request->retry.retries > 0;
     record->has_end_command = request->on_end != nullptr;
     record->not_before = instant_from_wall(server, request->not_before);
+    record->shape->deadline = instant_from_wall(server, request->shape.deadline);
     record->array = request->array;
     return record;
 }

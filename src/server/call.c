@@ -19,6 +19,7 @@ static const char *const access_names[] = {"anyone", "user", "owner", "administr
 
 typedef enum {
     EFFECT_NONE,
+    EFFECT_ON_NODE, /* nothing to save, but it acts on a job's processes or files */
     EFFECT_CHANGES, /* if it cannot be saved, it stays in force and is saved later */
     EFFECT_ADDS,    /* if it cannot be saved, it is undone */
 } Effect;
@@ -47,10 +48,10 @@ static const Method methods[] = {
     {"edit", method_edit, ACCESS_OWNER, EFFECT_CHANGES, "change what jobs ask for"},
     {"rerun", method_rerun, ACCESS_OWNER, EFFECT_CHANGES, "queue ended jobs again"},
     {"progress", method_progress, ACCESS_OWNER, EFFECT_CHANGES, "say how far running jobs are"},
-    {"tail", method_tail, ACCESS_ANYONE, EFFECT_NONE, "a job's output, from its node"},
-    {"exec", method_exec, ACCESS_ANYONE, EFFECT_NONE, "run a command on a job's node"},
-    {"attend", method_attend, ACCESS_ANYONE, EFFECT_NONE, "await a question for a job's helper"},
-    {"reply", method_reply, ACCESS_ANYONE, EFFECT_NONE, "give that helper's answer"},
+    {"tail", method_tail, ACCESS_ANYONE, EFFECT_ON_NODE, "a job's output, from its node"},
+    {"exec", method_exec, ACCESS_ANYONE, EFFECT_ON_NODE, "run a command on a job's node"},
+    {"attend", method_attend, ACCESS_ANYONE, EFFECT_ON_NODE, "await work for a job's helper"},
+    {"reply", method_reply, ACCESS_ANYONE, EFFECT_ON_NODE, "give that helper's answer"},
     {"nodes", method_nodes, ACCESS_ANYONE, EFFECT_NONE, "the nodes and their use"},
     {"queues", method_queues, ACCESS_ANYONE, EFFECT_NONE, "the queues and their policies"},
     {"shares", method_shares, ACCESS_ANYONE, EFFECT_NONE, "the fair-share tree"},
@@ -127,6 +128,13 @@ bool call_controls(const Call *call, const Record *job)
     if (worker && !(attempt && json_object_get(attempt->seats, worker->name)))
         return false;
     return call->is_admin || g_str_equal(call->session->caller.name, job->shape->user);
+}
+
+bool call_owns(const Call *call, const Record *job)
+{
+    const Caller *caller = &call->session->caller;
+    return call_controls(call, job) &&
+           (caller->uid == 0 || g_str_equal(caller->name, job->shape->user));
 }
 
 void call_refuse_job(Call *call, JobRef ref, const GError *error)
@@ -210,11 +218,13 @@ static void on_saved(void *data, const GError *failure)
     Call *call = data;
     json_t *result = g_steal_pointer(&call->result);
     Effect effect = call->method->effect;
-    if (!failure || effect == EFFECT_NONE) {
+    if (!failure || effect < EFFECT_CHANGES) {
         call->answer(call, result, nullptr, nullptr);
         return;
     }
     json_decref(result);
+    if (effect == EFFECT_ADDS)
+        g_clear_pointer(&call->session->batch, batch_free);
     g_autoptr(GError) error = nullptr;
     set_error(&error, ROTA_ERROR_SYSTEM, "cannot write to %s: %s; %s",
               call->server->instance->state, failure->message,
@@ -231,7 +241,7 @@ void call_finish(Call *call, json_t *result, const GError *error)
         audit_call(call, call->method->name, result, error);
     g_clear_pointer(&call->jobs, g_array_unref);
     g_clear_pointer(&call->refusals, json_decref);
-    if (call->method && call->method->effect != EFFECT_NONE)
+    if (call->method && call->method->effect >= EFFECT_CHANGES)
         server_turn(call->server);
     if (error) {
         call->answer(call, nullptr, error, g_steal_pointer(&call->error_data));

@@ -30,7 +30,7 @@ struct Call {
     bool is_admin;
     bool is_audited;
     GArray *jobs;     /* for a method that changes jobs: the JobRef of each that the caller may */
-    json_t *refusals; /* and {id, message} for each of the others */
+    json_t *refusals; /* and {id, code, message} for each of the others */
     json_t *result, *error_data;
     /* If set, the transport calls it when the client has gone, to have the call finished now. */
     void (*abandon)(Call *call);
@@ -51,6 +51,8 @@ bool call_params(Call *call, GError **error, const char *format, ...);
 
 /* Whether the caller may change the job, and see its command, script, environment and paths. */
 bool call_controls(const Call *call, const Record *job);
+/* Whether they may also read its output and run commands in it: its owner, or root. */
+bool call_owns(const Call *call, const Record *job);
 #define NOT_YOURS_HERE "job %s is not yours, or not on this node"
 
 /* Adds to the call's `refusals`. */

@@ -1,5 +1,7 @@
 #include "server/caller.h"
 
+#include "base/host.h"
+
 #include <grp.h>
 #include <pwd.h>
 #include <sys/socket.h>
@@ -11,11 +13,10 @@ bool caller_identify(Caller *caller, int socket)
     socklen_t size = sizeof peer;
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
         return false;
-    const struct passwd *entry = getpwuid(peer.uid);
     *caller = (Caller){
         .uid = peer.uid,
         .gid = peer.gid,
-        .name = entry ? g_utf8_make_valid(entry->pw_name, -1) : g_strdup_printf("%u", peer.uid),
+        .name = user_name_of(peer.uid),
         .gids = g_array_new(FALSE, TRUE, sizeof(gid_t)),
     };
     size = 0;

@@ -273,7 +273,7 @@ static json_t *describe_node(const Server *server, uint32_t index)
                               : nullptr,
         "cpus", (json_int_t)node->cpus, "mem", bound_to_json(node->mem), "gpus", node->gpus,
         "used_cpus", (json_int_t)status.cpus, "used_mem", (json_int_t)status.mem, "used_gpus",
-        __builtin_popcountll(status.cards), "jobs", status.jobs, "counters", counters);
+        __builtin_popcountll(status.cards), "jobs", status.jobs, "resources", counters);
     json_object_update_new(object, json_pack("{so so so}", "attrs", text_to_json(node->attrs),
                                              "require", text_to_json(node->require), "rank",
                                              text_to_json(node->rank)));

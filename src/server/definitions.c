@@ -10,7 +10,8 @@ static char *fact_name(const char *user)
     return g_strconcat("definitions of ", user, nullptr);
 }
 
-json_t *definitions_of(Server *server, const char *user)
+/* It is the server's, and lasts until the loop next runs. */
+static json_t *definitions_of(Server *server, const char *user)
 {
     server->definitions = server->definitions ? server->definitions : json_object();
     if (!json_object_get(server->definitions, user)) {

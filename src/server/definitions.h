@@ -8,8 +8,5 @@
 
 #include "server/state.h"
 
-/* It is the server's, and lasts until the loop next runs. */
-json_t *definitions_of(Server *server, const char *user);
-
 /* With a `revision` of 0, the latest that is active. null if there is none. */
 json_t *definition_find(const json_t *definitions, const char *name, json_int_t revision);

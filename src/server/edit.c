@@ -42,7 +42,7 @@ static bool admit_again(Server *server, const Record *job, Request *request,
     g_auto(Caller) owner = {};
     caller_impersonate(&owner, job->shape->user, (uid_t)stored->uid, (gid_t)stored->gid);
     g_auto(GStrv) groups = caller_groups(&owner, server->settings);
-    if (!admit_request(server->admission, request, (const char *const *)groups, error))
+    if (!admit_edit(server->admission, request, job->shape, (const char *const *)groups, error))
         return false;
     const Shape *shape = &request->shape;
     bool stays = !shape->reservation && g_str_equal(shape->queue, job->shape->queue) &&
@@ -57,6 +57,8 @@ static bool edit_waiting(const Edit *edit, const Record *job, Request *request, 
     Time not_before = request_has(edit->changes, FIELD_BEGIN)
                           ? instant_from_wall(server, request->not_before)
                           : job->not_before;
+    if (request_has(edit->changes, FIELD_DEADLINE))
+        request->shape.deadline = instant_from_wall(server, request->shape.deadline);
     if (!admit_again(server, job, request, stored, error) ||
         !engine_edit(server->engine, job->ref, &request->shape, not_before, edit->force, error)) {
         g_prefix_error(error, "job %s: ", job_ref_text(job->ref).text);

@@ -3,8 +3,8 @@
 #include "server/values.h"
 
 constexpr int64_t CPU_TIME_MAX = 1000;
-#define KEPT_IF_UNCHANGED                                                                          \
-    (10 * SECOND) /* what is assumed of jobs with no limit changes with time */
+/* What is assumed of jobs with no limit changes with time. */
+constexpr Duration KEPT_IF_UNCHANGED = 10 * SECOND;
 constexpr Duration KEPT_IF_LONG = 30 * SECOND;
 enum { ELEMENTS_PLAYED_MAX = 50000 };
 

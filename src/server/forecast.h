@@ -1,5 +1,5 @@
-/* forecast.h - the estimated start of every waiting job, worked out when asked for and then kept.
- */
+/* forecast.h - the estimated start of every waiting job, worked out when asked for
+ * and then kept. */
 #pragma once
 
 #include "server/studies.h"

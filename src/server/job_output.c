@@ -86,13 +86,12 @@ static void on_read(void *data)
 static bool find_file(Call *call, const json_t *id, Piece *piece, GError **error)
 {
     Server *server = call->server;
-    JobRef ref;
-    g_autoptr(Record) job =
-        ref_from_json(id, &ref, error) ? jobs_find(server, ref, error) : nullptr;
+    g_autoptr(Record) job = jobs_find_json(server, id, error);
     g_auto(LoadedRequest) loaded = {};
     if (!job)
         return false;
-    if (!call_controls(call, job))
+    JobRef ref = job->ref;
+    if (!call_owns(call, job))
         return fail(error, ROTA_ERROR_DENIED, "job %s is %s's, and its output is not yours to see",
                     job_ref_text(ref).text, job->shape->user);
     if (job->array.count > 0)

@@ -2,6 +2,7 @@
 
 #include "engine/restore.h"
 #include "server/log.h"
+#include "server/values.h"
 
 enum { NO_RECORD = JOB_STATE_COUNT };
 
@@ -16,6 +17,12 @@ Record *jobs_find(Server *server, JobRef ref, GError **error)
     else if (!job)
         set_error(error, ROTA_ERROR_NOT_FOUND, "there is no job %s", job_ref_text(ref).text);
     return job;
+}
+
+Record *jobs_find_json(Server *server, const json_t *id, GError **error)
+{
+    JobRef ref;
+    return ref_from_json(id, &ref, error) ? jobs_find(server, ref, error) : nullptr;
 }
 
 bool jobs_check_unfinished(const Record *job, GError **error)

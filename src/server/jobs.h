@@ -1,11 +1,12 @@
-/* jobs.h - a job as the engine and the ledger know it together, and its way from one to the other.
- */
+/* jobs.h - a job as the engine and the ledger know it together, and its way from one
+ * to the other. */
 #pragma once
 
 #include "server/state.h"
 
 /* The error says whether it never was, or has been cleared away. */
 Record *jobs_find(Server *server, JobRef ref, GError **error);
+Record *jobs_find_json(Server *server, const json_t *id, GError **error);
 
 bool jobs_check_unfinished(const Record *job, GError **error);
 

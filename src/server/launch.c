@@ -11,9 +11,10 @@ constexpr Duration END_COMMAND_LIMIT = MINUTE;
 
 /* Never inherited, even where the job has no value of its own. */
 static const char *const own_variables[] = {
-    "ROTA_JOB_ID=",   "ROTA_ARRAY_INDEX=", "ROTA_JOB_NAME=",  "ROTA_QUEUE=",     "ROTA_ATTEMPT=",
-    "ROTA_CPUS=",     "ROTA_MEM=",         "ROTA_JOB_STATE=", "ROTA_EXIT_CODE=", "ROTA_NODES=",
-    "ROTA_HOSTFILE=", "ROTA_NODE_RANK=",   "ROTA_RANK=",      "ROTA_RANKS=",
+    "ROTA_JOB_ID=",    "ROTA_ARRAY_INDEX=", "ROTA_JOB_NAME=",     "ROTA_QUEUE=",
+    "ROTA_ATTEMPT=",   "ROTA_CPUS=",        "ROTA_MEM=",          "ROTA_JOB_STATE=",
+    "ROTA_EXIT_CODE=", "ROTA_NODES=",       "ROTA_HOSTFILE=",     "ROTA_NODE_RANK=",
+    "ROTA_RANK=",      "ROTA_RANKS=",       "ROTA_RETRIES_USED=",
 };
 
 static GString *append_expanded(GString *text, const char *pattern, JobRef ref, size_t attempt)
@@ -150,6 +151,7 @@ static void add_variables(const Draft *draft)
             add_number(variables, "ROTA_EXIT_CODE=", record_exit_code(job));
     } else if (role != ROLE_READER) {
         add_number(variables, "ROTA_ATTEMPT=", (int64_t)record_attempt_count(job));
+        add_number(variables, "ROTA_RETRIES_USED=", job->retries_used);
         add_number(variables, "ROTA_CPUS=", job->shape->cpus);
         if (job->shape->mem > 0)
             add_number(variables, "ROTA_MEM=", job->shape->mem);

@@ -363,7 +363,7 @@ JobId ledger_job_with_key(Ledger *ledger, int64_t uid, const char *key)
     if (!id)
         id = store_job_with_key(ledger->store, uid, key);
     checked(ledger, nullptr);
-    return id;
+    return unsaved_outcome(ledger, id) ? 0 : id;
 }
 
 bool ledger_outcome(Ledger *ledger, JobId id, JobState *state)

@@ -93,6 +93,7 @@ static bool visit(Listing *listing, JobRef ref)
     g_autoptr(Record) job = waits_unwanted(listing, ref) ? nullptr : ledger_record(ledger, ref);
     if (!job || !is_or_any(listing->user, job->shape->user)) {
         listing->looks++;
+        listing->elements_done = 0;
         return true;
     }
     int32_t count = listing->expand ? job->array.count : 0;
@@ -127,9 +128,15 @@ static bool fill_page(Listing *listing)
         g_autoptr(GArray) ids =
             ledger_search(listing->call->server->ledger, search, from, 0, IDS_AT_A_TIME);
         for (guint i = 0; i < ids->len; i++) {
-            if (!visit(listing, JOB_REF(g_array_index(ids, JobId, i))))
+            /* The cursor is put right beside it, so that it tells whose elements were counted. */
+            json_int_t id = (json_int_t)g_array_index(ids, JobId, i);
+            json_int_t beside = listing->newest_first ? id + 1 : id - 1;
+            if (listing->done != beside)
+                listing->elements_done = 0;
+            listing->done = beside;
+            if (!visit(listing, JOB_REF((JobId)id)))
                 return false;
-            listing->done = (json_int_t)g_array_index(ids, JobId, i);
+            listing->done = id;
         }
         if (ids->len < IDS_AT_A_TIME)
             return true;

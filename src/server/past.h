@@ -10,7 +10,7 @@
 /* Of a job that the engine has just started, as it is stored. */
 json_t *past_of_start(const Server *server, JobRef ref);
 
-/* `waited`, `passed_by` and `passed_count`, for a reply to `why`. */
+/* `waited`, `passed_by`, `passed_by_more` and `passed_count`, for a reply to `why`. */
 json_t *past_to_json(Server *server, const Record *subject);
 
 void past_save(Server *server); /* before a commit */

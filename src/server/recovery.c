@@ -59,8 +59,8 @@ static Time last_known_time(Server *server)
 static void hold_in_doubt(Record *job)
 {
     job->held = true;
-    record_set_note(job, g_strdup("the database was damaged, and this job may have run already: "
-                                  "release it or cancel it"));
+    record_set_note(
+        job, g_strdup("it was held after damage to the database, since it may have run already"));
 }
 
 static void hold_all_in_doubt(Server *server, JobId id)

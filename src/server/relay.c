@@ -134,13 +134,11 @@ static json_t *ask(Call *call, Desk *desk)
     return nullptr;
 }
 
-static Record *controlled_job(const Call *call, const json_t *id, GError **error)
+static Record *own_job(const Call *call, const json_t *id, GError **error)
 {
-    JobRef ref;
-    g_autoptr(Record) job =
-        ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : nullptr;
-    if (job && !call_controls(call, job)) {
-        set_error(error, ROTA_ERROR_DENIED, NOT_YOURS_HERE, job_ref_text(ref).text);
+    g_autoptr(Record) job = jobs_find_json(call->server, id, error);
+    if (job && !call_owns(call, job)) {
+        set_error(error, ROTA_ERROR_DENIED, NOT_YOURS_HERE, job_ref_text(job->ref).text);
         return nullptr;
     }
     return g_steal_pointer(&job);
@@ -158,7 +156,7 @@ json_t *method_exec(Call *call, GError **error)
     const char *name = nullptr, *step;
     g_autoptr(Record) job = call_params(call, error, "{so ss ss so s?o}", "id", &id, "node", &name,
                                         "step", &step, "have", &any, "start", &any)
-                                ? controlled_job(call, id, error)
+                                ? own_job(call, id, error)
                                 : nullptr;
     if (!job)
         return nullptr;
@@ -184,15 +182,10 @@ json_t *method_tail(Call *call, GError **error)
     int removes;
     g_autoptr(Record) job =
         call_params(call, error, "{so so s?b}", "id", &id, "have", &have, "remove", &removes)
-            ? controlled_job(call, id, error)
+            ? own_job(call, id, error)
             : nullptr;
     if (!job)
         return nullptr;
-    const Caller *caller = &call->session->caller;
-    if (caller->uid != 0 && !g_str_equal(caller->name, job->shape->user)) {
-        set_error(error, ROTA_ERROR_DENIED, "a job's output is for its owner and root");
-        return nullptr;
-    }
     const Attempt *attempt = record_last_attempt(job);
     Node *node = attempt ? node_find(server, attempt_first_node(attempt)) : nullptr;
     if (!node || node->absence || node == node_of_caller(call))
@@ -210,7 +203,7 @@ json_t *method_attend(Call *call, GError **error)
     json_t *id = nullptr;
     const char *role = nullptr;
     g_autoptr(Record) job = call_params(call, error, "{so ss}", "id", &id, "role", &role)
-                                ? controlled_job(call, id, error)
+                                ? own_job(call, id, error)
                                 : nullptr;
     if (!job)
         return nullptr;
@@ -229,7 +222,7 @@ json_t *method_reply(Call *call, GError **error)
     json_int_t token = 0;
     g_autoptr(Record) job = call_params(call, error, "{so ss sI so}", "id", &id, "role", &role,
                                         "token", &token, "answer", &answer)
-                                ? controlled_job(call, id, error)
+                                ? own_job(call, id, error)
                                 : nullptr;
     if (!job)
         return nullptr;

@@ -4,17 +4,11 @@
  */
 #pragma once
 
+#include "base/host.h"
 #include "base/units.h"
 
 #include <event2/event.h>
 #include <time.h>
-
-static inline Duration time_since_boot()
-{
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec / 1000000;
-}
 
 /* Rounded down, so that the daemon's time is never ahead of the wall clock. */
 static inline Time wall_time_at_boot()

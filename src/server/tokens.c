@@ -1,31 +1,15 @@
 #include "server/tokens.h"
 
+#include "base/host.h"
 #include "model/request_fields.h"
 #include "server/values.h"
 
 #include <pwd.h>
-#include <sys/random.h>
 
 #define BEARER_PREFIX "rota_"
 #define ACCESS_KEY_PREFIX "ROTA"
 constexpr Duration LOGIN_LASTS = 10 * MINUTE;
 enum { ID_LENGTH = 16, SECRET_LENGTH = 48, AWS_SECRET_LENGTH = 40, TOKENS_PER_USER = 200 };
-
-static char *random_hex(size_t length)
-{
-    guint8 bytes[SECRET_LENGTH / 2];
-    if (getrandom(bytes, sizeof bytes, 0) != sizeof bytes)
-        g_error("the kernel has no random numbers");
-    GString *digits = g_string_new(nullptr);
-    for (size_t i = 0; i < length / 2; i++)
-        g_string_append_printf(digits, "%02x", bytes[i]);
-    return g_string_free(digits, FALSE);
-}
-
-static const char *text_at(const json_t *token, const char *key)
-{
-    return string_at(token, key);
-}
 
 static uid_t owner_of(const json_t *token)
 {
@@ -63,7 +47,7 @@ void tokens_end_transient(Server *server)
     void *next;
     json_object_foreach_safe(server->tokens, next, id, token)
     {
-        if (json_is_true(json_object_get(token, "transient")))
+        if (flag_at(token, "transient"))
             json_object_del(server->tokens, id);
     }
     if (json_object_size(server->tokens) < count)
@@ -84,7 +68,7 @@ char *token_of_bearer(const Server *server, const char *bearer)
         return nullptr;
     g_autofree char *id = g_strndup(bearer + strlen(BEARER_PREFIX), ID_LENGTH);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, bearer, -1);
-    bool matches = g_strcmp0(text_at(json_object_get(server->tokens, id), "sha256"), hash) == 0;
+    bool matches = g_strcmp0(string_at(json_object_get(server->tokens, id), "sha256"), hash) == 0;
     return matches ? g_steal_pointer(&id) : nullptr;
 }
 
@@ -118,10 +102,8 @@ char *token_aws_secret(const Server *server, const char *id, GError **error)
 /* Not if the account has been removed, or its number given to somebody else. */
 static bool still_has_owner(const json_t *token)
 {
-    const struct passwd *entry = getpwuid(owner_of(token));
-    g_autofree char *name =
-        entry ? g_utf8_make_valid(entry->pw_name, -1) : g_strdup_printf("%u", owner_of(token));
-    return g_str_equal(name, text_at(token, "user"));
+    g_autofree char *name = user_name_of(owner_of(token));
+    return g_str_equal(name, string_at(token, "user"));
 }
 
 bool token_begin_session(Server *server, const char *id, Session *session)
@@ -133,9 +115,9 @@ bool token_begin_session(Server *server, const char *id, Session *session)
     /* Groups are looked up afresh, so that leaving one takes its rights away. */
     const struct passwd *entry = getpwuid(owner_of(token));
     gid_t gid = entry ? entry->pw_gid : (gid_t)integer_at(token, "gid");
-    caller_impersonate(&session->caller, text_at(token, "user"), owner_of(token), gid);
+    caller_impersonate(&session->caller, string_at(token, "user"), owner_of(token), gid);
     session->token = g_strdup(id);
-    session->is_read_only = json_is_true(json_object_get(token, "read_only"));
+    session->is_read_only = flag_at(token, "read_only");
     if (json_object_get(token, "once")) {
         json_object_del(server->tokens, id);
         save(server);
@@ -197,7 +179,7 @@ static json_t *describe(const json_t *token)
     static const char *const hidden[] = {"sha256", "uid", "gid", "once"};
     for (size_t i = 0; i < G_N_ELEMENTS(hidden); i++)
         json_object_del(shown, hidden[i]);
-    g_autofree char *upper = g_ascii_strup(text_at(token, "id"), -1);
+    g_autofree char *upper = g_ascii_strup(string_at(token, "id"), -1);
     json_object_set_new(shown, "access_key_id", json_sprintf(ACCESS_KEY_PREFIX "%s", upper));
     return shown;
 }

@@ -9,8 +9,8 @@
 
 void tokens_restore(Server *server);
 
-/* Each gives the id of a token, or null if the text cannot be one. Only the first proves anything.
- */
+/* Each gives the id of a token, or null if the text cannot be one. Only the
+ * first proves anything. */
 char *token_of_bearer(const Server *server, const char *bearer);
 char *token_of_access_key(const char *access_key_id);
 

@@ -66,7 +66,7 @@ GETTER(mem, job->shape->mem > 0 ? json_integer(job->shape->mem) : json_null())
 GETTER(gpus, json_integer(job->shape->gpus))
 GETTER(time, duration_to_json(job->shape->limit))
 GETTER(deadline,
-       job->shape->deadline ? json_real((double)job->shape->deadline / SECOND) : json_null())
+       instant_to_json(subject->server, job->shape->deadline ? job->shape->deadline : TIME_NEVER))
 GETTER(suspended, json_boolean(subject->status.suspended))
 GETTER(submitted, instant_to_json(subject->server, job->submitted))
 GETTER(started, instant_to_json(subject->server, job->started))
@@ -245,12 +245,6 @@ static json_t *view_in_full(const Call *call, const Record *job, bool with_envir
     return object;
 }
 
-static Record *job_of_params(Call *call, const json_t *id, GError **error)
-{
-    JobRef ref;
-    return ref_from_json(id, &ref, error) ? jobs_find(call->server, ref, error) : nullptr;
-}
-
 json_t *method_show(Call *call, GError **error)
 {
     if (forecast_defers_job(call, method_show))
@@ -259,7 +253,7 @@ json_t *method_show(Call *call, GError **error)
     int environment = false;
     g_autoptr(Record) job =
         call_params(call, error, "{so s?b}", "id", &id, "environment", &environment)
-            ? job_of_params(call, id, error)
+            ? jobs_find_json(call->server, id, error)
             : nullptr;
     return job ? view_in_full(call, job, environment) : nullptr;
 }

@@ -140,7 +140,7 @@ static json_t *waiting_to_json(const Waiting *waiting, int64_t count)
         (json_int_t)waiting->never);
 }
 
-static json_t *account_to_json(const Account *it)
+static json_t *impact_to_json(const Impact *it)
 {
     return json_pack("{so* sI sI sI so so}", "user", it->user ? text_to_json(it->user) : nullptr,
                      "jobs", (json_int_t)it->jobs, "sooner", (json_int_t)it->sooner, "later",
@@ -169,9 +169,9 @@ static json_t *shifts_to_json(Server *server, const GArray *shifts, int sign)
 static json_t *comparison_to_json(Server *server, const Question *question)
 {
     const Comparison *it = question->comparison;
-    json_t *reply = account_to_json(&it->all), *users = json_array(), *warnings = json_array();
+    json_t *reply = impact_to_json(&it->all), *users = json_array(), *warnings = json_array();
     for (guint i = 0; i < it->users->len; i++)
-        json_array_append_new(users, account_to_json(&g_array_index(it->users, Account, i)));
+        json_array_append_new(users, impact_to_json(&g_array_index(it->users, Impact, i)));
     for (guint i = 0; i < question->warnings->len; i++)
         json_array_append_new(warnings, text_to_json(question->warnings->pdata[i]));
     json_object_set_new(json_object_get(reply, "before"), "preemptions",

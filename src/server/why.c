@@ -175,11 +175,9 @@ json_t *method_why(Call *call, GError **error)
     Server *server = call->server;
     json_t *id = nullptr;
     int is_thorough = false, suggests = true;
-    JobRef ref;
     g_autoptr(Record) job = call_params(call, error, "{so s?b s?b}", "id", &id, "thorough",
-                                        &is_thorough, "suggest", &suggests) &&
-                                    ref_from_json(id, &ref, error)
-                                ? jobs_find(server, ref, error)
+                                        &is_thorough, "suggest", &suggests)
+                                ? jobs_find_json(server, id, error)
                                 : nullptr;
     if (!job)
         return nullptr;

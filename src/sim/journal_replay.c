@@ -105,9 +105,7 @@ static Seat *read_seats(const Engine *engine, const Event *event)
     return g_steal_pointer(&seats);
 }
 
-/* ---- Each of these is false if the line makes no sense, with an error only if there is more to
- * say
- */
+/* ---- Lines. Each is false if one makes no sense, with an error if there is more to say. ---- */
 
 static bool read_prerequisite(const json_t *object, const Submission *child, Prerequisite *after,
                               GPtrArray *owned)

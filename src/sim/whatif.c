@@ -125,7 +125,7 @@ static void count_wait(Waiting *waiting, Time start, bool is_in_both, Time now)
     waiting->longest_wait = MAX(waiting->longest_wait, start - now);
 }
 
-static void count_shift(Account *account, const Shift *shift, Time now)
+static void count_shift(Impact *account, const Shift *shift, Time now)
 {
     bool is_in_both = shift->before != TIME_NEVER && shift->after != TIME_NEVER;
     account->jobs++;
@@ -138,7 +138,7 @@ static void count_shift(Account *account, const Shift *shift, Time now)
 
 static int by_user(const void *a, const void *b)
 {
-    return strcmp(((const Account *)a)->user, ((const Account *)b)->user);
+    return strcmp(((const Impact *)a)->user, ((const Impact *)b)->user);
 }
 
 static void close_accounts(Comparison *it)
@@ -148,10 +148,10 @@ static void close_accounts(Comparison *it)
         const Shift *shift = &g_array_index(it->shifts, Shift, i);
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, shift->user));
         if (place == 0) {
-            place = g_array_append_vals(it->users, &(Account){.user = shift->user}, 1)->len;
+            place = g_array_append_vals(it->users, &(Impact){.user = shift->user}, 1)->len;
             g_hash_table_insert(places, (void *)shift->user, GUINT_TO_POINTER(place));
         }
-        count_shift(&g_array_index(it->users, Account, place - 1), shift, it->now);
+        count_shift(&g_array_index(it->users, Impact, place - 1), shift, it->now);
         count_shift(&it->all, shift, it->now);
     }
     g_array_sort(it->users, by_user);
@@ -228,7 +228,7 @@ Comparison *whatif_compare(Engine *snapshot, const Change *change, const Allowan
     Comparison *it = g_new(Comparison, 1);
     *it = (Comparison){.now = engine_now(snapshot),
                        .shifts = g_array_new(FALSE, FALSE, sizeof(Shift)),
-                       .users = g_array_new(FALSE, FALSE, sizeof(Account)),
+                       .users = g_array_new(FALSE, FALSE, sizeof(Impact)),
                        .names = g_string_chunk_new(256)};
     g_autoptr(GArray) blanks = list_waiting(changed, it);
     Time until = change->steady > 0 ? it->now + change->steady : 0;

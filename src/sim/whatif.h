@@ -35,13 +35,13 @@ typedef struct {
     int64_t jobs, in_both;
     int64_t sooner, later;
     Waiting before, after;
-} Account;
+} Impact;
 
 typedef struct {
     Time now;
     GArray *shifts; /* Shift of each job and element that was compared, by id */
-    Account all;
-    GArray *users;    /* Account, by name */
+    Impact all;
+    GArray *users;    /* Impact, by name */
     int64_t unplayed; /* jobs that are left out, because the allowance ran out first */
     Time job_start;   /* of the extra job; TIME_NEVER if there is none, or it did not start */
     bool is_complete;

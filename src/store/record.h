@@ -97,7 +97,7 @@ StoredRequest *stored_request_copy(const StoredRequest *request);
 void stored_request_free(StoredRequest *request); /* accepts null */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StoredRequest, stored_request_free)
 
-/* The last of each that was given out. They only rise. */
+/* The last of each that was given out. As committed, they only rise. */
 typedef struct {
     int64_t commit, job, attempt, end;
 } Serials;

@@ -300,3 +300,10 @@ def test_warnings_come_once_and_a_windows_file_is_read(condor):
         "condor_submit: warning: standard input:3: the line 'reqest_cpus = 2' was unused. "
         "Is it a typo?"]
     assert condor.out("condor_q", "-af", "ProcId") == ""
+
+
+def test_a_percent_sign_in_a_format_and_a_reason_for_removal(condor, rota):
+    job = submit(condor, "executable = /bin/true\nhold = true\nqueue\n")
+    assert condor.out("condor_q", "-format", "1%% %d%%", "ProcId") == "1% 0%"
+    assert condor("condor_rm", "-reason", "wrong input", job).stderr == ""
+    assert rota.job(job)["note"] == "wrong input"

@@ -7,7 +7,7 @@ def test_only_the_nodes_that_jobs_would_use_are_borrowed_and_none_past_its_end(c
     rota, asked = cluster.rota, cluster.rota.work / "asked"
     (rota.work / "provider").write_text(
         f'echo $ROTA_NODE $ROTA_CPUS $ROTA_MEM_MB $ROTA_WALLTIME >> {asked}\n'
-        f'TMPDIR={rota.work} sh -c "$ROTA_AGENT" >/dev/null 2>&1 &\n')
+        f'TMPDIR={rota.work} sh -c "$ROTA_AGENT" &\n')
     cluster.configure("[{name: 'e[1-5]', cpus: 2, mem: 1G, elastic: true}]",
                       f"elastic: {{command: sh {rota.work}/provider, walltime: 1h, idle: 500ms}}")
     cluster.start_nats()

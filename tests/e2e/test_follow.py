@@ -135,3 +135,15 @@ def test_waiting_for_all_gives_up_when_only_held_jobs_remain(rota):
     assert "rota release" in rota("wait", "--all", status=1).stderr
     assert rota.state(free) == "succeeded"
     assert "time is up" in rota("wait", "--timeout", "50ms", held, status=1).stderr
+
+
+def test_run_refuses_to_follow_a_file_for_each_element(rota):
+    assert "%a" in rota("run", "--array", "1-2", "-o", "o.%a", "--", "true", status=1).stderr
+
+
+def test_logs_of_an_array_that_has_not_begun_say_so_once(rota):
+    array = rota.submit("--hold", "--array", "1-50", "--", "echo", "said")
+    assert rota("logs", array).stderr.count("has not started") == 1
+    rota("release", array)
+    rota("wait", array)
+    assert rota("logs", array).stdout == "said\n" * 50

@@ -146,8 +146,15 @@ def test_a_read_only_token_changes_nothing(rota):
     api = Api(rota, "--read-only")
     assert api("GET", f"/v1/jobs/{job}")["state"] == "held"
     for verb, path in [("DELETE", f"/v1/jobs/{job}"), ("POST", "/v1/jobs"), ("POST", "/v1/tokens"),
-                       ("GET", "/v1/backup")]:
+                       ("GET", "/v1/backup"), ("POST", "/v1/methods/exec"),
+                       ("POST", "/v1/methods/tail")]:
         assert "only read" in api.refusal(403, verb, path)
+
+
+def test_head_is_refused_where_the_body_is_streamed(rota):
+    api = serve(rota)
+    replies = [api.open("HEAD", f"/v1/{path}") for path in ("status", "events", "backup")]
+    assert [reply.status for reply in replies] == [200, 405, 405]
 
 
 # ---- Access ----
@@ -181,6 +188,16 @@ def is_denied_over_http(api, method, params):
     result = api("POST", f"/v1/methods/{method}", params, status=None)
     return api.reply.status == 403 or (
         isinstance(result, dict) and any(one["code"] == 3 for one in result.get("errors", [])))
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="it takes root to be several users")
+def test_an_administrator_cannot_read_output_or_run_commands_in_a_job(rota, machine):  # noqa
+    job = rota.submit("--hold", "--", "true", **identity(ANN))
+    calls = {"exec": {"node": "local", "step": "a", "have": [0, 0]}, "tail": {"have": [0, 0]},
+             "attend": {"role": "exec"}, "output": {}}
+    with connection_as(rota, ADMIN) as connection:
+        for method, params in calls.items():
+            assert is_denied_on_socket(connection, method, params | {"id": job})
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="it takes root to be several users")

@@ -199,3 +199,12 @@ def test_a_job_can_run_in_an_image(rota):
     (image / "marker").write_text("inside\n")
     assert rota("run", "--image", image, "--", "/bin/cat", "/marker").stdout == "inside\n"
     rota("run", "--image", image, "--", "/bin/cat", "/etc/debian_version", status=1)
+
+
+def test_hold_all_and_release_all_reach_an_array_that_has_begun(rota):
+    array = rota.submit("--array", "1-3%1", *rota.gated("go"))
+    rota.await_state(f"{array}.1", "running")
+    rota("hold", "--all")
+    assert rota.state(f"{array}.3") == "held"
+    rota("release", "--all")
+    assert rota.state(f"{array}.3") == "queued"

@@ -92,3 +92,21 @@ def test_dask(pbs, rota):
 @pytest.mark.large
 def test_snakemake(pbs):
     assert run_workflow(pbs, "qsub -V -l nodes=1:ppn={threads},walltime=5:00") == "1\n2\n3\n"
+
+
+def test_paths_dates_and_names_that_are_easily_misread(pbs, rota):
+    folder = rota.work / "50%"
+    (folder / "logs").mkdir(parents=True)
+    pbs("qsub", "-W", "block=true", "-o", folder / "logs", "-e", "$HOME_SCRATCH", input="true")
+    assert any((folder / "logs").iterdir()) and (rota.work / "$HOME_SCRATCH").exists()
+    pbs("qsub", "-h", "-N", "résumé", "-a", "310900", input="true")
+    assert rota.job(2)["request"]["begin"] > rota.job(2)["submitted"]
+    pbs("qsub", "-h", "-N", "resume", input="true")
+    assert len({len(row) for row in pbs("qstat").stdout.splitlines()[2:]}) == 1
+
+
+def test_qalter_does_not_fold_a_job_onto_one_node(pbs, rota):
+    rota.configure(nodes="nodes: [{name: n, count: 2, cpus: 8}]\n")
+    job = pbs.out("qsub", "-h", "-l", "select=2:ncpus=2", "-l", "place=scatter", input="true")
+    assert "several nodes" in pbs("qalter", "-l", "ncpus=8", job, status=None).stderr
+    assert rota.job(1)["nodes"] == 2

@@ -103,3 +103,11 @@ def test_pages_give_every_job_and_element_once(daemon, method, step):
         page = daemon(method, all=True, expand=True, limit=2, fields=["id"], cursor=page["cursor"])
         seen += page["jobs"]
     assert seen == [{"id": id} for id in ["1", "2.1", "2.2", "2.3", "2.4", "2.5", "3"][::step]]
+
+
+def test_a_page_that_ends_inside_an_array_that_then_goes_costs_the_next_nothing(daemon):
+    daemon("submit", jobs=[JOB | {"array": "1-3"}] * 2)
+    cursor = daemon("list", expand=True, limit=2)["cursor"]
+    daemon("cancel", ids=[1])
+    rest = daemon("list", expand=True, cursor=cursor)["jobs"]
+    assert [job["id"] for job in rest] == ["2.1", "2.2", "2.3"]

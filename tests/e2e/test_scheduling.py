@@ -241,3 +241,34 @@ def test_with_no_settings_this_machine_is_the_one_node(rota):
     (rota.home / "rota.yaml").unlink()
     [node] = rota.json("nodes")
     assert 1 <= node["cpus"] <= os.cpu_count() and node["mem"] > 0
+
+
+def test_a_hooks_deadline_counts_from_now(rota):
+    hook = rota.home / "hook"
+    hook.write_text('#!/bin/sh\necho \'{"deadline": "+2h"}\'\n')
+    hook.chmod(0o755)
+    rota.configure(f"submit_hook: {hook}\n")
+    job = rota.job(rota.submit("--hold", "--", "true"))
+    assert 7100 < job["deadline"] - job["submitted"] < 7300
+
+
+def test_an_edit_does_not_apply_a_rule_on_top_of_itself(rota):
+    rota.configure("submit_rules:\n- {set: {time: walltime * 2}}\n"
+                   "- {if: ncpus > 1, set: {priority: job_priority - 10}}\n")
+    job = rota.submit("--hold", "-t1m", "--", "true")
+    for change, expected in [("-Jx", (120, 0)), ("-c2", (120, -10)), ("-c3", (120, -10)),
+                             ("-t5m", (600, -10)), ("--priority=0", (600, -10))]:
+        rota("edit", job, change)
+        shown = rota.job(job)
+        assert (shown["time"], shown["priority"]) == expected
+
+
+def test_a_reservation_refuses_what_it_lacks_and_takes_its_elements_with_it(rota):
+    rota.configure(nodes="nodes: [{name: local, cpus: 4, resources: {scratch: 2}}]\n")
+    array = rota.submit("--hold", "-t1m", "--array", "1-3", "--", "true")
+    rota("reserve", "add", "r", "--duration", "1h", "--users", rota.job(array)["user"], "--cpus", 2)
+    assert "reservation 'r'" in rota("submit", "--reservation", "r", "--resource", "scratch=1",
+                                     "-t1m", "--", "true", status=1).stderr
+    rota("edit", f"{array}.2", "--reservation", "r")
+    rota("reserve", "delete", "r")
+    assert [job["id"] for job in rota.json("ls", "-x")] == [f"{array}.1", f"{array}.3"]

@@ -91,3 +91,10 @@ def test_a_backup_made_while_jobs_run_is_private_whole_and_replaces_nothing(rota
     assert copy.execute("pragma integrity_check").fetchall() == [("ok",)]
     assert copy.execute("select count(*) from jobs").fetchall() == [(1,)]
     copy.close()
+
+
+def test_a_backup_is_private_even_in_place_of_a_file_that_was_not(rota):
+    copy = rota.work / "copy.db"
+    copy.touch(0o644)
+    rota("backup", "--force", copy)
+    assert copy.stat().st_mode & 0o777 == 0o600

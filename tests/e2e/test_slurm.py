@@ -145,3 +145,13 @@ def test_dask(commands, rota):
 @pytest.mark.large
 def test_snakemake(commands):
     assert run_workflow(commands, "sbatch --parsable -c {threads} -t 5 --mem 500") == "1\n2\n3\n"
+
+
+def test_odd_but_ordinary_arguments(commands, rota):
+    assert "size" in commands("sbatch", "--mem=", "--wrap", "true", status=1).stderr
+    job = submit(commands, "-H", "--nice=100", "-a", "0-8:2%2", "--wrap", "true")
+    commands("scontrol", "update", f"JobId={job}", "Nice=0")
+    assert rota.job(job)["priority"] == 0
+    assert commands.out("sacct", "-XPn", "-o", " State,") == "PENDING"
+    commands("scancel", commands.out("squeue", "-h", "-o", "%i"))
+    assert rota.state(job) == "cancelled"

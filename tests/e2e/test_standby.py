@@ -55,6 +55,8 @@ def test_a_standby_takes_over_with_every_job_and_promise(pair, fate):
     jobs = head.json("ls", "--all")
     assert [(job["exit_code"], len(job["attempts"])) for job in jobs] == [(3, 1), (0, 1), (0, 1)]
     standby("server", "stop")
+    if fate == signal.SIGSTOP:
+        await_lead(leader)
 
 
 def test_a_controller_rides_out_a_crash_of_postgresql(rota, postgres):

@@ -283,3 +283,10 @@ def test_events_are_recorded_only_on_request(rota):
     assert "record_events: true" in rota("replay", status=1).stderr
     rota.configure("record_events: true\n")
     assert "when the daemon next starts" in rota("server", "reload").stderr
+
+
+def test_whatif_keeps_an_attribute_that_is_an_expression(rota):
+    rota.configure(nodes="nodes:\n- name: local\n  cpus: 4\n  attrs:\n    Big: (Cpus > 2)\n")
+    rota.submit("-c4", "-t1h", *rota.gated("go"))
+    rota.submit("-t1h", "--require", "TARGET.Big", "--", "true")
+    assert rota.json("whatif", "--backfill-depth", 3)["after"]["never"] == 0

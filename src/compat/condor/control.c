@@ -1,4 +1,5 @@
 /* control.c - condor_rm, condor_hold and condor_release. */
+#include "base/host.h"
 #include "base/text.h"
 #include "cli/output.h"
 #include "cli/view.h"
@@ -39,7 +40,7 @@ static void log_changes(Control *control, const GPtrArray *jobs)
     for (guint i = 0; i < jobs->len; i++) {
         const json_t *job = jobs->pdata[i];
         CondorId id = condor_id_of(job);
-        bool is_own = g_strcmp0(string_at(job, "user"), g_get_user_name()) == 0;
+        bool is_own = g_strcmp0(string_at(job, "user"), own_user_name()) == 0;
         g_autoptr(json_t) recipe =
             is_own ? details_recipe(&control->details, control->call, id) : nullptr;
         if (!json_object_get(recipe, "UserLog"))
@@ -47,8 +48,7 @@ static void log_changes(Control *control, const GPtrArray *jobs)
         if (action->event != EVENT_ABORTED) {
             event_write(recipe, id, action->event, nullptr,
                         "Job was %s.\n\tvia condor_%s (by user %s)%s", action->done, action->verb,
-                        g_get_user_name(),
-                        action->event == EVENT_HELD ? "\n\tCode 1 Subcode 0" : "");
+                        own_user_name(), action->event == EVENT_HELD ? "\n\tCode 1 Subcode 0" : "");
             continue;
         }
         if (status_of(job) == STATUS_RUNNING)
@@ -77,8 +77,10 @@ static bool change(Control *control, const GPtrArray *jobs, bool are_whole, GErr
             json_array_append_new(ids, json_integer(cluster));
         last = cluster;
     }
-    g_autoptr(json_t) reply = invocation_ask(control->call, control->action->method,
-                                             json_pack("{sO}", "ids", ids), error);
+    bool removes = control->action->event == EVENT_ABORTED;
+    const char *reason = removes ? switch_value(control->call, "reason") : nullptr;
+    json_t *params = json_pack("{sO so}", "ids", ids, "reason", text_to_json(reason));
+    g_autoptr(json_t) reply = invocation_ask(control->call, control->action->method, params, error);
     const json_t *errors = json_object_get(reply, "errors");
     g_autoptr(GHashTable) failed = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < json_array_size(errors); i++) {
@@ -180,7 +182,7 @@ static int run_action(Invocation *call, const Action *action, GError **error)
 {
     static const Switch own[] = {{"all"},
                                  {"forcex"},
-                                 {"reason", 0, VALUE, .ignored = "rota keeps no reason"},
+                                 {"reason", 0, VALUE},
                                  {"name", 0, VALUE, .refused = ONE_POOL},
                                  {"pool", 0, VALUE, .refused = ONE_POOL},
                                  {}};
@@ -190,10 +192,11 @@ static int run_action(Invocation *call, const Action *action, GError **error)
     if (sound && !*call->operands && !has_switch(call, "all") &&
         control.report.constraints->len == 0)
         sound = fail(error, ROTA_ERROR_INVALID, "name jobs or a user, or give -constraint or -all");
+    if (action->event != EVENT_ABORTED && has_switch(call, "reason"))
+        say("warning: -reason is ignored: rota keeps one only for a removal");
     control.forces = action->event == EVENT_ABORTED && has_switch(call, "forcex");
     g_autoptr(json_t) jobs =
-        sound ? condor_jobs(call, call->operands, g_get_user_name(), control.forces, error)
-              : nullptr;
+        sound ? condor_jobs(call, call->operands, own_user_name(), control.forces, error) : nullptr;
     sound = jobs && (*call->operands || act_on(&control, jobs, nullptr, error));
     g_autoptr(json_t) lists = jobs && *call->operands ? by_operand(jobs) : nullptr;
     for (char **operand = call->operands; jobs && !*error && *operand; operand++) {

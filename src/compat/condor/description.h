@@ -20,5 +20,5 @@ bool description_read(Description *description, Macros *macros, const char *fold
 bool description_set_attribute(Request *request, const char *name, const char *expression,
                                GError **error);
 
-/* The environment that `getenv` and the recipe's "GetEnv" ask for. */
+/* The environment that the recipe's "GetEnv" asks for. */
 char **description_environment(const json_t *recipe);

@@ -1,4 +1,5 @@
 /* queue.c - condor_q and condor_history. */
+#include "base/host.h"
 #include "cli/output.h"
 #include "cli/view.h"
 #include "client/listing.h"
@@ -162,7 +163,7 @@ static int run_queue(Invocation *call, GError **error)
     bool names_ids = *call->operands != nullptr;
     for (char **operand = call->operands; *operand; operand++)
         names_ids &= !selector_parse(*operand).user;
-    const char *user = has_switch(call, "allusers") ? nullptr : g_get_user_name();
+    const char *user = has_switch(call, "allusers") ? nullptr : own_user_name();
     g_autoptr(json_t) jobs = condor_jobs(call, call->operands, user, names_ids, error);
     if (!jobs)
         return EXIT_FAILURE;

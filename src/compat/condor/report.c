@@ -197,17 +197,22 @@ static char *cell_text(const Report *report, const Projection *column, json_t *t
     return text_printable(text);
 }
 
-/* The value takes the place of the format's conversion, with its width, and its precision if it is
- * %f. */
+/* Prints up to the next conversion, and returns that or the end. */
+static const char *print_literal(const char *format)
+{
+    for (; *format && (*format != '%' || format[1] == '%'); format += *format == '%' ? 2 : 1)
+        putchar(*format);
+    return format;
+}
+
+/* The value takes the place of the conversion, with its width, and its precision if it is %f. */
 static void print_formatted(const char *format, const char *cell)
 {
-    const char *sign = strchr(format, '%');
     if (g_str_equal(cell, "undefined"))
         return;
-    if (!sign) {
-        fputs(format, stdout);
+    const char *sign = print_literal(format);
+    if (!*sign)
         return;
-    }
     char *rest;
     int64_t width = g_ascii_strtoll(sign + 1, &rest, 10);
     int64_t digits = *rest == '.' ? g_ascii_strtoll(rest + 1, &rest, 10) : 6;
@@ -215,8 +220,8 @@ static void print_formatted(const char *format, const char *cell)
     g_autofree char *real = *rest == 'f' ? g_strdup_printf("%.*f", (int)CLAMP(digits, 0, 99),
                                                            g_ascii_strtod(cell, nullptr))
                                          : nullptr;
-    printf("%.*s%*s%s", (int)(sign - format), format, (int)CLAMP(width, -999, 999),
-           real ? real : cell, rest + (*rest != '\0'));
+    printf("%*s", (int)CLAMP(width, -999, 999), real ? real : cell);
+    fputs(print_literal(rest + (*rest != '\0')), stdout);
 }
 
 static void begin_table(Report *report)

@@ -1,5 +1,5 @@
-/* sandbox.h - a job's scratch folder, and with `should_transfer_files = YES` what goes in and out.
- */
+/* sandbox.h - a job's scratch folder, and with `should_transfer_files = YES` what goes
+ * in and out. */
 #pragma once
 
 #include "base/json.h"

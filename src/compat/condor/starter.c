@@ -157,7 +157,8 @@ static bool will_be_retried(const json_t *recipe, int status)
     bool is_last_code =
         WIFEXITED(status) && WEXITSTATUS(status) == number_in(recipe_get(recipe, "RetryUntil"));
     return status != 0 && !is_last_code &&
-           number_in(g_getenv("ROTA_ATTEMPT")) <= number_in(recipe_get(recipe, "JobMaxRetries"));
+           number_in(g_getenv("ROTA_RETRIES_USED")) <
+               number_in(recipe_get(recipe, "JobMaxRetries"));
 }
 
 static bool log_ending(const json_t *recipe, CondorId id, int status, const struct rusage *usage,

@@ -1,4 +1,5 @@
 /* change.c - qdel, qhold, qrls and qalter. Each changes what jobs it can, in silence. */
+#include "base/host.h"
 #include "cli/output.h"
 #include "cli/view.h"
 #include "compat/pbs/pbs.h"
@@ -14,7 +15,7 @@ static int report_fault(const json_t *fault, const char *operand)
         say("Job has finished %s", operand);
         return PBS_JOB_FINISHED;
     }
-    bool is_own = g_strcmp0(string_at(fault, "user"), g_get_user_name()) == 0;
+    bool is_own = g_strcmp0(string_at(fault, "user"), own_user_name()) == 0;
     say("%s %s: %s", is_own ? "Request invalid for state of job" : "Unauthorized Request", operand,
         string_at(fault, "message"));
     return is_own ? PBS_WRONG_STATE : PBS_UNAUTHORIZED;
@@ -85,11 +86,11 @@ static bool read_changes(Invocation *call, Request *request, GError **error)
     say_each_warning(warnings);
     if (!is_read || !foreign_shape(&job, error))
         return false;
-    if (job.cpus_per_node || job.tasks)
+    if ((job.cpus_per_node && job.nodes) || job.tasks)
         return true;
-    if (job.mem_per_cpu)
+    if (job.mem_per_cpu && !job.cpus_per_node)
         return fail(error, ROTA_ERROR_REFUSED, "give nodes or ncpus along with pmem");
-    if (!job.all_cpus)
+    if (!job.all_cpus && !job.cpus_per_node)
         request_unset(request, FIELD_CPUS);
     request_unset(request, FIELD_NODES);
     return true;
@@ -104,7 +105,7 @@ static void find_wide_job(json_t *job, void *found)
 static bool check_totals(Invocation *call, const Request *request, GError **error)
 {
     if (request_has(request, FIELD_NODES) ||
-        !(request_has(request, FIELD_MEM) || request_has(request, FIELD_GPUS)))
+        !(request->given & (FIELD_BIT(FIELD_CPUS) | FIELD_BIT(FIELD_MEM) | FIELD_BIT(FIELD_GPUS))))
         return true;
     g_autoptr(json_t) operands = json_object();
     g_autoptr(json_t) ids = read_ids(call, operands, error);

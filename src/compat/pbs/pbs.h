@@ -19,7 +19,7 @@ enum {
 /* Whether ROTA_PBS_FLAVOR asks for Torque's ways where they clash with those of PBS Pro. */
 bool is_torque();
 
-/* Adds `job_id`, `code`, `exit_status`, `select` and the other keys of the tables in words.c to a
+/* Adds `job_id`, `code`, `exit_status`, `chunk` and the other keys of the tables in words.c to a
  * job from jobs_search(). */
 void pbs_describe_job(json_t *job);
 

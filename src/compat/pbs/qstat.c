@@ -85,6 +85,8 @@ static void print_row(const Report *report, const json_t *job)
                               (size_t)(g_utf8_offset_to_pointer(text->str, width - 1) - text->str));
             g_string_append_c(text, '*');
         }
+        int more_bytes = (int)((glong)text->len - g_utf8_strlen(text->str, -1));
+        width += width < 0 ? -more_bytes : more_bytes;
         printf("%s%*s", column > report->columns ? " " : "", -width, text->str);
     }
     const char *lead = has_switch(report->call, "1") ? " " : "\n   ";

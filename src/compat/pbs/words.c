@@ -152,7 +152,8 @@ void pbs_print_attributes(json_t *attributes, int indent)
 
 json_t *pbs_nested(json_t *attributes)
 {
-    static const char *const texts[] = {"Job_Name", "queue", "Account_Name", "Mom", nullptr};
+    static const char *const texts[] = {"Job_Name", "queue",   "Account_Name",
+                                        "Mom",      "comment", nullptr};
     json_t *nested = json_object(), *text;
     const char *name;
     json_object_foreach(attributes, name, text)

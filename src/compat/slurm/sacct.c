@@ -1,3 +1,4 @@
+#include "base/host.h"
 #include "cli/view.h"
 #include "compat/slurm/slurm.h"
 
@@ -84,7 +85,8 @@ static bool is_parsable(const Invocation *call)
 static bool read_fields(Layout *layout, const Invocation *call, GError **error)
 {
     const char *delimiter = switch_value(call, "delimiter") ? switch_value(call, "delimiter") : "|";
-    g_auto(GStrv) fields = g_regex_split_simple("[, ]+", fields_wanted(call), G_REGEX_RAW, 0);
+    g_autofree char *list = g_strstrip(g_strdelimit(g_strdup(fields_wanted(call)), ",", ' '));
+    g_auto(GStrv) fields = g_regex_split_simple(" +", list, G_REGEX_RAW, 0);
     for (char **field = fields; *field && **field; field++) {
         char *size = *field;
         const Fact *column = column_find(columns, strsep(&size, "%"), error);
@@ -156,9 +158,7 @@ static bool read_instant(const char *text, Time *instant, GError **error)
 static const char *users_wanted(const Invocation *call)
 {
     bool sees_all = has_switch(call, "allusers") || has_switch(call, "jobs") || geteuid() == 0;
-    return switch_value(call, "u") ? switch_value(call, "u")
-           : sees_all              ? nullptr
-                                   : g_get_user_name();
+    return switch_value(call, "u") ? switch_value(call, "u") : sees_all ? nullptr : own_user_name();
 }
 
 static int run_sacct(Invocation *call, GError **error)

@@ -1,3 +1,4 @@
+#include "base/host.h"
 #include "cli/job_view.h"
 #include "cli/output.h"
 #include "compat/slurm/slurm.h"
@@ -46,7 +47,7 @@ static int run_scancel(Invocation *call, GError **error)
     g_autoptr(json_t) chosen = json_array();
     JobSearch search = {
         .ids = named,
-        .users = has_switch(call, "me") ? g_get_user_name() : switch_value(call, "user"),
+        .users = has_switch(call, "me") ? own_user_name() : switch_value(call, "user"),
         .queues = switch_value(call, "partition"),
         .accounts = switch_value(call, "account"),
         .names = switch_value(call, "n"),

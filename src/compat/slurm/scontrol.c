@@ -205,6 +205,8 @@ static const char *const update_keys[][2] = {
 static bool read_update(Switches *switches, const char *key, const char *value, GError **error)
 {
     const char *known[G_N_ELEMENTS(update_keys) + 1] = {};
+    if (g_ascii_strcasecmp(key, "Nice") == 0 && g_str_equal(value, "0"))
+        key = "Priority"; /* to sbatch, --nice=0 asks for nothing */
     for (size_t i = 0; i < G_N_ELEMENTS(update_keys); i++) {
         known[i] = update_keys[i][0];
         if (g_ascii_strcasecmp(key, known[i]) == 0) {

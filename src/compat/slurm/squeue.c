@@ -1,3 +1,4 @@
+#include "base/host.h"
 #include "cli/view.h"
 #include "compat/slurm/slurm.h"
 
@@ -120,7 +121,7 @@ static int run_squeue(Invocation *call, GError **error)
     bool wants_ended = g_regex_match_simple("\\b(CD|F|TO|OOM|CA|NF)\\b", states, 0, 0);
     JobSearch search = {
         .ids = ids,
-        .users = has_switch(call, "me") ? g_get_user_name() : switch_value(call, "u"),
+        .users = has_switch(call, "me") ? own_user_name() : switch_value(call, "u"),
         .queues = switch_value(call, "partition"),
         .accounts = switch_value(call, "account"),
         .names = switch_value(call, "name"),

@@ -1,5 +1,5 @@
-/* srun.c - inside a job, a step. Outside one, a job in the foreground whose command is that step.
- */
+/* srun.c - inside a job, a step. Outside one, a job in the foreground whose command
+ * is that step. */
 #include "cli/output.h"
 #include "cli/run.h"
 #include "cli/view.h"

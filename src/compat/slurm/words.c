@@ -98,13 +98,28 @@ void slurm_describe_node(json_t *node)
         put_filled(node, "gres", "gpu:{gpus}");
 }
 
+/* "0-8:2" becomes "0,2,4,6,8". */
+static gboolean spell_out_steps(const GMatchInfo *match, GString *out, gpointer)
+{
+    g_autofree char *text = g_match_info_fetch(match, 0);
+    ArrayRange range;
+    if (!array_range_parse(text, &range, nullptr))
+        g_string_append(out, text);
+    else
+        for (int32_t i = 0; i < range.count; i++)
+            g_string_append_printf(out, "%s%" PRId64, i > 0 ? "," : "", array_index_at(&range, i));
+    return FALSE;
+}
+
+/* Also as squeue shows arrays: 9_[1-9:2%4]. */
 bool slurm_ids_add(json_t *ids, const char *list, GError **error)
 {
-    g_autoptr(GString) plain = g_string_new(list);
-    const char *throttle = strchr(list, '%'); /* as squeue shows it: 9_[1-4%2] */
-    if (throttle)
-        g_string_erase(plain, throttle - list, (gssize)strspn(throttle, "%" G_CSET_DIGITS));
-    g_autoptr(GPtrArray) words = slurm_hosts_parse(plain->str, nullptr);
+    g_autoptr(GRegex) throttles = g_regex_new("%(\\d+|chain)", G_REGEX_RAW, 0, nullptr);
+    g_autoptr(GRegex) steps = g_regex_new("\\d+-\\d+:\\d+", G_REGEX_RAW, 0, nullptr);
+    g_autofree char *ranges = g_regex_replace_literal(throttles, list, -1, 0, "", 0, nullptr);
+    g_autofree char *plain =
+        g_regex_replace_eval(steps, ranges, -1, 0, 0, spell_out_steps, nullptr, nullptr);
+    g_autoptr(GPtrArray) words = slurm_hosts_parse(plain, nullptr);
     bool is_read = words && words->len > 0;
     for (guint i = 0; is_read && i < words->len; i++) {
         JobRef ref;

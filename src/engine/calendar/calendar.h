@@ -87,8 +87,8 @@ Calendar *calendar_new_empty(const Calendar *model);
 bool calendar_set_aside(Calendar *calendar, Calendar *inner, uint32_t node,
                         const Reservation *reservation, Time now);
 
-/* Takes from `inner` whatever the node is overdrawn by within the span. False if that is nothing.
- */
+/* Takes from `inner` whatever the node is overdrawn by within the span. False if
+ * that is nothing. */
 bool calendar_pass_on_overdraft(const Calendar *calendar, Calendar *inner, uint32_t node,
                                 Span span);
 

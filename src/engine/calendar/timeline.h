@@ -12,8 +12,8 @@
 
 constexpr Time TIME_FAR = INT64_C(1) << 61;
 constexpr Time TIME_LAST = TIME_NEVER - 1;
-constexpr Duration LENGTH_ENDLESS = INT64_C(1)
-                                    << 62; /* outlasts every far time, and can be added to one */
+/* It outlasts every far time, and can be added to one. */
+constexpr Duration LENGTH_ENDLESS = INT64_C(1) << 62;
 
 typedef struct {
     Time at;

@@ -58,19 +58,19 @@ static bool is_over_slice(const Engine *engine, const ShareNode *user)
     return (double)share_held(user) > pie_slice(engine, user) + PIE_CRUMB;
 }
 
-Field grounds_survey(const Engine *engine)
+Contest grounds_survey(const Engine *engine)
 {
-    Field field = {0, DURATION_MAX};
+    Contest contest = {0, DURATION_MAX};
     const GList *link = engine->site.has_pie ? share_holders(engine->shares) : nullptr;
     for (; link; link = link->next) {
         if (is_over_slice(engine, link->data))
-            field.worst_priority =
-                MAX(field.worst_priority, share_priority(engine->shares, link->data));
-        field.review =
-            MIN(field.review, share_time_to_drift(engine->shares, link->data, PRIORITY_DRIFT));
+            contest.worst_priority =
+                MAX(contest.worst_priority, share_priority(engine->shares, link->data));
+        contest.review =
+            MIN(contest.review, share_time_to_drift(engine->shares, link->data, PRIORITY_DRIFT));
     }
-    field.review = MAX(field.review, SHORTEST_REVIEW);
-    return field;
+    contest.review = MAX(contest.review, SHORTEST_REVIEW);
+    return contest;
 }
 
 static bool others_hold_cpus(const Engine *engine, const ShareNode *user)
@@ -79,19 +79,19 @@ static bool others_hold_cpus(const Engine *engine, const ShareNode *user)
     return first && (first->data != user || first->next);
 }
 
-static bool priority_may_tell(Engine *engine, const Field *field, const Job *job)
+static bool priority_may_tell(Engine *engine, const Contest *contest, const Job *job)
 {
     const Class *class = job->class;
     if (job->displaced || !others_hold_cpus(engine, class->share))
         return false;
     bool has_own_rule = class->queue->preemption.when != nullptr;
-    has_come(engine, engine->now + (has_own_rule ? SHORTEST_REVIEW : field->review));
+    has_come(engine, engine->now + (has_own_rule ? SHORTEST_REVIEW : contest->review));
     double to_beat =
         has_own_rule ? 0 : share_priority(engine->shares, class->share) * PRIORITY_MARGIN;
-    return field->worst_priority > to_beat && fits_slice(engine, class);
+    return contest->worst_priority > to_beat && fits_slice(engine, class);
 }
 
-bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *grounds)
+bool grounds_of(Engine *engine, const Contest *contest, const Job *job, Grounds *grounds)
 {
     const Class *class = job->class;
     const Preemption *terms = &class->queue->preemption;
@@ -102,7 +102,7 @@ bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *gro
     }
     if (!matchmaker_nodes_rank(engine->site.matchmaker))
         preempt_for &= ~(uint32_t)PREEMPT_RANK;
-    if ((preempt_for & PREEMPT_PRIORITY) && !priority_may_tell(engine, field, job))
+    if ((preempt_for & PREEMPT_PRIORITY) && !priority_may_tell(engine, contest, job))
         preempt_for &= ~(uint32_t)PREEMPT_PRIORITY;
     *grounds = (Grounds){class,
                          preempt_for,

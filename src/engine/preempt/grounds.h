@@ -17,17 +17,17 @@ static inline bool grounds_has_timeout(const QueueSpec *queue)
            queue->preemption.fair_share_timeout != NO_LIMIT;
 }
 
-/* Brings the queues' fair shares and clocks of starvation up to date. Not while lanes are served.
- */
+/* Brings the queues' fair shares and clocks of starvation up to date. Not while
+ * lanes are served. */
 void grounds_apportion(Engine *engine);
 
 /* What holds for all waiting jobs in one round of preemption. It rules most of them out quickly. */
 typedef struct {
     double worst_priority; /* among the users who hold more than their slice; 0 if none does */
     Duration review;       /* how soon priorities may have drifted enough to matter */
-} Field;
+} Contest;
 
-Field grounds_survey(const Engine *engine);
+Contest grounds_survey(const Engine *engine);
 
 /* What a waiting job has in its favour. */
 typedef struct {
@@ -38,5 +38,5 @@ typedef struct {
 } Grounds;
 
 /* False if it has nothing. These two lower engine->preempt_wake if time may change their answer. */
-bool grounds_of(Engine *engine, const Field *field, const Job *job, Grounds *grounds);
+bool grounds_of(Engine *engine, const Contest *contest, const Job *job, Grounds *grounds);
 bool grounds_allow(Engine *engine, const Grounds *grounds, const Booking *victim, uint32_t node);

@@ -101,11 +101,11 @@ static bool may_go_next(const Engine *engine, const Job *job)
            !is_over_own_quota(engine, &job->class->demand);
 }
 
-static bool try_preempt(Engine *engine, const Field *field, Job *job)
+static bool try_preempt(Engine *engine, const Contest *contest, Job *job)
 {
     Grounds grounds;
     Hunt hunt;
-    if (!grounds_of(engine, field, job, &grounds) || !may_go_next(engine, job) ||
+    if (!grounds_of(engine, contest, job, &grounds) || !may_go_next(engine, job) ||
         !hunt_begin(&hunt, engine, &grounds))
         return false;
     plans_lift(engine);
@@ -143,7 +143,7 @@ static void sort_contenders(Engine *engine, GPtrArray *classes)
     g_ptr_array_sort(classes, worse_first);
 }
 
-static GPtrArray *find_contenders(Engine *engine, const Field *field)
+static GPtrArray *find_contenders(Engine *engine, const Contest *contest)
 {
     GPtrArray *classes = g_ptr_array_new();
     for (guint i = 0; i < engine->site.lanes->len; i++) {
@@ -151,7 +151,7 @@ static GPtrArray *find_contenders(Engine *engine, const Field *field)
         for (uint32_t j = 0; j < line->count; j++) {
             Class *class = HEAP_ITEM(line->entries[j].link, Class, in_lane);
             Grounds grounds;
-            if (grounds_of(engine, field, class_head(class), &grounds))
+            if (grounds_of(engine, contest, class_head(class), &grounds))
                 g_ptr_array_add(classes, class);
         }
     }
@@ -162,18 +162,19 @@ int preempt_pass(Engine *engine, int most)
 {
     if (engine->site.weighs_queues)
         grounds_apportion(engine);
-    Field field = grounds_survey(engine);
+    Contest contest = grounds_survey(engine);
     int left = most;
     for (const GList *link = engine->promises.head; link && left > 0; link = link->next) {
         const Booking *promise = link->data;
-        left -= !promise->seized && !promise->is_held && try_preempt(engine, &field, promise->job);
+        left -=
+            !promise->seized && !promise->is_held && try_preempt(engine, &contest, promise->job);
     }
 
-    g_autoptr(GPtrArray) classes = find_contenders(engine, &field);
+    g_autoptr(GPtrArray) classes = find_contenders(engine, &contest);
     sort_contenders(engine, classes);
     while (classes->len > 0 && left > 0) {
         Class *best = classes->pdata[classes->len - 1];
-        bool seized = try_preempt(engine, &field, class_head(best));
+        bool seized = try_preempt(engine, &contest, class_head(best));
         if (!seized || best->line.count == 0)
             g_ptr_array_set_size(classes, (gint)classes->len - 1);
         if (seized)

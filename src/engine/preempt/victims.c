@@ -272,8 +272,8 @@ static bool would_free(const Hunt *hunt, const Booking *booking, const Claim *cl
     return false;
 }
 
-/* Frees what lies on no one node: a licence, or a quota that the victims share with the preemptor.
- */
+/* Frees what lies on no one node: a licence, or a quota that the victims share
+ * with the preemptor. */
 static bool clear_claim(Hunt *hunt, const Claim *claim)
 {
     if (claim_fits(hunt, claim))

@@ -1,5 +1,5 @@
-/* standing.c - where a job ranks, and by what. The ranks are order_rank()'s: this only words them.
- */
+/* standing.c - where a job ranks, and by what. The ranks are order_rank()'s: this
+ * only words them. */
 #include "engine/class.h"
 #include "engine/job.h"
 #include "engine/lane.h"

@@ -221,9 +221,9 @@ static bool read_statements(Reader *reader, GError **error)
             g_string_truncate(text, text->len - 1);
             if (text->len > SUBMIT_FILE_MAX || !line_reader_next(reader->lines, &more))
                 break;
+            reader->size += more.length + 1;
             g_string_append(text, *g_strstrip(more.text) == '#' ? "\\" : more.text);
         }
-        reader->size += text->len;
         reader->place = place;
         if (!read_statement(reader, text->str, error))
             return blame(reader, error);

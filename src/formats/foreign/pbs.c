@@ -1,6 +1,7 @@
 /* pbs.c - the options of qsub, in PBS Pro and Torque, and the variables of its jobs. */
 #include "formats/foreign/job.h"
 
+#include "base/host.h"
 #include "formats/user_file.h"
 #include "model/request_fields.h"
 
@@ -40,17 +41,18 @@ static bool set_begin(ForeignJob *job, const Given *given, GError **error)
     g_autoptr(GTimeZone) zone = g_time_zone_new_local();
     g_autoptr(GDateTime) today = g_date_time_new_from_unix_local(job->now / SECOND);
     Time instant = 0;
-    for (int later = 0; later < 2 && instant <= job->now; later++) {
+    for (int later = 0; later < 9 && instant <= job->now; later++) {
         g_autoptr(GDateTime) day = g_date_time_add_full(
-            today, later && dated == 4, later && dated == 2, later && !dated, 0, 0, 0);
+            today, later * (dated == 4), later * (dated == 2), later * !dated, 0, 0, 0);
         g_autofree char *date = g_date_time_format(day, "%Y%m%d");
         memcpy(date + 8 - dated, text, (size_t)dated);
         g_autofree char *whole =
             g_strdup_printf("%.4s-%.2s-%.2s %.2s:%.2s:%s", date, date + 4, date + 6, text + dated,
                             text + dated + 2, text[dated + 4] ? text + dated + 5 : "00");
-        if (!instant_parse(whole, job->now, zone, &instant, error))
-            return false;
+        instant_parse(whole, job->now, zone, &instant, nullptr); /* a month may lack the day */
     }
+    if (instant == 0)
+        return fail(error, ROTA_ERROR_INVALID, "there is no such time as '%s'", text);
     return field_set_number(job->request, FIELD_BEGIN, instant, error);
 }
 
@@ -91,7 +93,7 @@ static bool set_arguments(ForeignJob *job, const Given *given, GError **error)
 static bool set_user(ForeignJob *, const Given *given, GError **error)
 {
     g_autofree char *name = g_strndup(given->value, strcspn(given->value, "@,"));
-    return g_str_equal(name, g_get_user_name()) ||
+    return g_str_equal(name, own_user_name()) ||
            fail(error, ROTA_ERROR_REFUSED, "it cannot be honoured: a job runs as its submitter");
 }
 
@@ -172,7 +174,7 @@ static GString *expand_path(const ForeignJob *job, const char *path)
     const char *const variables[][2] = {
         {"PBS_O_WORKDIR", here},
         {"HOME", g_get_home_dir()},
-        {"USER", g_get_user_name()},
+        {"USER", own_user_name()},
         {"PBS_JOBID", job->request->array.count > 0 ? "\nA[\na]." PBS_SERVER : "\nA." PBS_SERVER},
         {"PBS_JOBNAME", "\nx"},
         {"PBS_ARRAYID", "\na"},
@@ -183,10 +185,12 @@ static GString *expand_path(const ForeignJob *job, const char *path)
         g_string_replace(text, "~", "$HOME", 1);
     g_string_replace(text, "^array_index^", "\na", 0);
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
-        g_autofree char *braced = g_strdup_printf("${%s}", variables[i][0]);
-        g_autofree char *bare = g_strdup_printf("$%s", variables[i][0]);
-        g_string_replace(text, braced, variables[i][1], 0);
-        g_string_replace(text, bare, variables[i][1], 0);
+        g_autofree char *use =
+            g_strdup_printf("\\$(\\{%s\\}|%s\\b)", variables[i][0], variables[i][0]);
+        g_autoptr(GRegex) uses = g_regex_new(use, G_REGEX_RAW, 0, nullptr);
+        g_autofree char *filled =
+            g_regex_replace_literal(uses, text->str, -1, 0, variables[i][1], 0, nullptr);
+        g_string_assign(text, filled);
     }
     g_autofree char *whole = g_canonicalize_filename(text->str, here);
     GString *pattern = g_string_new(whole);
@@ -203,7 +207,9 @@ static void settle_path(const ForeignJob *job, char **path, char stream)
     size_t host = strcspn(given, ":/");
     given += given[host] == ':' ? host + 1 : 0;
     GString *pattern = expand_path(job, given);
-    bool is_folder = g_str_has_suffix(given, "/") || g_file_test(pattern->str, G_FILE_TEST_IS_DIR);
+    g_autoptr(GString) literal = g_string_new(pattern->str);
+    g_string_replace(literal, "%%", "%", 0);
+    bool is_folder = g_str_has_suffix(given, "/") || g_file_test(literal->str, G_FILE_TEST_IS_DIR);
     if (!*path || (is_folder && job->is_torque_array))
         g_string_append_printf(pattern, "/%%x.%c%%A%s", stream,
                                is_array && !job->is_torque_array ? ".%a" : "");
@@ -256,7 +262,7 @@ static void add_origin(ForeignJob *job)
     g_autofree char *here = g_get_current_dir();
     foreign_variable(job, "PBS_O_WORKDIR", here);
     foreign_variable(job, "PBS_O_HOST", g_get_host_name());
-    foreign_variable(job, "PBS_O_LOGNAME", g_get_user_name());
+    foreign_variable(job, "PBS_O_LOGNAME", own_user_name());
 }
 
 static void add_variables(ForeignJob *job)

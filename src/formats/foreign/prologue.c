@@ -5,6 +5,7 @@
  */
 #include "formats/foreign/job.h"
 
+#include "base/host.h"
 #include "model/request_fields.h"
 #include "model/settings.h"
 
@@ -63,7 +64,7 @@ static bool add_placeholder(Path *path, const Request *request, char letter, int
 {
     bool is_array = request->array.count > 0;
     const char *text = letter == 'x'   ? request->name
-                       : letter == 'u' ? g_get_user_name()
+                       : letter == 'u' ? own_user_name()
                        : letter == '%' ? "%"
                        : letter == 's' ? "batch"
                                        : nullptr;
@@ -155,8 +156,8 @@ static char **base_environment()
     static const char *const kept[] = {"PATH",      "SHELL",           "LANG",          "TZ",
                                        "ROTA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"};
     char **variables = g_environ_setenv(nullptr, "HOME", g_get_home_dir(), TRUE);
-    variables = g_environ_setenv(variables, "USER", g_get_user_name(), TRUE);
-    variables = g_environ_setenv(variables, "LOGNAME", g_get_user_name(), TRUE);
+    variables = g_environ_setenv(variables, "USER", own_user_name(), TRUE);
+    variables = g_environ_setenv(variables, "LOGNAME", own_user_name(), TRUE);
     for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
         variables = pass_on(variables, kept[i]);
     return variables;

@@ -9,22 +9,18 @@ typedef struct {
     int64_t count, cpus, mem; /* the figures are those of the one with most cpus */
 } Hardware;
 
-static int64_t figure(const json_t *object, const char *key)
-{
-    return integer_at(object, key);
-}
-
 static bool survey(const ForeignJob *job, Hardware *hardware, GError **error)
 {
     g_autoptr(json_t) nodes = job->ask("nodes", nullptr, error);
     bool wants_gpus = job->gpus_per_node || job->gpus_per_task || job->gpus_total;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         const json_t *node = json_array_get(nodes, i);
-        if (wants_gpus && figure(node, "gpus") == 0)
+        if (wants_gpus && integer_at(node, "gpus") == 0)
             continue;
         hardware->count++;
-        if (figure(node, "cpus") > hardware->cpus)
-            *hardware = (Hardware){hardware->count, figure(node, "cpus"), figure(node, "mem")};
+        if (integer_at(node, "cpus") > hardware->cpus)
+            *hardware =
+                (Hardware){hardware->count, integer_at(node, "cpus"), integer_at(node, "mem")};
     }
     return nodes != nullptr;
 }

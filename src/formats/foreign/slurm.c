@@ -1,6 +1,7 @@
 /* slurm.c - the options of sbatch and srun, and the variables of their jobs. */
 #include "formats/foreign/job.h"
 
+#include "base/host.h"
 #include "expr/value.h"
 #include "formats/history/history.h"
 #include "formats/node_names.h"
@@ -91,6 +92,8 @@ static bool set_nodes(ForeignJob *job, const Given *given, GError **error)
 static bool set_mem(ForeignJob *job, const Given *given, GError **error)
 {
     int64_t bytes = 0;
+    if (!*given->value)
+        return fail(error, ROTA_ERROR_INVALID, "write a size, such as 4G");
     if (!history_size(given->value, MEBIBYTE, &bytes, error))
         return false;
     job->mem_per_node = job->mem_per_cpu = job->mem_per_gpu = 0;
@@ -384,7 +387,7 @@ static bool choose_queue(ForeignJob *job, GError **error)
 static bool follow_namesakes(ForeignJob *job, GError **error)
 {
     g_autoptr(json_t) params =
-        json_pack("{ss s[ss]}", "user", g_get_user_name(), "fields", "id", "name");
+        json_pack("{ss s[ss]}", "user", own_user_name(), "fields", "id", "name");
     for (bool more = job->singleton && job->ask; more;) {
         g_autoptr(json_t) page = job->ask("list", json_incref(params), error);
         const json_t *others = json_object_get(page, "jobs");
@@ -466,7 +469,7 @@ static void add_variables(ForeignJob *job)
     g_autofree char *here = g_get_current_dir();
     foreign_variable(job, "SLURM_SUBMIT_DIR", here);
     foreign_variable(job, "SLURM_SUBMIT_HOST", g_get_host_name());
-    foreign_variable(job, "SLURM_JOB_USER", g_get_user_name());
+    foreign_variable(job, "SLURM_JOB_USER", own_user_name());
     foreign_variable(job, "SLURM_JOB_ACCOUNT", shape->account);
 
     int64_t tasks = job->tasks ? job->tasks : job->tasks_per_node * shape->nodes;

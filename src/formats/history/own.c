@@ -7,11 +7,6 @@
 static const Reason array_unexpanded = {
     "array_unexpanded", "were elements of arrays, which only 'rota history --expand' lists", true};
 
-static const char *text_of(const json_t *job, const char *key)
-{
-    return string_at(job, key);
-}
-
 static bool read_numbers(const json_t *job, PastJob *past, GError **error)
 {
     const struct {
@@ -47,25 +42,26 @@ static bool read_numbers(const json_t *job, PastJob *past, GError **error)
 bool history_add_own(Workload *workload, const json_t *job, GError **error)
 {
     PastJob past = PAST_JOB_EMPTY;
-    past.id = text_of(job, "id");
-    if (!past.id || !text_of(job, "state"))
+    past.id = string_at(job, "id");
+    if (!past.id || !string_at(job, "state"))
         return fail(error, ROTA_ERROR_INVALID,
                     "a job with 'submitted' needs 'id' and 'state' as 'rota history --json' "
                     "prints them; one that you write yourself has 'submit'");
     JobState state;
-    if (!job_state_parse(text_of(job, "state"), &state, error) || !read_numbers(job, &past, error))
+    if (!job_state_parse(string_at(job, "state"), &state, error) ||
+        !read_numbers(job, &past, error))
         return false;
-    if (text_of(job, "array")) {
+    if (string_at(job, "array")) {
         ArrayRange range;
-        if (!array_range_parse(text_of(job, "array"), &range, error))
+        if (!array_range_parse(string_at(job, "array"), &range, error))
             return false;
         tally_add(&workload->tally, &array_unexpanded, range.count);
         return true;
     }
-    past.name = text_of(job, "name");
-    past.user = text_of(job, "user");
-    past.account = text_of(job, "account");
-    past.queue = text_of(job, "queue");
+    past.name = string_at(job, "name");
+    past.user = string_at(job, "user");
+    past.account = string_at(job, "account");
+    past.queue = string_at(job, "queue");
     past.unfinished = !job_state_is_final(state);
     past.failed = state != JOB_SUCCEEDED;
     return history_add(workload, &past, error);

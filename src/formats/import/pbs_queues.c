@@ -137,7 +137,8 @@ static json_t *names_in(Draft *draft, Entry *list, const char *prefix)
     g_auto(GStrv) items = g_strsplit(list->value->str, ",", -1);
     bool is_open = false;
     for (char **item = items; *item; item++) {
-        char *name = g_strstrip(*item) + (**item == '+'), *host = strchrnul(name, '@');
+        g_strstrip(*item);
+        char *name = *item + (**item == '+'), *host = strchrnul(name, '@');
         if (*name == '-') {
             draft_leave(draft, list, "%s: a queue lists only those who may use it", *item);
             continue;

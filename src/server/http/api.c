@@ -250,7 +250,9 @@ static void find_route(Exchange *exchange, const char *verb, const char *path)
     }
     for (const Route *route = routes; route->path; route++) {
         json_t *in_path = route_match(route, path);
-        if (in_path && g_str_equal(route->verb, verb)) {
+        bool is_streamed = route->form == FORM_FILE || route->form == FORM_EVENTS;
+        bool is_probe = g_str_equal(verb, "HEAD") && !is_streamed;
+        if (in_path && g_str_equal(route->verb, is_probe ? "GET" : verb)) {
             follow(exchange, route, in_path);
             return;
         }
@@ -275,7 +277,7 @@ void api_serve(Exchange *exchange)
         is_bearer ? token_of_bearer(exchange->server, proof + strlen(scheme)) : nullptr;
     switch (exchange_log_in(exchange, token)) {
     case LOGIN_DONE:
-        find_route(exchange, g_str_equal(verb, "HEAD") ? "GET" : verb, path);
+        find_route(exchange, verb, path);
         break;
     case LOGIN_TOO_BUSY:
         exchange_set_header(exchange, "Retry-After", "1");

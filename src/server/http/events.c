@@ -111,8 +111,8 @@ Events *events_new(Server *server)
     };
     timer_set(events->heartbeat, HEARTBEAT);
 
-    /* Commits that made no events leave a gap in the numbers, so that no reader passes over them.
-     */
+    /* Commits that made no events leave a gap in the numbers, so that no reader
+     * passes over them. */
     g_autoptr(json_t) stored = ledger_stored_fact(server->ledger, "events");
     json_int_t newest = 0, commit = 0;
     json_unpack(stored, "{sI sI}", "newest", &newest, "commit", &commit);

@@ -10,8 +10,8 @@
 Http *http_new(Server *server);
 void http_free(Http *http); /* once no call can be answered any more; accepts null */
 
-/* Brings it into line with the settings. If that cannot be done it stays as it was, and has a
- * sentence about it: scheduling does not depend on a free port. */
+/* Brings it into line with the settings. If that cannot be done it has a sentence about it, and
+ * may have stopped listening: scheduling does not depend on a free port. */
 void http_configure(Http *http);
 const char *http_trouble(const Http *http); /* or null */
 const char *http_url(const Http *http);     /* null unless it listens */

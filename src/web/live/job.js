@@ -83,8 +83,8 @@ function detail(job) {
     const last = job.attempts[job.attempts.length - 1];
     const needs = [plural(job.cpus, "cpu"), job.mem && `${sizeText(job.mem)} of memory`,
         job.gpus && plural(job.gpus, "GPU")];
-    /** @param {string | undefined} text */
-    const code = text => text && make("code", printable(text));
+    /** @param {string | object | undefined} text an object, for bytes that are not UTF-8 */
+    const code = text => text && make("code", typeof text === "string" ? printable(text) : "\ufffd");
     const [array, index] = job.id.split(".");
     return pairsOf([
         ["User", printable(job.user)],
@@ -105,7 +105,7 @@ function detail(job) {
         ["Command", code(job.command && commandText(job.command))],
         ["Directory", code(job.directory)],
         ["Output", code(job.output)],
-        ["Errors", job.error !== job.output && code(job.error)],
+        ["Errors", JSON.stringify(job.error) !== JSON.stringify(job.output) && code(job.error)],
     ]);
 }
 

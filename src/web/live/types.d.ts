@@ -53,9 +53,9 @@ interface Job extends Start {
     attempts: { nodes: string[]; cpu_time: number | null; peak_mem: number | null }[];
     /** These are for its owner and administrators. */
     command?: unknown[];
-    directory?: string;
-    output?: string;
-    error?: string;
+    directory?: string | object;
+    output?: string | object;
+    error?: string | object;
 }
 
 interface Why extends Start {

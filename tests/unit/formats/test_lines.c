@@ -72,15 +72,18 @@ static void test_a_damaged_file_never_passes_for_a_short_one()
     assert_stops(line_reader_open("/", nullptr), 0, "/:1: *");
 }
 
-static void test_json_lines_skip_blanks_and_place_faults()
+static void test_json_lines_place_faults()
 {
-    const char *text = "\n{\"cpus\": 1}\n \t\n{\"cpus\": 1, \"cpus\": 2}\n";
+    const char *text = "{\"cpus\": 1}\n{\"cpus\": 1, \"cpus\": 2}\n";
     g_autoptr(LineReader) reader = reader_of(text, strlen(text), false, 0);
     g_autoptr(GError) error = nullptr;
-    g_autoptr(json_t) first = json_lines_next(reader, &error);
+    Line line;
+    g_assert_true(line_reader_next(reader, &line));
+    g_autoptr(json_t) first = json_line_parse(reader, &line, &error);
     g_assert_cmpint(json_integer_value(json_object_get(first, "cpus")), ==, 1);
-    g_assert_null(json_lines_next(reader, &error));
-    assert_message(error, "*:4:18: duplicate object key*");
+    g_assert_true(line_reader_next(reader, &line));
+    g_assert_null(json_line_parse(reader, &line, &error));
+    assert_message(error, "*:2:18: duplicate object key*");
 }
 
 int main(int argc, char **argv)
@@ -90,7 +93,6 @@ int main(int argc, char **argv)
                     test_lines_are_the_same_however_the_file_is_saved);
     g_test_add_func("/lines/a-damaged-file-never-passes-for-a-short-one",
                     test_a_damaged_file_never_passes_for_a_short_one);
-    g_test_add_func("/lines/json-lines-skip-blanks-and-place-faults",
-                    test_json_lines_skip_blanks_and_place_faults);
+    g_test_add_func("/lines/json-lines-place-faults", test_json_lines_place_faults);
     return g_test_run();
 }

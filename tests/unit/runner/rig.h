@@ -21,8 +21,8 @@ enum { NOBODY = 65534 };
 /* Shell code that lasts until rig_write(rig, "gate", ""). */
 #define AT_GATE "until [ -e gate ]; do sleep 0.02; done;"
 
-/* Shell code that leaves descendants of every kind, and writes FAMILY_SIZE lines of pids to "pids".
- */
+/* Shell code that leaves descendants of every kind, and writes FAMILY_SIZE lines of
+ * pids to "pids". */
 #define FAMILY                                                                                     \
     "member='echo $$ >> pids; exec sleep 600'; export member;"                                     \
     "sh -c 'sh -c \"$member\"; true' &"                                                            \

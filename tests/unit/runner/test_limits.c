@@ -78,12 +78,12 @@ static void test_limit_follows_elapsed_time()
     rig_start_runner(rig);
     Launch job = rig_job(rig, LONG_SLEEP);
     job.time = 200;
-    Time before = uptime_now();
+    Time before = time_since_boot();
     const Fate *fate = rig_run(rig, job);
     assert_state(fate, JOB_TIMED_OUT);
     g_assert_cmpint(fate->started_at, >=, before);
     g_assert_cmpint(fate->ended_at, >=, before + job.time);
-    g_assert_cmpint(fate->ended_at, <=, uptime_now());
+    g_assert_cmpint(fate->ended_at, <=, time_since_boot());
 }
 
 /* Says which signal it got, and then takes its time. */
