@@ -288,6 +288,7 @@ static bool admit(Admission *admission, Shape *shape, const Shape *before,
         shape->gpu_mem = 0;
     if (shape->queue != queue->name)
         queue = settings_queue(settings, shape->queue);
+    g_assert(queue); /* a rule has entered it */
     if (shape->priority != 0 && policy_is_exact(&queue->policy))
         return fail(error, ROTA_ERROR_REFUSED,
                     "queue '%s' runs jobs in exactly the order they were submitted, so it takes no "

@@ -73,7 +73,8 @@ static bool apply_answer(Request *request, const char *answer, GError **error)
     if (!*answer)
         return true;
     g_autoptr(json_t) object = json_loads(answer, 0, nullptr);
-    g_autoptr(Request) changes = request_from_json(object, nullptr, g_get_real_time() / 1000, error);
+    g_autoptr(Request) changes =
+        request_from_json(object, nullptr, g_get_real_time() / 1000, error);
     if (changes && !(changes->given & ~FIELDS_OF_HOOK)) {
         request_override(request, changes);
         return true;
