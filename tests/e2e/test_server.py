@@ -4,6 +4,7 @@ import os
 import sqlite3
 from pathlib import Path
 
+import pytest
 from conftest import PATIENCE, children, is_alive, until
 
 
@@ -34,6 +35,7 @@ def test_bad_settings_are_reported_to_the_first_user(rota):
     assert "rota.yaml:3:1" in message and "did you mean 'policy'" in message
 
 
+@pytest.mark.skipif(os.path.exists("/var/lib/rota"), reason="this machine has a system instance")
 def test_without_rota_home_the_instance_is_under_the_xdg_folders(rota):
     del rota.env["ROTA_HOME"]
     rota.env["XDG_STATE_HOME"] = str(rota.root / "state")
