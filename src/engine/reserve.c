@@ -200,13 +200,6 @@ bool engine_reserve(Engine *engine, const Reservation *reservation, bool force, 
     return false;
 }
 
-static gint by_ref(gconstpointer a, gconstpointer b)
-{
-    const JobRef *one = a, *other = b;
-    return one->id != other->id ? (one->id > other->id ? 1 : -1)
-                                : (one->index > other->index) - (one->index < other->index);
-}
-
 /* An element may have been moved there on its own. */
 static void add_parts_in(GArray *refs, Job *job, const Lane *lane)
 {
@@ -226,7 +219,7 @@ static void cancel_waiting_for(Engine *engine, const Reserved *reserved)
     g_hash_table_iter_init(&iterator, engine->jobs);
     for (gpointer job; reserved->lane && g_hash_table_iter_next(&iterator, nullptr, &job);)
         add_parts_in(refs, job, reserved->lane);
-    g_array_sort(refs, by_ref);
+    g_array_sort(refs, job_ref_compare);
     for (guint i = 0; i < refs->len; i++) {
         Job *job = job_find_ref(engine, g_array_index(refs, JobRef, i));
         if (job)

@@ -146,3 +146,11 @@ bool retry_wanted(const RetryRules *rules, int32_t retries_used, JobState outcom
                       (codes[exit_code / 64] >> exit_code % 64 & 1);
     return code_named || (rules->states >> outcome & 1);
 }
+
+int job_ref_compare(gconstpointer a, gconstpointer b)
+{
+    const JobRef *one = a, *other = b;
+    if (one->id != other->id)
+        return one->id > other->id ? 1 : -1;
+    return (one->index > other->index) - (one->index < other->index);
+}

@@ -13,6 +13,7 @@ constexpr int64_t NO_INDEX = -1;
 #define JOB_REF(job_id) ((JobRef){(job_id), NO_INDEX})
 
 bool job_ref_parse(const char *text, JobRef *ref, GError **error);
+int job_ref_compare(gconstpointer a, gconstpointer b); /* each points to a JobRef */
 ShortText job_ref_text(JobRef ref);
 
 typedef enum {

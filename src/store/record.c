@@ -157,14 +157,6 @@ gboolean job_ref_equal(gconstpointer a, gconstpointer b)
     return one->id == other->id && one->index == other->index;
 }
 
-int job_ref_compare(gconstpointer a, gconstpointer b)
-{
-    const JobRef *one = a, *other = b;
-    if (one->id != other->id)
-        return one->id > other->id ? 1 : -1;
-    return (one->index > other->index) - (one->index < other->index);
-}
-
 static void drop_json(void *value)
 {
     json_decref(value);

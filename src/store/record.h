@@ -123,4 +123,3 @@ static inline GHashTable *changes_records(const Changes *changes, JobRef ref)
 /* For tables whose keys point to a JobRef. */
 guint job_ref_hash(gconstpointer ref);
 gboolean job_ref_equal(gconstpointer a, gconstpointer b);
-int job_ref_compare(gconstpointer a, gconstpointer b);

@@ -77,7 +77,7 @@ static Calendar *create(const NodeSpec *nodes, uint32_t count, const bool *close
         .is_own = g_new0(bool, count),
         .own_cards = g_new0(uint64_t, count),
         .candidates = g_new(Candidate, count),
-        .tallies = g_new(Tally, count),
+        .tallies = g_new(Ready, count),
     };
     name_resources(calendar);
     int32_t resources = (int32_t)calendar->resource_names->len;

@@ -13,7 +13,7 @@ typedef struct {
 typedef struct {
     Time ready;
     int64_t count;
-} Tally;
+} Ready;
 
 enum { BLOCK = 64 }; /* nodes */
 
@@ -43,7 +43,7 @@ struct Calendar {
     bool *is_own; /* the booking that is being moved has a seat here */
     uint64_t *own_cards;
     Candidate *candidates;
-    Tally *tallies;
+    Ready *tallies;
 };
 
 static inline bool totals_help(const Calendar *calendar)

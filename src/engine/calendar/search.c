@@ -54,7 +54,7 @@ static inline Time line_earliest(const Search *search, const Timeline *line, int
 }
 
 /* When `wanted` are ready, of at least so many. It is a quickselect, and spoils `tallies`. */
-static Time enough_by(Tally *tallies, uint32_t count, int64_t wanted)
+static Time enough_by(Ready *tallies, uint32_t count, int64_t wanted)
 {
     while (count > 1) {
         Time pivot = tallies[count / 2].ready;
@@ -91,9 +91,9 @@ static Time cards_bound(const Query *query, uint32_t node, Time from)
     int32_t count = query->calendar->nodes[node].gpus;
     if (count < query->demand->gpus)
         return TIME_NEVER;
-    Tally cards[GPUS_MAX] = {};
+    Ready cards[GPUS_MAX] = {};
     for (int32_t card = 0; card < count; card++)
-        cards[card] = (Tally){card_earliest(query, node, card, from), 1};
+        cards[card] = (Ready){card_earliest(query, node, card, from), 1};
     return enough_by(cards, (uint32_t)count, query->demand->gpus);
 }
 
@@ -222,7 +222,7 @@ static Time nodes_bound(Query *query, Time from)
         return calendar->candidates->count >= wanted ? calendar->candidates->ready : TIME_NEVER;
     for (uint32_t i = 0; i < query->count; i++) {
         calendar->tallies[i] =
-            (Tally){calendar->candidates[i].ready, calendar->candidates[i].count};
+            (Ready){calendar->candidates[i].ready, calendar->candidates[i].count};
         in_all += calendar->candidates[i].count;
     }
     return in_all < wanted ? TIME_NEVER : enough_by(calendar->tallies, query->count, wanted);
